@@ -1,0 +1,56 @@
+/* Small things that every module uses. */
+#pragma once
+
+#include <glib.h>
+#include <pthread.h>
+#include <stdbool.h>
+
+/* Once, first thing in main, before any thread starts. */
+void base_init(void);
+
+/* Either may be NULL. */
+static inline bool str_eq(const char *a, const char *b)
+{
+	return g_strcmp0(a, b) == 0;
+}
+
+static inline bool str_empty(const char *text)
+{
+	return !text || !*text;
+}
+
+/* A copy that lives as long as the process, for the few distinct kinds and namespaces. NULL gives NULL. */
+const char *str_intern(const char *text);
+
+/* Replaces *slot, freeing what it held. Takes text. */
+static inline void str_replace(char **slot, char *text)
+{
+	g_free(*slot);
+	*slot = text;
+}
+
+/* ARRAY_EACH(const Row, row, rows) walks a GPtrArray, which may be NULL and holds no NULL. */
+#define ARRAY_EACH(Type, item, array)                                                                                  \
+	for (Type * item, *item##_at_ = NULL; (item = array_at(array, GPOINTER_TO_UINT(item##_at_))) != NULL;              \
+	     item##_at_ = GUINT_TO_POINTER(GPOINTER_TO_UINT(item##_at_) + 1))
+
+/* NULL past the end. */
+static inline void *array_at(const GPtrArray *array, guint index)
+{
+	return array && index < array->len ? array->pdata[index] : NULL;
+}
+
+/* Holds a pthread mutex until the end of the block. GMutex is not used: ThreadSanitizer cannot see it. */
+#define LOCKED(mutex)                                                                                                  \
+	pthread_mutex_t *G_PASTE(held_, __LINE__) __attribute__((cleanup(mutex_release), unused)) = mutex_hold(mutex)
+
+static inline pthread_mutex_t *mutex_hold(pthread_mutex_t *mutex)
+{
+	pthread_mutex_lock(mutex);
+	return mutex;
+}
+
+static inline void mutex_release(pthread_mutex_t **mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}

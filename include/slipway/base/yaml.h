@@ -1,0 +1,32 @@
+/* YAML to and from JSON trees. JSON text is read too. */
+#pragma once
+
+#include <slipway/base/json.h>
+
+typedef enum {
+	YAML_KUBECTL,    /* manifests, kubeconfigs and slipway's own files */
+	YAML_CLOUD_INIT, /* YAML 1.1 as PyYAML reads it */
+} YamlDialect;
+
+typedef struct YamlFile YamlFile;
+
+/* Reads every document, dropping empty ones. A BOM and CRLF are accepted. A failure is ERR_INVALID and reads
+ * "NAME:LINE: cause"; so is input past the limits of size, depth and alias expansion. */
+Error *yaml_read(const char *name, const char *text, size_t length, YamlDialect dialect, YamlFile **out);
+/* As yaml_read with YAML_KUBECTL. The path "-" is standard input. */
+Error *yaml_read_file(const char *path, YamlFile **out);
+void yaml_file_free(YamlFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(YamlFile, yaml_file_free)
+
+/* A JSON list that the file owns. The caller may change it or take from it. */
+cJSON *yaml_documents(const YamlFile *file);
+/* The line, from 1, of a node of these documents (of its key, for a member); 0 for any other node. */
+int yaml_line(const YamlFile *file, const cJSON *node);
+/* An ERR_INVALID that reads "NAME:LINE: message". */
+Error *yaml_error(const YamlFile *file, const cJSON *node, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
+
+/* For text of one document, in kubectl's dialect. No document gives an empty object; several are an error. */
+Error *yaml_parse(const char *name, const char *text, cJSON **out);
+/* One document in block style, keys in their order, multi-line strings as literal blocks. It reads back the same
+ * in either dialect, and holds no raw control character. The caller frees it. */
+char *yaml_print(const cJSON *value);

@@ -1,0 +1,9 @@
+sources += files(
+  'clock.c',
+  'error.c',
+  'file.c',
+  'json.c',
+  'json_merge.c',
+  'json_text.c',
+  'util.c',
+)

@@ -1,0 +1,7 @@
+#include <slipway/base/util.h>
+
+int main(void)
+{
+	base_init();
+	return 0;
+}

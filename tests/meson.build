@@ -1,0 +1,39 @@
+# A status that slipway never uses, so that a report is not taken for an expected failure.
+sanitizer_exit_status = '86'
+test_environment = {
+  'G_SLICE': 'always-malloc', # or GLib hides leaks and invents races
+  'ASAN_OPTIONS': 'exitcode=' + sanitizer_exit_status,
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1:exitcode=' + sanitizer_exit_status,
+  'TSAN_OPTIONS': 'halt_on_error=1:exitcode=@0@:suppressions=@1@'.format(
+    sanitizer_exit_status, meson.current_source_dir() / 'support/tsan.supp'),
+}
+
+support_sources = []
+subdir('support')
+test_libraries = [core, dependency('cmocka', include_type: 'system'), dependency('vterm', include_type: 'system')]
+support = declare_dependency(
+  link_with: static_library('support', support_sources, dependencies: test_libraries, c_args: [
+    '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
+    '-DSANITIZER_EXIT_STATUS=' + sanitizer_exit_status,
+  ]),
+  include_directories: include_directories('.'),
+  dependencies: test_libraries,
+)
+
+# tests/MODULE/NAME.c is the program MODULE-NAME. Those in threaded_tests also run under ThreadSanitizer.
+foreach module : [
+  'base', 'store', 'sandbox', 'cloud', 'userdata', 'engine', 'reconcile', 'operations', 'console', 'cli',
+]
+  tests = []
+  threaded_tests = []
+  subdir(module)
+  foreach name : tests + threaded_tests
+    test_name = module + '-' + name
+    test(test_name, executable(test_name, module / name + '.c', dependencies: support),
+      suite: name in threaded_tests ? [module, 'threaded'] : [module],
+      env: test_environment,
+      timeout: 600,
+    )
+  endforeach
+endforeach

@@ -1,0 +1,4 @@
+support_sources += files(
+  'check.c',
+  'process.c',
+)

@@ -1,0 +1,2 @@
+asset_files += files(
+)

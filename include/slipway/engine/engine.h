@@ -1,0 +1,99 @@
+/* The reconcile core: decides what is ours, leads when it should, and runs passes on its workers.
+ * Any thread may call; only the calls that return Error * wait on the network. */
+#pragma once
+
+#include <slipway/engine/controllers.h>
+#include <slipway/engine/journal.h>
+#include <slipway/engine/step.h>
+
+/* All borrowed for the engine's life. */
+typedef struct {
+	Store *store;
+	Cache *cache;
+	Clouds *clouds;
+	Journal *journal;
+	const Controllers *controllers;
+	const Reconciler *const *reconcilers; /* ends with NULL */
+	bool read_only;
+} EngineParts;
+
+/* Starts nothing: until engine_start it only runs the passes that are asked for. */
+Engine *engine_new(const EngineParts *parts);
+/* Lets passes under way end, and gives up the Lease. */
+void engine_free(Engine *engine);
+const EngineParts *engine_parts(const Engine *engine);
+/* NULL when slipway has no steps for the kind. */
+const Reconciler *engine_reconciler(const Engine *engine, const char *kind);
+
+/* Begins watching for managed objects, and leading when there are some. Calling it again does nothing. */
+void engine_start(Engine *engine);
+/* Gives up the Lease before returning, as for Ctrl-Z, or lets it be taken again. */
+void engine_suspend(Engine *engine, bool suspend);
+
+typedef enum {
+	ROLE_STARTING,
+	ROLE_IDLE,        /* nothing is managed */
+	ROLE_STANDING_BY, /* it cannot or may not serve what is managed; `reason` says why */
+	ROLE_FOLLOWING,   /* another process leads; `reason` names it */
+	ROLE_LEADING,
+} EngineRole;
+
+typedef struct {
+	EngineRole role;
+	char reason[400];
+	int busy; /* objects in a pass or due for one */
+} EngineState;
+EngineState engine_state(Engine *engine);
+
+/* Queues a pass, if it leads. */
+void engine_wake(Engine *engine, Ref ref);
+/* As engine_wake, for an operator: ahead of background work, with pass->requested set. */
+void engine_request(Engine *engine, Ref ref);
+
+typedef enum {
+	RUN_BY_NOBODY,   /* not managed, and no upstream controller is installed */
+	RUN_BY_UPSTREAM, /* its kind's controller is installed, healthy or not */
+	RUN_BY_SLIPWAY,
+} RunBy;
+
+/* Who runs objects of this kind; managed says whether one, or its Cluster, carries the label. If the controller
+ * cannot be looked for, that is the error. The answer is kept current by a watch. */
+Error *engine_run_by(Engine *engine, const char *kind, bool managed, RunBy *out);
+/* The same without waiting: false until it is known, and subscribers hear when it is. */
+bool engine_run_by_known(Engine *engine, const char *kind, bool managed, RunBy *out);
+/* Whether it, or its Cluster (which may be NULL), carries the label; always so in the local store. */
+bool engine_manages(const Engine *engine, const cJSON *object, const cJSON *cluster);
+/* The paths of the spec fields that its reconciler would refuse, as strings in a new array. */
+GPtrArray *engine_unsupported_fields(const Engine *engine, const cJSON *object);
+
+/* ERR_CONSENT unless the operator allows it. text says what would be done. */
+typedef Error *ConsentFn(const char *risk, const char *text, void *data);
+
+typedef struct {
+	Store *store; /* the operator's handle, and the gate that it was made with */
+	Gate *gate;
+	/* Clean up a deleting object for a controller that is not there to do it, whoever owns it and whoever leads.
+	 * Without this the object must be ours, and unless it is a dry run this process must lead. */
+	bool drain;
+	const char *only_step; /* run just this one */
+	const char *token;
+	ConsentFn *consent;
+	void *consent_data;
+} PassOptions;
+
+/* Runs one pass on the calling thread, once no other has the object. It gives the walk's outcome: NULL when all is
+ * done, or the object is gone. progress, unless NULL, gets the steps as engine_progress gives them, or stays NULL. */
+Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress);
+
+/* The latest pass over an object, from this process if it ran one, else from the object's annotation; or NULL.
+ *   {"state": S, "generation": N, "deleting": true, "message": "...", "steps": [{"name", "state": S, "note"}]}
+ * S is "pending", "running", "done", "off", "waiting", "retrying", "consent" (with "risk"), "failed" or "paused".
+ * object needs only metadata.uid and that annotation. The caller owns the result. */
+cJSON *engine_progress(Engine *engine, const cJSON *object);
+
+/* ref and progress are NULL when the engine's own state changed. It runs on any thread, must be quick, and may call
+ * only engine_state. */
+typedef void EngineFn(const Ref *ref, const cJSON *progress, void *data);
+void engine_subscribe(Engine *engine, EngineFn *notify, void *data);
+/* When it returns, notify is not running and will not run again. */
+void engine_unsubscribe(Engine *engine, EngineFn *notify, void *data);

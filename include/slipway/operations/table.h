@@ -1,0 +1,54 @@
+/* The tables that the console draws and `get` prints. A table is data; a Listing keeps its rows current. */
+#pragma once
+
+#include <slipway/operations/request.h>
+
+/* What one row is made from. */
+typedef struct {
+	Session *session;
+	const Entry *entry;  /* NULL for a gathered row */
+	const cJSON *object; /* the table's fields of the entry */
+	const cJSON *item;   /* from expand or gather, else NULL */
+} RowSource;
+
+typedef struct Column Column;
+struct Column {
+	const char *title;
+	const char *path;                                               /* into the item if there is one, else the object */
+	char *(*format)(const RowSource *source, const Column *column); /* NULL prints what is at path */
+	enum { CELL_TEXT, CELL_NUMBER, CELL_AGE, CELL_STATE } type;     /* an age's path holds a time */
+	int priority; /* when room runs short the highest go first; 0 never goes */
+	bool grow;
+};
+
+/* The state cell, and the row's place: trouble sorts first. */
+typedef struct {
+	Tone tone;
+	char text[48];
+	int64_t since; /* if set, Unix seconds: its age follows the text */
+} RowState;
+
+/* Lists end with NULL or a row of zeros. All the functions but gather are quick, and use only the cache and memory. */
+typedef struct {
+	const char *name, *title; /* "clusters", "Clusters" */
+	const char *const *aliases;
+	const char *empty;          /* what to say, and suggest, when there are no rows */
+	const char *const *kinds;   /* each object of these gives a row */
+	const char *const *related; /* a change to one of these remakes the rows in its cluster */
+	const char *const *fields;  /* what to pick from each entry, beyond the columns' paths */
+	const Column *columns;
+	RowState (*state)(const RowSource *source);
+	/* Optional. A JSON list of items, each with an "id", to give an object any number of rows. */
+	cJSON *(*expand)(const RowSource *source);
+	/* Optional, and may wait on the network. Run when the table is opened, on request and every gather_every_s if
+	 * set; all rows are then made again. It may add to `items`: {id, kind, namespace, name, ...}, a row each. */
+	Error *(*gather)(Request *request, cJSON *items);
+	int gather_every_s;
+	/* The pane that follows the cursor. source->object is whole here. */
+	void (*detail)(const RowSource *source, Doc *doc);
+} Table;
+
+/* In the order of the console's tabs; ends with NULL. */
+extern const Table *const tables[];
+/* By name or alias, in any letter case; or NULL. */
+const Table *table_named(const char *name);

@@ -1,0 +1,73 @@
+/* A watch-fed, indexed copy of the kinds that something has asked for. Any thread may call, and nothing but
+ * cache_await waits on the network. Never decide a clean-up from it. */
+#pragma once
+
+#include <slipway/store/store.h>
+
+/* One version of one object, kept as compact text. Immutable, and counted. */
+typedef struct {
+	Ref ref;
+	const char *uid, *version;
+	const char *cluster;      /* object_cluster_name, or NULL */
+	int64_t created, deleted; /* Unix seconds; deleted is 0 unless it is deleting */
+	const Ref *owners;
+	int owner_count;
+	bool managed; /* it carries the label itself */
+} Entry;
+
+/* The object without its managedFields. */
+cJSON *entry_parse(const Entry *entry);
+/* A tree of just these paths (ending with NULL), with apiVersion and kind: far cheaper than entry_parse. */
+cJSON *entry_pick(const Entry *entry, const char *const *paths);
+Entry *entry_ref(const Entry *entry);
+void entry_unref(Entry *entry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_unref)
+
+typedef struct Cache Cache;
+
+typedef struct {
+	const char *namespace;          /* NULL: all */
+	const char *fallback_namespace; /* to hold instead of all, for a kind where that is forbidden */
+	bool once;                      /* list, and do not watch */
+} CacheOptions;
+
+Cache *cache_new(Store *store, const CacheOptions *options);
+void cache_free(Cache *cache);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cache, cache_free)
+
+/* Starts holding a kind, unless it already does. */
+void cache_want(Cache *cache, const char *kind);
+/* Wants the kind, and waits for its first listing or the reason there is none. An unserved kind is empty. */
+Error *cache_await(Cache *cache, const char *kind, int64_t deadline_ms);
+
+typedef enum {
+	CACHE_UNWANTED,
+	CACHE_LOADING,
+	CACHE_CURRENT,
+	CACHE_STALE,     /* the store is out of reach; what is held is as of `as_of` */
+	CACHE_FORBIDDEN, /* a bad login or a missing permission */
+	CACHE_UNSERVED,  /* the kind is not installed */
+} CacheHealth;
+
+typedef struct {
+	CacheHealth health;
+	bool partial;   /* only fallback_namespace is held */
+	int64_t as_of;  /* Unix seconds when it was last known to be current; 0 if never */
+	Error *trouble; /* the caller frees it */
+} CacheState;
+CacheState cache_state(Cache *cache, const char *kind);
+
+/* NULL when it holds none. The caller unrefs it. */
+Entry *cache_get(Cache *cache, Ref ref);
+/* New arrays of Entry *, in no order, which unref them when freed. A NULL kind means every kind held. */
+GPtrArray *cache_all(Cache *cache, const char *kind);
+GPtrArray *cache_of_cluster(Cache *cache, const char *kind, const char *namespace, const char *cluster);
+GPtrArray *cache_owned_by(Cache *cache, const char *kind, Ref owner);
+
+/* before is NULL for a new object and after for one that is gone; with both NULL, the kind's state changed. It runs
+ * on the store's thread after the cache has changed. It may read the cache, must be quick, and must not call the
+ * store or cache_want. */
+typedef void CacheFn(const char *kind, const Entry *before, const Entry *after, void *data);
+void cache_subscribe(Cache *cache, CacheFn *notify, void *data);
+/* When it returns, notify is not running and will not run again. */
+void cache_unsubscribe(Cache *cache, CacheFn *notify, void *data);

@@ -1,0 +1,57 @@
+/* The kinds, labels and annotations that the code names. A kind is "Kind.group", or "Kind" in the core group. */
+#pragma once
+
+#define KIND_CONFIG_MAP "ConfigMap"
+#define KIND_EVENT "Event"
+#define KIND_NAMESPACE "Namespace"
+#define KIND_NODE "Node"
+#define KIND_POD "Pod"
+#define KIND_SECRET "Secret"
+#define KIND_SERVICE "Service"
+#define KIND_CRD "CustomResourceDefinition.apiextensions.k8s.io"
+#define KIND_DAEMON_SET "DaemonSet.apps"
+#define KIND_DEPLOYMENT "Deployment.apps"
+#define KIND_LEASE "Lease.coordination.k8s.io"
+
+#define KIND_CLUSTER "Cluster.cluster.x-k8s.io"
+#define KIND_MACHINE "Machine.cluster.x-k8s.io"
+#define KIND_MACHINE_DEPLOYMENT "MachineDeployment.cluster.x-k8s.io"
+#define KIND_MACHINE_POOL "MachinePool.cluster.x-k8s.io"
+#define KIND_MACHINE_SET "MachineSet.cluster.x-k8s.io"
+#define KIND_KUBEADM_CONFIG "KubeadmConfig.bootstrap.cluster.x-k8s.io"
+#define KIND_KUBEADM_CONFIG_TEMPLATE "KubeadmConfigTemplate.bootstrap.cluster.x-k8s.io"
+#define KIND_KUBEADM_CONTROL_PLANE "KubeadmControlPlane.controlplane.cluster.x-k8s.io"
+#define KIND_CLUSTER_RESOURCE_SET "ClusterResourceSet.addons.cluster.x-k8s.io"
+
+#define KIND_LINODE_CLUSTER "LinodeCluster.infrastructure.cluster.x-k8s.io"
+#define KIND_LINODE_FIREWALL "LinodeFirewall.infrastructure.cluster.x-k8s.io"
+#define KIND_LINODE_MACHINE "LinodeMachine.infrastructure.cluster.x-k8s.io"
+#define KIND_LINODE_MACHINE_TEMPLATE "LinodeMachineTemplate.infrastructure.cluster.x-k8s.io"
+#define KIND_LINODE_OBJECT_STORAGE_BUCKET "LinodeObjectStorageBucket.infrastructure.cluster.x-k8s.io"
+#define KIND_LINODE_OBJECT_STORAGE_KEY "LinodeObjectStorageKey.infrastructure.cluster.x-k8s.io"
+#define KIND_LINODE_PLACEMENT_GROUP "LinodePlacementGroup.infrastructure.cluster.x-k8s.io"
+#define KIND_LINODE_VPC "LinodeVPC.infrastructure.cluster.x-k8s.io"
+#define KIND_CLOUDSCALE_CLUSTER "CloudscaleCluster.infrastructure.cluster.x-k8s.io"
+#define KIND_CLOUDSCALE_MACHINE "CloudscaleMachine.infrastructure.cluster.x-k8s.io"
+#define KIND_CLOUDSCALE_MACHINE_TEMPLATE "CloudscaleMachineTemplate.infrastructure.cluster.x-k8s.io"
+
+#define KIND_DATA_STORE "DataStore.kamaji.clastix.io"
+#define KIND_TENANT_CONTROL_PLANE "TenantControlPlane.kamaji.clastix.io"
+
+#define KIND_BUCKET "Bucket.objectstorage.k8s.io"
+#define KIND_BUCKET_ACCESS "BucketAccess.objectstorage.k8s.io"
+#define KIND_BUCKET_ACCESS_CLASS "BucketAccessClass.objectstorage.k8s.io"
+#define KIND_BUCKET_CLAIM "BucketClaim.objectstorage.k8s.io"
+#define KIND_BUCKET_CLASS "BucketClass.objectstorage.k8s.io"
+
+#define LABEL_MANAGED "slipway.dev/managed"
+#define LABEL_CLUSTER_NAME "cluster.x-k8s.io/cluster-name"
+#define LABEL_CONTROL_PLANE "cluster.x-k8s.io/control-plane"
+#define ANNOTATION_PROGRESS "slipway.dev/progress"
+#define ANNOTATION_RECONCILE "slipway.dev/reconcile"
+#define ANNOTATION_PAUSED "cluster.x-k8s.io/paused"
+#define ANNOTATION_KAMAJI_PAUSED "kamaji.clastix.io/paused"
+
+/* JSON paths, for a literal key. */
+#define LABEL_PATH(key) "metadata.labels[" key "]"
+#define ANNOTATION_PATH(key) "metadata.annotations[" key "]"

@@ -1,0 +1,61 @@
+/* A command is one row: parsing, --help, completion and the man page all read it. */
+#pragma once
+
+#include <slipway/operations/request.h>
+
+#include <stdio.h>
+
+typedef struct {
+	const char *name; /* without its dashes */
+	char letter;
+	const char *value; /* its placeholder, such as "FILE"; NULL for a switch */
+	const char *help;
+} Flag;
+
+typedef enum { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_YAML } Output;
+
+typedef struct Command Command;
+
+typedef struct {
+	const Command *command;
+	char **args; /* what follows the command's name, without flags; ends with NULL */
+	Output output;
+	SessionOptions session_options;
+	RequestOptions request_options;
+	const Face *face;
+	Session *session; /* both NULL for a command that needs no store */
+	Request *request;
+	GHashTable *flags;
+} Invocation;
+
+struct Command {
+	const char *name;  /* one word or two: "why", "user-data edit" */
+	const char *usage; /* its arguments: "KIND/NAME" */
+	const char *summary;
+	const char *help; /* a short paragraph */
+	const char *const *examples;
+	const Flag *flags; /* its own; ends with a row of zeros. A name means the same in every command */
+	int min_args, max_args;
+	enum {
+		NEEDS_NOTHING,
+		NEEDS_SNAPSHOT, /* a session with `once` */
+		NEEDS_SESSION,
+	} needs;
+	bool changes; /* takes --dry-run, --yes and --allow, and names its store first */
+	/* ERR_INVALID exits 2 and any other error 1. An error with an empty message is not printed. */
+	Error *(*run)(Invocation *call);
+};
+
+/* Ends with NULL. */
+extern const Command *const commands[];
+
+/* The last value given, or NULL. */
+const char *flag_value(const Invocation *call, const char *name);
+/* Every value given, as strings; NULL when there is none. */
+const GPtrArray *flag_values(const Invocation *call, const char *name);
+bool flag_set(const Invocation *call, const char *name);
+
+/* To standard output, as YAML with -o yaml and else as JSON. */
+void print_data(const Invocation *call, const cJSON *value);
+/* Wrapped and coloured if the stream is a terminal. */
+void print_doc(FILE *stream, const Doc *doc);

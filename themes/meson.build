@@ -1,2 +1,0 @@
-asset_files += files(
-)

@@ -1,0 +1,85 @@
+/* What an account holds, in the same terms on every cloud. */
+#pragma once
+
+#include <slipway/cloud/clouds.h>
+
+typedef enum {
+	ITEM_BALANCER,
+	ITEM_INSTANCE,
+	ITEM_FIREWALL,
+	ITEM_ADDRESS, /* reserved or floating */
+	ITEM_VOLUME,
+	ITEM_VPC,
+	ITEM_PLACEMENT_GROUP,
+	ITEM_BUCKET,
+	ITEM_STORAGE_KEY,
+	ITEM_NETWORK,
+	ITEM_TYPE_COUNT,
+} ItemType;
+
+/* One cloud resource. Immutable, and counted. No string is NULL. */
+typedef struct {
+	CloudId cloud;
+	ItemType type;
+	const char *id; /* a number, a UUID, an address, or a bucket's "REGION/LABEL" */
+	const char *label, *region, *status;
+	const char *address, *address6; /* where it is reached */
+	const char *plan;               /* its type or flavor */
+	const char *const *tags;        /* ends with NULL; cloudscale's read "key:value" */
+	const char *const *attached;    /* ids of what it guards, serves or holds; ends with NULL */
+	int size_gb;
+	int64_t created; /* Unix seconds, or 0 */
+	cJSON *raw;      /* the cloud's reply; NULL in the shared listing, which keeps only the fields above */
+} Item;
+
+Item *item_ref(const Item *item);
+void item_unref(Item *item);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Item, item_unref)
+
+/* The cloud's word for the type, such as "NodeBalancer"; NULL when it has no such thing. */
+const char *item_noun(CloudId cloud, ItemType type);
+typedef struct {
+	char text[160];
+} ItemText;
+/* "NodeBalancer 4101 (harbour-1a2b3c4d)". The text lasts to the end of the expression or the variable. */
+ItemText item_text(const Item *item);
+
+/* The tags that mark what slipway made, each followed by a UID. */
+#define TAG_OWNER "slipway-owner:"
+#define TAG_STORE "slipway-store:"
+bool item_has_tag(const Item *item, const char *tag);
+/* What follows the prefix in the first tag that has it, or NULL. */
+const char *item_tag_value(const Item *item, const char *prefix);
+/* The UID of the object that it was made for, by our tag or by upstream's bare one; or NULL. */
+const char *item_owner(const Item *item);
+/* "NAME-1a2b3c4d", made to fit every cloud's rules for a label of at most `limit` bytes. The caller frees it. */
+char *item_label(const char *name, const char *uid, size_t limit);
+
+/* Fresh reads, which also correct the shared listing. Arrays hold Item *, and unref them when freed. */
+Error *item_get(Cloud *cloud, ItemType type, const char *id, Item **out);
+Error *items_tagged(Cloud *cloud, ItemType type, const char *tag, GPtrArray **out);
+/* Posts the cloud's own body, with these tags (ending with NULL) added to any that it has. */
+Error *item_create(Cloud *cloud, ItemType type, const cJSON *body, const char *const *tags, Item **out);
+/* Deletes it, and succeeds only once a read says that it is gone; until then ERR_WAITING. It asks for no proof. */
+Error *item_delete(Cloud *cloud, const Item *item);
+
+#define LISTING_AGE_MS 60000
+/* The account's shared listing of one type, which is read again first if it is older than max_age_ms. Callers that
+ * come during a read share it. A type that the cloud lacks is empty. out may be NULL. */
+Error *inventory_list(Cloud *cloud, ItemType type, int64_t max_age_ms, GPtrArray **out);
+
+typedef struct {
+	int64_t as_of;  /* Unix seconds of the last whole listing; 0 if there has been none */
+	Error *trouble; /* why the latest one failed; the caller frees it */
+} InventoryState;
+/* These four never wait. They give what was last listed, with this process's own changes since. */
+InventoryState inventory_state(Cloud *cloud, ItemType type);
+GPtrArray *inventory_peek(Cloud *cloud, ItemType type);
+Item *inventory_find(Cloud *cloud, ItemType type, const char *id);
+GPtrArray *inventory_owned_by(Cloud *cloud, ItemType type, const char *uid);
+
+/* Reads the prices for a type, once for the life of the process. */
+Error *prices_load(Cloud *cloud, ItemType type);
+/* A month's cost in the cloud's currency, without waiting: 0 if free, negative if unknown or not yet loaded. */
+double price_of(Cloud *cloud, ItemType type, const char *plan, const char *region);
+double item_monthly(Cloud *cloud, const Item *item);

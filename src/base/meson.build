@@ -4,6 +4,7 @@ sources += files(
   'file.c',
   'json.c',
   'json_merge.c',
+  'json_scan.c',
   'json_text.c',
   'util.c',
 )

@@ -1,3 +1,4 @@
 tests += [
   'json',
+  'json_scan',
 ]

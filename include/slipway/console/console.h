@@ -11,3 +11,14 @@ typedef struct {
 
 /* Opens its own sessions, and returns when the operator quits, with the terminal restored. */
 Error *console_run(const ConsoleOptions *options);
+
+typedef struct {
+	const char *section; /* "Any object", "Clusters" */
+	const char *keys;    /* "j Down" */
+	const char *help;
+} KeyHelp;
+
+/* Calls each for every key and every ":" command, a section at a time: what help and the manual list. */
+void console_each_key(void (*each)(const KeyHelp *key, void *data), void *data);
+/* The built-in themes and the user's own, sorted. Release it with g_strfreev. */
+char **console_theme_names(void);

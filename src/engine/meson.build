@@ -1,0 +1,4 @@
+sources += files(
+  'journal.c',
+  'risk.c',
+)

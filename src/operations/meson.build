@@ -1,3 +1,4 @@
 sources += files(
+  'doc.c',
   'tables.c',
 )

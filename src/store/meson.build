@@ -1,0 +1,7 @@
+sources += files(
+  'object.c',
+  'read.c',
+  'ref.c',
+  'store.c',
+  'write.c',
+)

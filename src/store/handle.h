@@ -1,0 +1,25 @@
+/* The inside of a Store, for the files that implement it. */
+#pragma once
+
+#include "backend.h"
+
+/* What all the handles on one back end share. */
+typedef struct {
+	Backend *backend;
+	_Atomic int handles;
+	_Atomic bool read_only;
+	pthread_mutex_t lock; /* for the rest */
+	GHashTable *resolved; /* a name to its const Resource * */
+	int64_t refreshed_ms;
+	const char *identity;
+} StoreShared;
+
+struct Store {
+	StoreShared *shared;
+	Backend *backend;
+	Gate *gate;          /* NULL on the first handle */
+	GHashTable *planned; /* in a dry run: Ref * to the object as it would be, or to NULL if it would be gone */
+};
+
+/* Resolves ref->kind, and brings *ref to the form that back ends expect. */
+Error *store_locate(Store *store, Ref *ref, const Resource **out);

@@ -1,0 +1,122 @@
+/* Gets and lists, which in a dry run also see what was planned. */
+#include "handle.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#define LISTS_AT_ONCE 16
+
+Error *store_get(Store *store, Ref ref, cJSON **out)
+{
+	const Resource *resource = NULL;
+	TRY(store_locate(store, &ref, &resource));
+	void *planned = NULL;
+	if (ref.name && (!store->planned || !g_hash_table_lookup_extended(store->planned, &ref, NULL, &planned)))
+		return store->backend->ops->get(store->backend, resource, ref, out);
+	*out = json_copy(planned);
+	return planned ? NULL : error_new(ERR_NOT_FOUND, "%s not found", ref_text(ref).text);
+}
+
+Error *store_find(Store *store, Ref ref, cJSON **out)
+{
+	*out = NULL;
+	return ref.name ? error_ignore(error_ignore(store_get(store, ref, out), ERR_NOT_FOUND), ERR_NO_KIND) : NULL;
+}
+
+typedef struct {
+	GHashTable *planned;
+	const char *kind;
+	StoreItemFn *each;
+	void *data;
+} Unplanned;
+
+static void pass_on_unplanned(const char *text, size_t length, void *data)
+{
+	const Unplanned *filter = data;
+	g_autoptr(cJSON) object = NULL;
+	g_autoptr(Error) unreadable = json_parse(text, length, &object);
+	if (!g_hash_table_contains(filter->planned, &REF(filter->kind, object_namespace(object), object_name(object))))
+		filter->each(text, length, filter->data);
+}
+
+Error *store_each(Store *store, const Query *query, StoreItemFn *each, void *data)
+{
+	const Resource *resource = NULL;
+	TRY(store_resolve(store, query->kind, &resource));
+	Query located = *query;
+	located.kind = resource->kind;
+	if (!resource->namespaced)
+		located.namespace = NULL;
+	if (!store->planned)
+		return store->backend->ops->each(store->backend, resource, &located, each, data);
+
+	Unplanned filter = { store->planned, resource->kind, each, data };
+	TRY(store->backend->ops->each(store->backend, resource, &located, pass_on_unplanned, &filter));
+	GHashTableIter planned;
+	g_hash_table_iter_init(&planned, store->planned);
+	for (void *ref, *object; g_hash_table_iter_next(&planned, &ref, &object);)
+		if (object && str_eq(((Ref *)ref)->kind, resource->kind) && query_matches(&located, object)) {
+			g_autofree char *text = json_print(object);
+			each(text, strlen(text), data);
+		}
+	return NULL;
+}
+
+typedef struct {
+	cJSON *list;
+	Error *unreadable;
+} Collected;
+
+static void collect(const char *text, size_t length, void *data)
+{
+	Collected *collected = data;
+	cJSON *object = NULL;
+	if (!collected->unreadable)
+		collected->unreadable = json_parse(text, length, &object);
+	cJSON_AddItemToArray(collected->list, object);
+}
+
+Error *store_list(Store *store, const Query *query, cJSON **out)
+{
+	g_autoptr(cJSON) list = cJSON_CreateArray();
+	Collected collected = { .list = list };
+	Error *err = error_ignore(store_each(store, query, collect, &collected), ERR_NO_KIND);
+	if (err) {
+		error_free(collected.unreadable);
+		return err;
+	}
+	TRY(error_wrap(collected.unreadable, "list %s", kind_name(query->kind)));
+	*out = g_steal_pointer(&list);
+	return NULL;
+}
+
+typedef struct {
+	Store *store;
+	const Query *queries;
+	size_t count;
+	cJSON **results;
+	Error **errors;
+	atomic_size_t next;
+} Batch;
+
+static void *list_in_turn(void *data)
+{
+	Batch *batch = data;
+	for (size_t i; (i = batch->next++) < batch->count;) {
+		batch->results[i] = NULL;
+		batch->errors[i] = store_list(batch->store, &batch->queries[i], &batch->results[i]);
+	}
+	return NULL;
+}
+
+void store_list_many(Store *store, const Query *queries, size_t count, cJSON **results, Error **errors)
+{
+	Batch batch = { store, queries, count, results, errors };
+	pthread_t helpers[LISTS_AT_ONCE];
+	size_t started = 0, wanted = store_info(store)->local ? 1 : MIN(count, LISTS_AT_ONCE);
+	while (started + 1 < wanted && pthread_create(&helpers[started], NULL, list_in_turn, &batch) == 0)
+		started++;
+	list_in_turn(&batch);
+	while (started)
+		pthread_join(helpers[--started], NULL);
+}

@@ -1,0 +1,226 @@
+/* Handles, and finding kinds by name. */
+#include "handle.h"
+
+#include <slipway/base/clock.h>
+#include <slipway/base/text.h>
+
+#include <string.h>
+
+/* How soon an unknown kind may send us back to discovery. */
+#define REFRESH_INTERVAL_MS 2000
+
+Store *store_new(Backend *backend)
+{
+	StoreShared *shared = g_new0(StoreShared, 1);
+	shared->backend = backend;
+	shared->refreshed_ms = clock_ms();
+	shared->resolved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	pthread_mutex_init(&shared->lock, NULL);
+	return store_with_gate(&(Store){ .shared = shared }, NULL);
+}
+
+Store *store_with_gate(Store *store, Gate *gate)
+{
+	Store *handle = g_new0(Store, 1);
+	*handle = (Store){ .shared = store->shared, .backend = store->shared->backend, .gate = gate };
+	handle->shared->handles++;
+	return handle;
+}
+
+void store_set_read_only(Store *store)
+{
+	store->shared->read_only = true;
+}
+
+void store_free(Store *store)
+{
+	if (!store)
+		return;
+	if (--store->shared->handles == 0) {
+		store->backend->ops->free(store->backend);
+		g_hash_table_unref(store->shared->resolved);
+		g_free(store->shared);
+	}
+	g_clear_pointer(&store->planned, g_hash_table_unref);
+	g_free(store);
+}
+
+const StoreInfo *store_info(const Store *store)
+{
+	return &store->backend->info;
+}
+
+Error *store_identity(Store *store, const char **out)
+{
+	{
+		LOCKED(&store->shared->lock);
+		if ((*out = store->shared->identity))
+			return NULL;
+	}
+	g_autoptr(cJSON) system = NULL;
+	TRY(error_wrap(store_get(store, REF(KIND_NAMESPACE, "", "kube-system"), &system), "read this store's identity"));
+	LOCKED(&store->shared->lock);
+	*out = store->shared->identity = str_intern(object_uid(system));
+	return NULL;
+}
+
+Error *store_resources(Store *store, GPtrArray **out, GPtrArray **stale)
+{
+	g_autoptr(GPtrArray) unanswered = NULL;
+	TRY(store->backend->ops->resources(store->backend, true, out, &unanswered));
+	if (stale)
+		*stale = g_steal_pointer(&unanswered);
+	return NULL;
+}
+
+static bool same_word(const char *word, size_t length, const char *name)
+{
+	return name && strlen(name) == length && g_ascii_strncasecmp(word, name, length) == 0;
+}
+
+/* After the first dot comes "GROUP", its leading labels, or "VERSION.GROUP". */
+static bool in_group(const Resource *resource, const char *qualifier)
+{
+	const char *dot = strchr(resource->kind, '.'), *group = dot ? dot + 1 : "";
+	const char *slash = strrchr(resource->api_version, '/'), *version = slash ? slash + 1 : resource->api_version;
+	if (g_str_has_prefix(qualifier, version) && qualifier[strlen(version)] == '.')
+		qualifier += strlen(version) + 1;
+	size_t length = strlen(qualifier);
+	return g_ascii_strncasecmp(group, qualifier, length) == 0 && (!group[length] || group[length] == '.');
+}
+
+/* How well the name fits; 0 for not at all. */
+static int name_rank(const Resource *resource, const char *name)
+{
+	if (str_eq(resource->kind, name))
+		return 100;
+	size_t length = strcspn(name, ".");
+	if (name[length] && !in_group(resource, name + length + 1))
+		return 0;
+	/* Where several groups share a name, the core group's is meant, then Cluster API's. */
+	int preference = !strchr(resource->kind, '.') ? 2 : g_str_has_suffix(resource->kind, "cluster.x-k8s.io");
+	if (same_word(name, length, resource->plural) || same_word(name, length, resource->singular) ||
+	    (strcspn(resource->kind, ".") == length && g_ascii_strncasecmp(name, resource->kind, length) == 0))
+		return 20 + preference;
+	for (const char *const *short_name = resource->short_names; short_name && *short_name; short_name++)
+		if (same_word(name, length, *short_name))
+			return 10 + preference;
+	return 0;
+}
+
+const Resource *resource_named(const GPtrArray *resources, const char *name)
+{
+	const Resource *best = NULL;
+	int best_rank = 0;
+	ARRAY_EACH(const Resource, resource, resources) {
+		int rank = name_rank(resource, name);
+		if (rank > best_rank) {
+			best = resource;
+			best_rank = rank;
+		}
+	}
+	return best;
+}
+
+static Error *unknown_kind(Store *store, const char *name, const GPtrArray *resources, const GPtrArray *stale)
+{
+	const char *where = store_info(store)->name;
+	ARRAY_EACH(const char, group_version, stale)
+		if (strchr(name, '.') && str_eq(kind_group(kind_of(group_version, "")), kind_group(name)))
+			return error_new(ERR_UNAVAILABLE, "the API %s of %s does not answer", group_version, where);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	ARRAY_EACH(const Resource, resource, resources)
+		g_ptr_array_add(names, (char *)resource->plural);
+	Error *err = error_new(ERR_NO_KIND, "%s has no kind %s", where, name);
+	const char *nearest = text_nearest(name, (const char *const *)names->pdata);
+	if (nearest)
+		return error_hint(err, "Did you mean %s?", nearest);
+	return store_info(store)->local ? err : error_hint(err, "Install its CRD, or check the context.");
+}
+
+static bool may_refresh(StoreShared *shared)
+{
+	LOCKED(&shared->lock);
+	if (clock_ms() - shared->refreshed_ms < REFRESH_INTERVAL_MS)
+		return false;
+	shared->refreshed_ms = clock_ms();
+	return true;
+}
+
+static Error *discover(Store *store, const char *name, bool refresh, const Resource **out)
+{
+	g_autoptr(GPtrArray) resources = NULL;
+	g_autoptr(GPtrArray) stale = NULL;
+	TRY(store->backend->ops->resources(store->backend, refresh, &resources, &stale));
+	if ((*out = resource_named(resources, name)))
+		return NULL;
+	if (!refresh && may_refresh(store->shared))
+		return discover(store, name, true, out);
+	return unknown_kind(store, name, resources, stale);
+}
+
+Error *store_resolve(Store *store, const char *name, const Resource **out)
+{
+	{
+		LOCKED(&store->shared->lock);
+		if ((*out = g_hash_table_lookup(store->shared->resolved, name)))
+			return NULL;
+	}
+	TRY(discover(store, name, false, out));
+	LOCKED(&store->shared->lock);
+	g_hash_table_insert(store->shared->resolved, g_strdup(name), (Resource *)*out);
+	return NULL;
+}
+
+static bool is_path_segment(const char *name)
+{
+	return *name && !str_eq(name, ".") && !str_eq(name, "..") && !strpbrk(name, "/%");
+}
+
+Error *store_locate(Store *store, Ref *ref, const Resource **out)
+{
+	TRY(store_resolve(store, ref->kind, out));
+	ref->kind = (*out)->kind;
+	if (!(*out)->namespaced)
+		ref->namespace = "";
+	else if (str_empty(ref->namespace))
+		ref->namespace = store_info(store)->namespace;
+	if ((ref->name && !is_path_segment(ref->name)) || (*ref->namespace && !is_path_segment(ref->namespace)))
+		return error_new(ERR_INVALID, "%s: not a valid name", ref_text(*ref).text);
+	return NULL;
+}
+
+static void append_segment(GString *path, const char *segment)
+{
+	g_string_append_c(path, '/');
+	g_string_append_uri_escaped(path, segment, NULL, false);
+}
+
+Error *store_path(Store *store, Ref ref, char **out)
+{
+	const Resource *resource = NULL;
+	bool all_namespaces = !ref.name && str_empty(ref.namespace);
+	TRY(store_locate(store, &ref, &resource));
+	GString *path = g_string_new(strchr(resource->api_version, '/') ? "/apis/" : "/api/");
+	g_string_append_uri_escaped(path, resource->api_version, "/", false);
+	if (*ref.namespace && !all_namespaces) {
+		append_segment(path, "namespaces");
+		append_segment(path, ref.namespace);
+	}
+	append_segment(path, resource->plural);
+	if (ref.name)
+		append_segment(path, ref.name);
+	*out = g_string_free(path, false);
+	return NULL;
+}
+
+Watch *store_watch(Store *store, const Query *query, WatchFn *notify, void *data)
+{
+	return store->backend->ops->watch(store->backend, query, notify, data);
+}
+
+void watch_stop(Watch *watch)
+{
+	if (watch)
+		watch->stop(watch);
+}

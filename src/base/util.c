@@ -23,3 +23,12 @@ const char *str_intern(const char *text)
 		strings = g_string_chunk_new(1024);
 	return g_string_chunk_insert_const(strings, text);
 }
+
+pthread_t thread_start(void *(*run)(void *data), void *data)
+{
+	pthread_t thread;
+	int failure = pthread_create(&thread, NULL, run, data);
+	if (failure)
+		g_error("cannot start a thread: %s", g_strerror(failure));
+	return thread;
+}

@@ -49,6 +49,8 @@ EngineState engine_state(Engine *engine);
 void engine_wake(Engine *engine, Ref ref);
 /* As engine_wake, for an operator: ahead of background work, with pass->requested set. */
 void engine_request(Engine *engine, Ref ref);
+/* In a pass, or due for one. */
+bool engine_is_busy(Engine *engine, Ref ref);
 
 typedef enum {
 	RUN_BY_NOBODY,   /* not managed, and no upstream controller is installed */
@@ -91,8 +93,8 @@ Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **p
  * object needs only metadata.uid and that annotation. The caller owns the result. */
 cJSON *engine_progress(Engine *engine, const cJSON *object);
 
-/* ref and progress are NULL when the engine's own state changed. It runs on any thread, must be quick, and may call
- * only engine_state. */
+/* ref and progress are NULL when the engine's own state changed, as when a pass has ended. It runs on any thread, must
+ * be quick, and may call only engine_state. */
 typedef void EngineFn(const Ref *ref, const cJSON *progress, void *data);
 void engine_subscribe(Engine *engine, EngineFn *notify, void *data);
 /* When it returns, notify is not running and will not run again. */

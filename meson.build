@@ -17,6 +17,9 @@ add_project_arguments(
   ),
   language: 'c',
 )
+if cc.get_id() == 'clang' # it takes a variable that only has a cleanup attribute for unused
+  add_project_arguments('-Wno-unused-variable', language: 'c')
+endif
 add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,relro', '-Wl,-z,now'), language: 'c')
 if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize') == 'none'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')

@@ -13,5 +13,5 @@ void leader_start(Leader *leader);
 void leader_suspend(Leader *leader, bool suspend);
 
 EngineState leader_state(Leader *leader);
-/* A Gate's permit: fails unless the Lease is ours at this moment. */
-Error *leader_permit(void *leader);
+/* A Gate's permit, whose data is the Leader: fails unless the Lease is ours at this moment. */
+Error *leader_permit(void *data);

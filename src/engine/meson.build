@@ -1,4 +1,17 @@
 sources += files(
+  'census.c',
+  'engine.c',
+  'fields.c',
   'journal.c',
+  'leader.c',
+  'lease.c',
+  'ownership.c',
+  'pass.c',
+  'progress.c',
+  'queue.c',
   'risk.c',
+  'scope.c',
+  'step.c',
+  'triggers.c',
+  'walk.c',
 )

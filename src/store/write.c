@@ -45,9 +45,8 @@ static Error *perform(Store *store, Write write, const char *verb, cJSON **out)
 	if (write.trial) {
 		if (store->shared->read_only)
 			return gate_admit(&(Gate){ .read_only = true }, "%s %s", verb, ref_text(write.ref).text);
-		return store->backend->ops->write(store->backend, &write, &result);
-	}
-	if (is_dry_run(store)) {
+		TRY(store->backend->ops->write(store->backend, &write, &result));
+	} else if (is_dry_run(store)) {
 		TRY(plan(store, &write, verb, &result));
 	} else {
 		TRY(admit(store, verb, ref_text(write.ref).text));
@@ -74,10 +73,10 @@ Error *store_apply(Store *store, const cJSON *object, bool force, cJSON **out)
 	return perform(store, write, "apply", out);
 }
 
-Error *store_try_apply(Store *store, const cJSON *object)
+Error *store_try_apply(Store *store, const cJSON *object, cJSON **out)
 {
 	Write write = { .verb = WRITE_APPLY, .ref = object_ref(object), .body = object, .force = true, .trial = true };
-	return perform(store, write, "try applying", NULL);
+	return perform(store, write, "try applying", out);
 }
 
 Error *store_patch(Store *store, Ref ref, const cJSON *patch, cJSON **out)

@@ -100,7 +100,7 @@ Error *store_add_finalizer(Store *store, cJSON **object, const char *finalizer);
 Error *store_remove_finalizer(Store *store, cJSON **object, const char *finalizer);
 
 /* Asks the store whether it would accept the object's apply, or the patch, changing nothing (dryRun=All, strict). */
-Error *store_try_apply(Store *store, const cJSON *object);
+Error *store_try_apply(Store *store, const cJSON *object, cJSON **out);
 Error *store_try_patch(Store *store, Ref ref, const cJSON *patch);
 
 /* What only an API server has: logs, evictions, /finalize, server-side tables, /version. Anything but a GET passes

@@ -1,7 +1,8 @@
 #include <slipway/base/util.h>
+#include <slipway/cli/cli.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
 	base_init();
-	return 0;
+	return cli_main(argc, argv);
 }

@@ -27,6 +27,13 @@ char *clock_format(int64_t unix_seconds)
 	return g_strdup(text);
 }
 
+char *clock_format_precise(void)
+{
+	int64_t now_us = g_get_real_time();
+	g_autofree char *seconds = clock_format(now_us / G_USEC_PER_SEC);
+	return g_strdup_printf("%.19s.%06dZ", seconds, (int)(now_us % G_USEC_PER_SEC));
+}
+
 int64_t clock_parse(const char *text)
 {
 	struct tm parts = { 0 }, zone = { 0 };

@@ -32,3 +32,30 @@ pthread_t thread_start(void *(*run)(void *data), void *data)
 		g_error("cannot start a thread: %s", g_strerror(failure));
 	return thread;
 }
+
+typedef struct {
+	size_t count;
+	void (*run)(size_t index, void *data);
+	void *data;
+	_Atomic size_t next;
+} Batch;
+
+static void *run_in_turn(void *data)
+{
+	Batch *batch = data;
+	for (size_t index; (index = batch->next++) < batch->count;)
+		batch->run(index, batch->data);
+	return NULL;
+}
+
+void threads_run_each(size_t count, size_t threads, void (*run)(size_t index, void *data), void *data)
+{
+	Batch batch = { count, run, data };
+	g_autofree pthread_t *helpers = g_new(pthread_t, threads);
+	size_t started = 0;
+	while (started + 1 < MIN(count, threads))
+		helpers[started++] = thread_start(run_in_turn, &batch);
+	run_in_turn(&batch);
+	while (started)
+		pthread_join(helpers[--started], NULL);
+}

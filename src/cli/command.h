@@ -59,3 +59,6 @@ bool flag_set(const Invocation *call, const char *name);
 void print_data(const Invocation *call, const cJSON *value);
 /* Wrapped and coloured if the stream is a terminal. */
 void print_doc(FILE *stream, const Doc *doc);
+
+/* The whole of a command that does one operation to the KIND/NAME in its first argument. */
+Error *run_on_target(Invocation *call, Error *(*operation)(Request *request, Ref ref));

@@ -1,7 +1,18 @@
 #include "command.h"
 
+extern const Command apply_command;
+extern const Command reconcile_command;
+extern const Command adopt_command;
+extern const Command serve_command;
+extern const Command journal_command;
+
 /* clang-format off */
 const Command *const commands[] = {
+	&apply_command,
+	&reconcile_command,
+	&adopt_command,
+	&serve_command,
+	&journal_command,
 	NULL,
 };
 /* clang-format on */

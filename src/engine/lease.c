@@ -107,11 +107,10 @@ static Error *update_file_lock(Lease *lease, bool wanted, Tenure *tenure)
 	return NULL;
 }
 
-/* The server insists on six fractional digits. */
 static cJSON *micro_time(void)
 {
-	g_autofree char *now = clock_format(clock_unix());
-	return json_strf("%.19s.%06dZ", now, (int)(g_get_real_time() % G_USEC_PER_SEC));
+	g_autofree char *now = clock_format_precise();
+	return json_str(now);
 }
 
 /* Writes the Lease over the version in `from`, so that of two contenders only one succeeds. */

@@ -1,3 +1,4 @@
 sources += files(
+  'cluster.c',
   'reconcilers.c',
 )

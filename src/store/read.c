@@ -1,7 +1,6 @@
 /* Gets and lists, which in a dry run also see what was planned. */
 #include "handle.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #define LISTS_AT_ONCE 16
@@ -93,30 +92,19 @@ Error *store_list(Store *store, const Query *query, cJSON **out)
 typedef struct {
 	Store *store;
 	const Query *queries;
-	size_t count;
 	cJSON **results;
 	Error **errors;
-	atomic_size_t next;
 } Batch;
 
-static void *list_in_turn(void *data)
+static void list_one(size_t index, void *data)
 {
-	Batch *batch = data;
-	for (size_t i; (i = batch->next++) < batch->count;) {
-		batch->results[i] = NULL;
-		batch->errors[i] = store_list(batch->store, &batch->queries[i], &batch->results[i]);
-	}
-	return NULL;
+	const Batch *batch = data;
+	batch->results[index] = NULL;
+	batch->errors[index] = store_list(batch->store, &batch->queries[index], &batch->results[index]);
 }
 
 void store_list_many(Store *store, const Query *queries, size_t count, cJSON **results, Error **errors)
 {
-	Batch batch = { store, queries, count, results, errors };
-	pthread_t helpers[LISTS_AT_ONCE];
-	size_t started = 0, wanted = store_info(store)->local ? 1 : MIN(count, LISTS_AT_ONCE);
-	while (started + 1 < wanted && pthread_create(&helpers[started], NULL, list_in_turn, &batch) == 0)
-		started++;
-	list_in_turn(&batch);
-	while (started)
-		pthread_join(helpers[--started], NULL);
+	threads_run_each(count, store_info(store)->local ? 1 : LISTS_AT_ONCE, list_one,
+	                 &(Batch){ store, queries, results, errors });
 }

@@ -10,6 +10,8 @@ int64_t clock_unix(void);
 
 /* "2027-01-02T03:04:05Z". The caller frees it. */
 char *clock_format(int64_t unix_seconds);
+/* Now, with the six fractional digits that Kubernetes wants of a MicroTime. The caller frees it. */
+char *clock_format_precise(void);
 /* Reads RFC 3339, taking a time with no zone as UTC. NULL or nonsense gives 0. */
 int64_t clock_parse(const char *text);
 /* Reads a Go duration such as "1m30s" or "500ms". Nonsense gives -1. */

@@ -43,6 +43,9 @@ static inline void *array_at(const GPtrArray *array, guint index)
 /* Failing to start one aborts, as allocation does. */
 pthread_t thread_start(void *(*run)(void *data), void *data);
 
+/* Calls run for each index below count, on up to this many threads of which the caller's is one. */
+void threads_run_each(size_t count, size_t threads, void (*run)(size_t index, void *data), void *data);
+
 /* Holds a pthread mutex until the end of the block. GMutex is not used: ThreadSanitizer cannot see it. */
 #define LOCKED(mutex)                                                                                                  \
 	pthread_mutex_t *G_PASTE(held_, __LINE__) __attribute__((cleanup(mutex_release), unused)) = mutex_hold(mutex)

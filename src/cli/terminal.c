@@ -1,0 +1,146 @@
+#include "terminal.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define LONGEST_ANSWER 4096
+
+static sem_t signalled;
+static _Atomic int signals_seen;
+static _Atomic bool lent;
+static pthread_mutex_t cancel_lock = PTHREAD_MUTEX_INITIALIZER;
+static Request *cancellable;
+
+static void on_signal(int number)
+{
+	/* Ctrl-C inside an editor is the editor's. */
+	if (lent && number == SIGINT)
+		return;
+	if (signals_seen++)
+		_exit(128 + number);
+	sem_post(&signalled);
+}
+
+static void *cancel_when_signalled(G_GNUC_UNUSED void *data)
+{
+	while (sem_wait(&signalled) != 0)
+		continue;
+	LOCKED(&cancel_lock);
+	if (cancellable)
+		request_cancel(cancellable);
+	return NULL;
+}
+
+void terminal_cancel_on_signal(Request *request)
+{
+	LOCKED(&cancel_lock);
+	cancellable = request;
+	if (!request)
+		return;
+	sem_init(&signalled, 0, 0);
+	pthread_detach(thread_start(cancel_when_signalled, NULL));
+	/* Without SA_RESTART, so that a prompt is interrupted too. */
+	const struct sigaction action = { .sa_handler = on_signal };
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGHUP, &action, NULL);
+}
+
+static void show(G_GNUC_UNUSED void *data, const Doc *doc)
+{
+	print_doc(stderr, doc);
+}
+
+static Error *declined(void)
+{
+	return error_new(ERR_CANCELLED, "cancelled");
+}
+
+static Error *read_answer(const char *prompt, char **out)
+{
+	char line[LONGEST_ANSWER];
+	fputs(prompt, stderr);
+	if (!fgets(line, sizeof line, stdin)) {
+		fputc('\n', stderr);
+		return declined();
+	}
+	*out = g_strdup(g_strstrip(line));
+	return NULL;
+}
+
+static void show_question(const Invocation *call, const Question *question, const char *const *choices)
+{
+	g_autoptr(Doc) doc = doc_new();
+	doc_add(doc, 0, TONE_HEADING, "%s", question->title);
+	if (call->session)
+		doc_add(doc, 1, TONE_PLAIN, "In %s (%s)", call->session->info->name, call->session->info->location);
+	doc_append(doc, 1, question->body);
+	for (int i = 0; choices && choices[i]; i++)
+		doc_add(doc, 1, TONE_PLAIN, "%d  %s", i + 1, choices[i]);
+	if (question->type_name)
+		doc_add(doc, 0, TONE_PLAIN, "Type %s to go ahead.", question->type_name);
+	print_doc(stderr, doc);
+	/* What was typed before the question is no answer to it. */
+	tcflush(STDIN_FILENO, TCIFLUSH);
+}
+
+static Error *ask(void *data, const Question *question)
+{
+	show_question(data, question, NULL);
+	g_autofree char *answer = NULL;
+	TRY(read_answer(question->type_name ? "Name: " : "Go ahead? [y/N] ", &answer));
+	bool agreed = question->type_name ? str_eq(answer, question->type_name)
+	                                  : !g_ascii_strcasecmp(answer, "y") || !g_ascii_strcasecmp(answer, "yes");
+	return agreed ? NULL : declined();
+}
+
+static Error *choose(void *data, const Question *question, const char *const *choices, int *chosen)
+{
+	show_question(data, question, choices);
+	g_autofree char *answer = NULL;
+	TRY(read_answer("Number, or Enter to cancel: ", &answer));
+	gint64 number = 0;
+	if (!g_ascii_string_to_signed(answer, 10, 1, g_strv_length((char **)choices), &number, NULL))
+		return declined();
+	*chosen = (int)number - 1;
+	return NULL;
+}
+
+static Error *ask_secret(G_GNUC_UNUSED void *data, const char *prompt, char **secret)
+{
+	g_autoptr(Doc) doc = doc_new();
+	doc_add(doc, 0, TONE_HEADING, "%s", prompt);
+	struct termios before, hidden;
+	tcgetattr(STDIN_FILENO, &before);
+	hidden = before;
+	hidden.c_lflag = (hidden.c_lflag & ~(tcflag_t)ECHO) | ECHONL;
+	tcsetattr(STDIN_FILENO, TCSAFLUSH, &hidden);
+	print_doc(stderr, doc);
+	g_autofree char *answer = NULL;
+	Error *err = read_answer("(not shown) ", &answer);
+	tcsetattr(STDIN_FILENO, TCSANOW, &before);
+	TRY(err);
+	if (!*answer)
+		return declined();
+	*secret = g_steal_pointer(&answer);
+	return NULL;
+}
+
+static void lend_terminal(bool lend, G_GNUC_UNUSED void *data)
+{
+	lent = lend;
+}
+
+Face terminal_face(Invocation *call)
+{
+	Face face = { .show = show, .lend_terminal = lend_terminal, .data = call };
+	if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {
+		face.ask = ask;
+		face.choose = choose;
+		face.ask_secret = ask_secret;
+	}
+	return face;
+}

@@ -1,0 +1,263 @@
+#include <slipway/base/clock.h>
+#include <slipway/operations/reconcile.h>
+
+/* Every wait here ends with a change; this only bounds the cost of a missed one. */
+#define RECHECK_MS 5000
+#define LISTING_PATIENCE_MS 120000
+
+typedef struct {
+	Request *request;
+	bool in_person;    /* run each first pass on this thread, where it can ask for consent */
+	GHashTable *asked; /* a Ref * to the request that another leader must answer, or to "" */
+} Settling;
+
+static Error *send_request(Request *request, Ref ref, char **out)
+{
+	g_autofree char *stamp = clock_format_precise();
+	g_autoptr(cJSON) patch = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_RECONCILE), json_str(stamp) });
+	TRY(store_patch(request->store, ref, patch, NULL));
+	*out = g_steal_pointer(&stamp);
+	return NULL;
+}
+
+Error *wake_object(Request *request, Ref ref)
+{
+	g_autofree char *stamp = NULL;
+	return send_request(request, ref, &stamp);
+}
+
+Error *object_run_by(Request *request, const cJSON *object, RunBy *out)
+{
+	Engine *engine = request->session->engine;
+	g_autoptr(cJSON) cluster = NULL;
+	if (!engine_manages(engine, object, NULL) && !object_is(object, KIND_CLUSTER))
+		TRY(store_find(request->store, REF(KIND_CLUSTER, object_namespace(object), object_cluster_name(object)),
+		               &cluster));
+	return engine_run_by(engine, object_kind(object), engine_manages(engine, object, cluster), out);
+}
+
+Error *await_core(Request *request, bool *leading)
+{
+	Engine *engine = request->session->engine;
+	engine_start(engine);
+	for (;;) {
+		EngineState state = engine_state(engine);
+		*leading = state.role == ROLE_LEADING;
+		if (*leading || state.role == ROLE_FOLLOWING)
+			return NULL;
+		if (state.role == ROLE_STANDING_BY)
+			return error_new(ERR_FAILED, "the core cannot run here: %s", state.reason);
+		TRY(error_wrap(request_wait(request, RECHECK_MS), "start the core"));
+	}
+}
+
+static bool is_ours(Engine *engine, const Entry *entry)
+{
+	const Reconciler *reconciler = engine_reconciler(engine, entry->ref.kind);
+	RunBy run_by = RUN_BY_NOBODY;
+	if (reconciler && !reconciler->cleanup_only)
+		error_free(engine_run_by(engine, entry->ref.kind, true, &run_by));
+	return run_by == RUN_BY_SLIPWAY;
+}
+
+/* The entry, then what it owns that is ours, owners first. */
+static GPtrArray *family_of(Session *session, const Entry *root)
+{
+	GPtrArray *family = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
+	g_autoptr(GHashTable) seen = g_hash_table_new(ref_key_hash, ref_key_equal);
+	g_ptr_array_add(family, entry_ref(root));
+	g_hash_table_add(seen, (Ref *)&root->ref);
+	ARRAY_EACH(const Entry, owner, family) {
+		g_autoptr(GPtrArray) owned = cache_owned_by(session->cache, NULL, owner->ref);
+		ARRAY_EACH(const Entry, entry, owned)
+			if (!g_hash_table_contains(seen, &entry->ref) && is_ours(session->engine, entry)) {
+				g_ptr_array_add(family, entry_ref(entry));
+				g_hash_table_add(seen, (Ref *)&entry->ref);
+			}
+	}
+	return family;
+}
+
+static Error *ask_once(Settling *settling, Ref ref, bool leading)
+{
+	if (g_hash_table_contains(settling->asked, &ref))
+		return NULL;
+	Request *request = settling->request;
+	char *stamp = NULL;
+	request_follow(request, ref);
+	if (!leading) {
+		TRY(error_ignore(send_request(request, ref, &stamp), ERR_NOT_FOUND));
+	} else if (settling->in_person) {
+		PassOptions options = request_pass_options(request);
+		g_autoptr(Error) outcome = engine_run(request->session->engine, ref, &options, NULL);
+		if (outcome && !error_retryable(outcome))
+			return error_wrap(g_steal_pointer(&outcome), "%s", ref_text(ref).text);
+	} else {
+		engine_wake(request->session->engine, ref);
+	}
+	g_hash_table_insert(settling->asked, ref_copy(ref), stamp ? stamp : g_strdup(""));
+	return NULL;
+}
+
+/* NULL when it is done, ERR_WAITING while it may still get there. */
+static Error *verdict_on(Settling *settling, const Entry *entry, bool leading)
+{
+	static const char *const paths[] = { "metadata.uid", "metadata.generation", ANNOTATION_PATH(ANNOTATION_PROGRESS),
+		                                 NULL };
+	Engine *engine = settling->request->session->engine;
+	bool busy = leading && engine_is_busy(engine, entry->ref);
+	g_autoptr(cJSON) object = entry_pick(entry, paths);
+	g_autoptr(cJSON) progress = engine_progress(engine, object);
+	const char *stamp = g_hash_table_lookup(settling->asked, &entry->ref);
+	/* Stamps sort by time, and a later request's answer covers an earlier one. */
+	bool answered = leading
+	                    ? !busy
+	                    : progress && g_strcmp0(json_get_str(progress, "request", ""), stamp) >= 0 &&
+	                          json_get_int(progress, "generation", 0) >= json_get_int(object, "metadata.generation", 0);
+	if (!answered)
+		return error_new(ERR_WAITING, "%s: %s", ref_text(entry->ref).text,
+		                 json_get_str(progress, "message", "a pass is due"));
+	request_show_progress(settling->request, entry->ref, progress);
+	const char *state = json_get_str(progress, "state", "done");
+	if (str_eq(state, "done") && !entry->deleted)
+		return NULL;
+	bool final = tone_of_progress(state) == TONE_BAD || str_eq(state, "paused");
+	return error_new(final ? ERR_FAILED : ERR_WAITING, "%s: %s", ref_text(entry->ref).text,
+	                 json_get_str(progress, "message", entry->deleted ? "being deleted" : state));
+}
+
+static Error *look_at(Settling *settling, Ref ref)
+{
+	Request *request = settling->request;
+	bool leading = false;
+	TRY(await_core(request, &leading));
+	g_autoptr(Entry) root = cache_get(request->session->cache, ref);
+	if (!root) {
+		g_autoptr(cJSON) object = NULL;
+		TRY(store_get(request->store, ref, &object));
+		return error_new(ERR_WAITING, "%s has not reached the cache", ref_text(ref).text);
+	}
+	g_autoptr(GPtrArray) family = family_of(request->session, root);
+	ARRAY_EACH(const Entry, entry, family)
+		TRY(ask_once(settling, entry->ref, leading));
+	g_autoptr(Error) waiting = NULL;
+	ARRAY_EACH(const Entry, entry, family) {
+		Error *verdict = verdict_on(settling, entry, leading);
+		if (!verdict)
+			continue;
+		if (verdict->kind != ERR_WAITING)
+			return verdict;
+		/* The deepest says most. */
+		error_free(waiting);
+		waiting = verdict;
+	}
+	return g_steal_pointer(&waiting);
+}
+
+static Error *settle(Settling *settling, Ref ref)
+{
+	for (;;) {
+		g_autoptr(Error) verdict = look_at(settling, ref);
+		if (!error_retryable(verdict))
+			return g_steal_pointer(&verdict);
+		TRY(error_wrap(request_wait(settling->request, RECHECK_MS), "%s", verdict->message));
+	}
+}
+
+static Error *load_managed_kinds(Session *session)
+{
+	const Reconciler *const *all = engine_parts(session->engine)->reconcilers;
+	for (const Reconciler *const *reconciler = all; *reconciler; reconciler++)
+		cache_want(session->cache, (*reconciler)->kind);
+	for (const Reconciler *const *reconciler = all; *reconciler; reconciler++)
+		TRY(error_ignore(cache_await(session->cache, (*reconciler)->kind, clock_ms() + LISTING_PATIENCE_MS),
+		                 ERR_DENIED));
+	return NULL;
+}
+
+static Error *plan_pass(Request *request, GHashTable *planned, Ref ref)
+{
+	if (g_hash_table_contains(planned, &ref))
+		return NULL;
+	g_hash_table_add(planned, ref_copy(ref));
+	PassOptions options = request_pass_options(request);
+	g_autoptr(cJSON) progress = NULL;
+	g_autoptr(Error) outcome = engine_run(request->session->engine, ref, &options, &progress);
+	if (progress) {
+		g_autoptr(Doc) doc = doc_new();
+		doc_add(doc, 0, TONE_HEADING, "%s", ref_text(ref).text);
+		doc_add_progress(doc, 1, progress);
+		request_show(request, doc);
+	}
+	return error_wrap(error_ignore(g_steal_pointer(&outcome), ERR_WAITING), "%s", ref_text(ref).text);
+}
+
+/* Clusters go first, since their members wait to be owned. */
+static Error *plan_passes(Request *request, const GPtrArray *refs)
+{
+	g_autoptr(GHashTable) planned = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, NULL);
+	ARRAY_EACH(const Ref, ref, refs)
+		if (str_eq(ref->kind, KIND_CLUSTER))
+			TRY(plan_pass(request, planned, *ref));
+	ARRAY_EACH(const Ref, ref, refs) {
+		TRY(plan_pass(request, planned, *ref));
+		g_autoptr(Entry) root = cache_get(request->session->cache, *ref);
+		g_autoptr(GPtrArray) family = root ? family_of(request->session, root) : NULL;
+		ARRAY_EACH(const Entry, entry, family)
+			TRY(plan_pass(request, planned, entry->ref));
+	}
+	return NULL;
+}
+
+static Error *see_through(Request *request, const GPtrArray *refs, bool in_person)
+{
+	if (!refs->len)
+		return NULL;
+	if (!request->options.dry_run) {
+		ARRAY_EACH(const Ref, ref, refs)
+			request_follow(request, *ref);
+		engine_start(request->session->engine);
+	}
+	TRY(load_managed_kinds(request->session));
+	if (request->options.dry_run)
+		return plan_passes(request, refs);
+	g_autoptr(GHashTable) asked = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, g_free);
+	Settling settling = { request, in_person, asked };
+	ARRAY_EACH(const Ref, ref, refs)
+		TRY(settle(&settling, *ref));
+	return NULL;
+}
+
+Error *reconcile_until_ready(Request *request, const GPtrArray *refs)
+{
+	return see_through(request, refs, false);
+}
+
+Error *reconcile_object(Request *request, Ref ref)
+{
+	g_autoptr(cJSON) object = NULL;
+	TRY(store_get(request->store, ref, &object));
+	RunBy run_by;
+	TRY(object_run_by(request, object, &run_by));
+	const Reconciler *reconciler = engine_reconciler(request->session->engine, ref.kind);
+	const Controller *controller = controller_of_kind(request->session->controllers, ref.kind);
+	if (reconciler && run_by == RUN_BY_NOBODY && controller)
+		return error_new(ERR_FAILED, "nothing runs %s: %s is not installed. Install it, or adopt the cluster",
+		                 ref_text(ref).text, controller->title);
+	if (!reconciler || run_by != RUN_BY_SLIPWAY) {
+		TRY(wake_object(request, ref));
+		if (!request->options.dry_run)
+			request_say(request, TONE_GOOD, "Annotated %s to wake %s", ref_text(ref).text,
+			            controller ? controller->title : "its controller");
+		return NULL;
+	}
+	g_autoptr(GPtrArray) refs = g_ptr_array_new();
+	g_ptr_array_add(refs, &ref);
+	Error *err = see_through(request, refs, true);
+	if (object_deleting(object))
+		err = error_ignore(err, ERR_NOT_FOUND);
+	if (!err && !request->options.dry_run)
+		request_say(request, TONE_GOOD, "%s is %s", ref_text(ref).text,
+		            object_deleting(object) ? "gone" : "reconciled");
+	return err;
+}

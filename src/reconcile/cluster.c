@@ -1,0 +1,328 @@
+/* Cluster: owns its infrastructure and control plane, mirrors their state, and deletes them in upstream's order. */
+#include <slipway/base/clock.h>
+#include <slipway/engine/engine.h>
+
+typedef struct {
+	int64_t desired, present, ready, available, up_to_date;
+} Counts;
+
+typedef struct {
+	cJSON *infrastructure, *control_plane;
+} Parts;
+
+static void parts_clear(void *scope)
+{
+	Parts *parts = scope;
+	cJSON_Delete(parts->infrastructure);
+	cJSON_Delete(parts->control_plane);
+}
+
+static Parts *parts_of(Pass *pass)
+{
+	static const ScopeType type = { .size = sizeof(Parts), .clear = parts_clear };
+	return pass_scope(pass, &type);
+}
+
+/* The error for a part that is not ready yet, in the part's own words where it has any. */
+static Error *await_part(const cJSON *part)
+{
+	const cJSON *ready = object_condition(part, "Ready");
+	const char *words = json_is(ready, "status", "False") ? json_get_str(ready, "message", "") : "";
+	return error_new(ERR_WAITING, "%s %s%s%s", kind_name(object_kind(part)), object_name(part),
+	                 *words ? ": " : " is not ready", words);
+}
+
+static Error *take_ownership(Pass *pass, const char *path, cJSON **out)
+{
+	Ref ref = object_follow(pass->object, path);
+	if (!ref.name)
+		return NULL;
+	g_autoptr(cJSON) part = NULL;
+	Error *err = store_get(pass->store, ref, &part);
+	/* Nothing ties it to this Cluster until it is owned, so its arrival would wake nobody. */
+	if (error_is(err, ERR_NOT_FOUND)) {
+		err->kind = ERR_WAITING;
+		int64_t age_s = clock_unix() - clock_parse(json_get_str(pass->object, "metadata.creationTimestamp", NULL));
+		err->retry_after_ms = (int)CLAMP(age_s * 250, 100, 30000);
+	}
+	TRY(err);
+	const char *owner = object_owner(part, KIND_CLUSTER).name;
+	if (owner && !str_eq(owner, pass->ref.name))
+		return error_new(ERR_FAILED, "%s belongs to the Cluster %s", ref_text(ref).text, owner);
+	if (object_owned_by(part, pass->uid) && str_eq(object_label(part, LABEL_CLUSTER_NAME), pass->ref.name)) {
+		*out = g_steal_pointer(&part);
+		return NULL;
+	}
+	g_autoptr(cJSON) patch =
+	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(part, "metadata.resourceVersion")) },
+	                { LABEL_PATH(LABEL_CLUSTER_NAME), json_str(pass->ref.name) });
+	JSON_EACH(other, part, "metadata.ownerReferences")
+		if (!object_is(other, KIND_CLUSTER))
+			json_set(patch, "metadata.ownerReferences[]", json_copy(other));
+	json_set(patch, "metadata.ownerReferences[]", object_as_owner(pass->object, false));
+	return store_patch(pass->store, ref, patch, out);
+}
+
+static Error *ensure_owner(Pass *pass)
+{
+	Parts *parts = parts_of(pass);
+	TRY(take_ownership(pass, "spec.infrastructureRef", &parts->infrastructure));
+	TRY(take_ownership(pass, "spec.controlPlaneRef", &parts->control_plane));
+	if (!parts->infrastructure && !parts->control_plane)
+		return error_new(ERR_FAILED, "it has neither spec.infrastructureRef nor spec.controlPlaneRef");
+	pass_note(pass, "owns its %s%s%s", json_get_str(parts->infrastructure, "kind", ""),
+	          parts->infrastructure && parts->control_plane ? " and " : "",
+	          json_get_str(parts->control_plane, "kind", ""));
+	return NULL;
+}
+
+static bool is_provisioned(const cJSON *infrastructure)
+{
+	return json_get_bool(infrastructure, "status.initialization.provisioned",
+	                     json_get_bool(infrastructure, "status.ready", false));
+}
+
+static bool is_initialized(const cJSON *control_plane)
+{
+	return json_get_bool(control_plane, "status.initialization.controlPlaneInitialized",
+	                     json_get_bool(control_plane, "status.initialized", false));
+}
+
+static Error *await_infrastructure(Pass *pass)
+{
+	const cJSON *infrastructure = parts_of(pass)->infrastructure;
+	if (!infrastructure)
+		return NULL;
+	if (!is_provisioned(infrastructure) || json_is(object_condition(infrastructure, "Ready"), "status", "False"))
+		return await_part(infrastructure);
+	pass_note(pass, "%s %s is ready", kind_name(object_kind(infrastructure)), object_name(infrastructure));
+	return NULL;
+}
+
+/* Copied once: certificates and kubeconfigs hold it from then on. */
+static Error *ensure_endpoint(Pass *pass)
+{
+	static const char *const host = "spec.controlPlaneEndpoint.host", *const endpoint = "spec.controlPlaneEndpoint";
+	const Parts *parts = parts_of(pass);
+	const cJSON *source =
+	    str_empty(json_get_str(parts->infrastructure, host, NULL)) ? parts->control_plane : parts->infrastructure;
+	if (str_empty(json_get_str(pass->object, host, NULL))) {
+		if (str_empty(json_get_str(source, host, NULL)))
+			return error_new(ERR_WAITING, "no controlPlaneEndpoint has been set");
+		TRY(pass_patch(pass, JSON_OBJECT({ endpoint, json_copy(json_get(source, endpoint)) })));
+	}
+	pass_note(pass, "%s:%d", json_get_str(pass->object, host, ""),
+	          (int)json_get_int(pass->object, "spec.controlPlaneEndpoint.port", 0));
+	return NULL;
+}
+
+static void add_counts(Counts *counts, const cJSON *group)
+{
+	int64_t ready = json_get_int(group, "status.readyReplicas", 0);
+	counts->desired += json_get_int(group, "spec.replicas", 1);
+	counts->present += json_get_int(group, "status.replicas", 0);
+	counts->ready += ready;
+	counts->available += json_get_int(group, "status.availableReplicas", ready);
+	counts->up_to_date +=
+	    json_get_int(group, "status.upToDateReplicas", json_get_int(group, "status.updatedReplicas", 0));
+}
+
+static Error *await_counts(Pass *pass, Counts counts)
+{
+	g_autofree char *ready = g_strdup_printf("%d/%d ready", (int)counts.ready, (int)counts.desired);
+	if (counts.up_to_date < counts.present)
+		return error_new(ERR_WAITING, "%s, %d up to date", ready, (int)counts.up_to_date);
+	if (counts.ready != counts.desired || counts.present != counts.desired)
+		return error_new(ERR_WAITING, "%s", ready);
+	pass_note(pass, "%s", ready);
+	return NULL;
+}
+
+static Error *await_control_plane(Pass *pass)
+{
+	const cJSON *control_plane = parts_of(pass)->control_plane;
+	Counts counts = { 0 };
+	add_counts(&counts, control_plane);
+	if (json_get(control_plane, "status.replicas"))
+		TRY(await_counts(pass, counts));
+	return is_initialized(control_plane) ? NULL : await_part(control_plane);
+}
+
+static bool has_control_plane(Pass *pass)
+{
+	return object_follow(pass->object, "spec.controlPlaneRef").name != NULL;
+}
+
+static Counts count_workers(Pass *pass, guint *groups)
+{
+	static const char *const paths[] = { "spec.replicas", "status", NULL };
+	g_autoptr(GPtrArray) entries = cache_of_cluster(engine_parts(pass->engine)->cache, KIND_MACHINE_DEPLOYMENT,
+	                                                pass->ref.namespace, pass->ref.name);
+	Counts counts = { 0 };
+	ARRAY_EACH(const Entry, entry, entries) {
+		g_autoptr(cJSON) group = entry_pick(entry, paths);
+		add_counts(&counts, group);
+	}
+	*groups = entries->len;
+	return counts;
+}
+
+static bool has_workers(Pass *pass)
+{
+	guint groups = 0;
+	count_workers(pass, &groups);
+	return groups > 0;
+}
+
+static Error *await_workers(Pass *pass)
+{
+	guint groups = 0;
+	return await_counts(pass, count_workers(pass, &groups));
+}
+
+static bool belongs(const Pass *pass, const cJSON *object)
+{
+	const char *cluster = object_cluster_name(object);
+	return !cluster || str_eq(cluster, pass->ref.name);
+}
+
+/* Deletes the object that the Cluster refers to, and waits until it is gone. */
+static Error *remove_part(Pass *pass, const char *path)
+{
+	g_autoptr(cJSON) part = NULL;
+	TRY(store_find(pass->store, object_follow(pass->object, path), &part));
+	if (!part || !belongs(pass, part))
+		return NULL;
+	if (!object_deleting(part))
+		TRY(store_delete(pass->store, object_ref(part), object_uid(part), DELETE_BACKGROUND));
+	g_autoptr(cJSON) left = NULL;
+	TRY(store_find(pass->store, object_ref(part), &left));
+	return left ? error_new(ERR_WAITING, "%s %s is being deleted", kind_name(object_kind(part)), object_name(part))
+	            : NULL;
+}
+
+static bool has_controlling_owner(const cJSON *object)
+{
+	JSON_EACH(owner, object, "metadata.ownerReferences")
+		if (json_get_bool(owner, "controller", false) && !object_is(owner, KIND_CLUSTER))
+			return true;
+	return false;
+}
+
+/* Deletes the cluster's objects of one kind that no other of them will, and counts all that are there. */
+static Error *remove_members(Pass *pass, const char *kind, const char *also_labelled, GString *left)
+{
+	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, also_labelled, NULL);
+	/* A MachineDeployment gets its label from its first pass, which it may not have had. */
+	const char *labels = str_eq(kind, KIND_MACHINE_DEPLOYMENT) ? NULL : selector;
+	g_autoptr(cJSON) members = NULL;
+	TRY(store_list(pass->store, QUERY(.kind = kind, .namespace = pass->ref.namespace, .labels = labels), &members));
+	int count = 0;
+	JSON_EACH(member, members, "") {
+		if (!str_eq(object_cluster_name(member), pass->ref.name))
+			continue;
+		if (!object_deleting(member) && !has_controlling_owner(member))
+			TRY(store_delete(pass->store, object_ref(member), object_uid(member), DELETE_BACKGROUND));
+		count++;
+	}
+	if (count)
+		g_string_append_printf(left, "%s%d %s%s", left->len ? ", " : "", count, kind_name(kind), count > 1 ? "s" : "");
+	return NULL;
+}
+
+static Error *remove_workers(Pass *pass)
+{
+	static const char *const kinds[] = { KIND_MACHINE_POOL, KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_SET, KIND_MACHINE };
+	g_autoptr(GString) left = g_string_new(NULL);
+	for (size_t i = 0; pass->deleting && i < G_N_ELEMENTS(kinds); i++)
+		TRY(remove_members(pass, kinds[i], ",!" LABEL_CONTROL_PLANE, left));
+	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : NULL;
+}
+
+static Error *remove_control_plane(Pass *pass)
+{
+	if (!pass->deleting)
+		return NULL;
+	TRY(remove_part(pass, "spec.controlPlaneRef"));
+	g_autoptr(GString) left = g_string_new(NULL);
+	TRY(remove_members(pass, KIND_MACHINE, "," LABEL_CONTROL_PLANE, left));
+	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : NULL;
+}
+
+static Error *remove_infrastructure(Pass *pass)
+{
+	return remove_part(pass, "spec.infrastructureRef");
+}
+
+static cJSON *counts_to_json(Counts counts)
+{
+	return JSON_OBJECT({ "desiredReplicas", json_int(counts.desired) }, { "replicas", json_int(counts.present) },
+	                   { "readyReplicas", json_int(counts.ready) }, { "availableReplicas", json_int(counts.available) },
+	                   { "upToDateReplicas", json_int(counts.up_to_date) });
+}
+
+static void report_parts(Pass *pass, bool old)
+{
+	const Parts *parts = parts_of(pass);
+	/* Like upstream's, these two only ever turn true. */
+	if (is_provisioned(parts->infrastructure))
+		json_set(pass->status, old ? "infrastructureReady" : "initialization.infrastructureProvisioned",
+		         json_bool(true));
+	if (is_initialized(parts->control_plane))
+		json_set(pass->status, old ? "controlPlaneReady" : "initialization.controlPlaneInitialized", json_bool(true));
+	if (parts->control_plane) {
+		Counts counts = { 0 };
+		add_counts(&counts, parts->control_plane);
+		json_set(pass->status, old ? "v1beta2.controlPlane" : "controlPlane", counts_to_json(counts));
+	}
+	guint groups = 0;
+	Counts workers = count_workers(pass, &groups);
+	json_set(pass->status, old ? "v1beta2.workers" : "workers", groups ? counts_to_json(workers) : NULL);
+}
+
+static void report(Pass *pass, const Error *outcome)
+{
+	bool old = object_is_v1beta1(pass->object);
+	report_parts(pass, old);
+	bool provisioned = !str_empty(json_get_str(pass->object, "spec.controlPlaneEndpoint.host", NULL));
+	json_set(pass->status, "phase",
+	         json_str(pass->deleting ? "Deleting"
+	                  : provisioned  ? "Provisioned"
+	                                 : "Provisioning"));
+	json_set(pass->status, "observedGeneration", json_copy(json_get(pass->object, "metadata.generation")));
+	pass_condition_from(pass, old ? "Ready" : "Available", "Available", outcome);
+}
+
+static void wake_if_deleting(Engine *engine, const Entry *machine)
+{
+	if (machine->deleted)
+		engine_wake(engine, REF(KIND_CLUSTER, machine->ref.namespace, machine->cluster));
+}
+
+static const Step steps[] = {
+	{ .name = "Owner", .ensure = ensure_owner },
+	{ .name = "Infrastructure", .ensure = await_infrastructure, .cleanup = remove_infrastructure },
+	{ .name = "Endpoint", .ensure = ensure_endpoint },
+	{ .name = "Control plane",
+	  .ensure = await_control_plane,
+	  .cleanup = remove_control_plane,
+	  .wanted = has_control_plane },
+	{ .name = "Workers", .ensure = await_workers, .cleanup = remove_workers, .wanted = has_workers },
+	{ 0 },
+};
+
+const Reconciler cluster_reconciler = {
+	.kind = KIND_CLUSTER,
+	.finalizer = "cluster.cluster.x-k8s.io",
+	.steps = steps,
+	.root = true,
+	.fields = (const char *const[]){ "spec.infrastructureRef", "spec.controlPlaneRef", "spec.controlPlaneEndpoint",
+	                                 "spec.clusterNetwork", "spec.paused", NULL },
+	.triggers =
+	    (const Trigger[]){
+	        { KIND_MACHINE_DEPLOYMENT },
+	        { KIND_MACHINE, wake_if_deleting },
+	        { 0 },
+	    },
+	.report = report,
+};

@@ -15,9 +15,10 @@ typedef struct {
 	bool managed; /* it carries the label itself */
 } Entry;
 
-/* The object without its managedFields. */
+/* The object without its managedFields. Of a Secret, only the metadata is held. */
 cJSON *entry_parse(const Entry *entry);
-/* A tree of just these paths (ending with NULL), with apiVersion and kind: far cheaper than entry_parse. */
+/* A tree of just these paths (ending with NULL), with apiVersion and kind: far cheaper than entry_parse. At most
+ * 60 paths. "status.conditions[type=Ready].status" keeps just the elements of a list that have that value. */
 cJSON *entry_pick(const Entry *entry, const char *const *paths);
 Entry *entry_ref(const Entry *entry);
 void entry_unref(Entry *entry);

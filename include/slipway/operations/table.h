@@ -7,9 +7,12 @@
 typedef struct {
 	Session *session;
 	const Entry *entry;  /* NULL for a gathered row */
-	const cJSON *object; /* the table's fields of the entry */
+	const cJSON *object; /* the table's fields of the entry, with its name, namespace, uid, times and progress */
 	const cJSON *item;   /* from expand or gather, else NULL */
 } RowSource;
+
+/* From this priority up, `get` prints a column only with --wide. */
+#define PRIORITY_WIDE 100
 
 typedef struct Column Column;
 struct Column {
@@ -26,6 +29,7 @@ typedef struct {
 	Tone tone;
 	char text[48];
 	int64_t since; /* if set, Unix seconds: its age follows the text */
+	int64_t until; /* if set, Unix seconds when time alone changes the state, and the row is made again */
 } RowState;
 
 /* Lists end with NULL or a row of zeros. All the functions but gather are quick, and use only the cache and memory. */
@@ -46,6 +50,9 @@ typedef struct {
 	int gather_every_s;
 	/* The pane that follows the cursor. source->object is whole here. */
 	void (*detail)(const RowSource *source, Doc *doc);
+	bool shows_run_by;       /* its rows use engine_run_by_known: they are made again when the answer changes */
+	const char *server_kind; /* see table_for_kind: the server's cells for this kind are each row's item */
+	const char *only_name;   /* if set, only what has this name gives a row */
 } Table;
 
 /* In the order of the console's tabs; ends with NULL. */

@@ -18,7 +18,8 @@ typedef struct {
 /* The object without its managedFields. Of a Secret, only the metadata is held. */
 cJSON *entry_parse(const Entry *entry);
 /* A tree of just these paths (ending with NULL), with apiVersion and kind: far cheaper than entry_parse. At most
- * 60 paths. "status.conditions[type=Ready].status" keeps just the elements of a list that have that value. */
+ * 60 paths. "status.conditions[type=Ready].status" keeps just the elements of a list that have that value; all
+ * the tests on one list must use the same key. */
 cJSON *entry_pick(const Entry *entry, const char *const *paths);
 Entry *entry_ref(const Entry *entry);
 void entry_unref(Entry *entry);
@@ -38,6 +39,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cache, cache_free)
 
 /* Starts holding a kind, unless it already does. */
 void cache_want(Cache *cache, const char *kind);
+/* As cache_want, for just the objects of one name: for a command that will ask nothing else about the kind. */
+void cache_want_named(Cache *cache, const char *kind, const char *name);
 /* Wants the kind, and waits for its first listing or the reason there is none. An unserved kind is empty. */
 Error *cache_await(Cache *cache, const char *kind, int64_t deadline_ms);
 

@@ -5,7 +5,7 @@
 /* One kind. The events that feed it come one at a time. */
 typedef struct {
 	Cache *cache;
-	const char *kind;
+	const char *kind, *fields;
 	Packer packer;
 	GHashTable *unlisted; /* during a listing: the entries that it has not yet named */
 	Watch *watch;         /* under cache->starting */
@@ -155,9 +155,11 @@ static void set_health(Held *held, CacheHealth health, const Error *trouble)
 
 static Query query_of(const Held *held, const char *namespace)
 {
-	return (Query){
-		.kind = held->kind, .namespace = namespace, .metadata_only = str_eq(held->kind, KIND_SECRET), .may_lag = true
-	};
+	return (Query){ .kind = held->kind,
+		            .fields = held->fields,
+		            .namespace = namespace,
+		            .metadata_only = str_eq(held->kind, KIND_SECRET),
+		            .may_lag = true };
 }
 
 static WatchFn on_event;
@@ -232,7 +234,7 @@ static void *list_once(void *data)
 }
 
 /* NULL if the kind was already held. */
-static Held *hold(Cache *cache, const char *kind)
+static Held *hold(Cache *cache, const char *kind, const char *fields)
 {
 	LOCKED(&cache->lock);
 	if (g_hash_table_contains(cache->kinds, kind))
@@ -241,6 +243,7 @@ static Held *hold(Cache *cache, const char *kind)
 	*held = (Held){
 		.cache = cache,
 		.kind = str_intern(kind),
+		.fields = str_intern(fields),
 		.entries = g_hash_table_new_full(ref_key_hash, ref_key_equal, release_entry, NULL),
 		.state.health = CACHE_LOADING,
 	};
@@ -250,14 +253,20 @@ static Held *hold(Cache *cache, const char *kind)
 	return held;
 }
 
-void cache_want(Cache *cache, const char *kind)
+void cache_want_named(Cache *cache, const char *kind, const char *name)
 {
-	Held *held = hold(cache, kind);
+	g_autofree char *fields = name ? g_strconcat("metadata.name=", name, NULL) : NULL;
+	Held *held = hold(cache, kind, fields);
 	if (!held || cache->options.once)
 		return;
 	Query query = query_of(held, cache->options.namespace);
 	LOCKED(&cache->starting);
 	held->watch = store_watch(cache->store, &query, on_event, held);
+}
+
+void cache_want(Cache *cache, const char *kind)
+{
+	cache_want_named(cache, kind, NULL);
 }
 
 Error *cache_await(Cache *cache, const char *kind, int64_t deadline_ms)

@@ -31,15 +31,20 @@ static const char *past_key(const char *path, JsonSpan key)
 	return strchr(".[", path[length]) ? path + length : NULL;
 }
 
-/* The rest of the path if it starts with a "[key=value]" that fits this element, else NULL. */
-static const char *past_test(const char *path, JsonSpan element)
+/* The member of an element that a path starting with "[key=value]" tests. */
+static JsonSpan tested_member(const char *path, JsonSpan element)
 {
 	char key[64];
-	const char *sign = strchr(path, '='), *end = strchr(sign, ']');
-	g_strlcpy(key, path + 1, MIN(sizeof key, (size_t)(sign - path)));
-	JsonSpan value = json_scan_member(element, key);
-	size_t length = end - sign - 1;
-	return value.length == length + 2 && memcmp(value.text + 1, sign + 1, length) == 0 ? end + 1 : NULL;
+	g_strlcpy(key, path + 1, MIN(sizeof key, strcspn(path, "=")));
+	return json_scan_member(element, key);
+}
+
+/* The rest of such a path if the member has that value, else NULL. */
+static const char *past_test(const char *path, JsonSpan member)
+{
+	const char *value = strchr(path, '=') + 1;
+	size_t length = strcspn(value, "]");
+	return member.length == length + 2 && memcmp(member.text + 1, value, length) == 0 ? value + length + 1 : NULL;
 }
 
 static bool needs_whole(JsonSpan value, const char *path)
@@ -60,8 +65,9 @@ static cJSON *pick(JsonSpan value, const char *const *paths, size_t count)
 	while (json_scan_next(&scan)) {
 		const char *below[MOST_PATHS];
 		size_t found = 0;
-		for (size_t i = 0; i < count && (!scan.members || scan.key.length > 2); i++)
-			if ((below[found] = scan.members ? past_key(paths[i], scan.key) : past_test(paths[i], scan.value)))
+		JsonSpan label = scan.members ? scan.key : tested_member(paths[0], scan.value);
+		for (size_t i = 0; i < count && label.length > 2; i++)
+			if ((below[found] = scan.members ? past_key(paths[i], label) : past_test(paths[i], label)))
 				found++;
 		cJSON *child = found ? pick(scan.value, below, found) : NULL;
 		if (child) {

@@ -1,5 +1,7 @@
 sources += files(
   'census.c',
+  'controller_health.c',
+  'controllers.c',
   'engine.c',
   'fields.c',
   'journal.c',
@@ -14,4 +16,7 @@ sources += files(
   'step.c',
   'triggers.c',
   'walk.c',
+)
+asset_files += files(
+  'controllers.yaml',
 )

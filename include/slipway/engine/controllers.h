@@ -1,5 +1,5 @@
 /* Upstream controllers: which kinds and finalizers each one serves, and whether it is there to serve them. The
- * table is data, which the settings can extend. */
+ * table is data (controllers.yaml, which explains each field), and the settings can extend it. */
 #pragma once
 
 #include <slipway/base/yaml.h>
@@ -12,14 +12,29 @@ typedef struct {
 	const char *title;              /* "the Linode provider" */
 	const char *deployment, *lease; /* their names, in any namespace; either may be NULL */
 	const char *label;              /* a selector that finds a renamed Deployment, or NULL */
+	bool built_in;                  /* part of Kubernetes, and often invisible: it is never taken for absent */
+	bool per_driver;                /* one for each COSI driver, whose name gives the Lease's */
 } Controller;
 
-/* settings may be NULL. */
+typedef struct {
+	const char *name; /* may hold "*" */
+	const Controller *controller;
+	const char *owes;   /* completes "It must first ...", or NULL */
+	const char *leaves; /* completes "Forcing leaves ...", or NULL */
+	const char *token;  /* the key that its clean-up needs in the Secret of spec.credentialsRef, or NULL */
+	const cJSON *waits; /* what must be gone before it comes off */
+	bool cloud;         /* its clean-up calls a service that can refuse */
+	bool marker;        /* it owes only its waits, and no controller removes it once they are over */
+} Finalizer;
+
+/* settings may be NULL, and is not kept. */
 Error *controllers_load(const YamlFile *settings, Controllers **out);
 void controllers_free(Controllers *controllers);
 
 /* The upstream controller that would reconcile objects of this kind, or NULL. */
 const Controller *controller_of_kind(const Controllers *controllers, const char *kind);
+/* What is known of a finalizer on an object of this kind, or NULL. */
+const Finalizer *finalizer_named(const Controllers *controllers, const char *kind, const char *name);
 
 typedef enum { CONTROLLER_ABSENT, CONTROLLER_UNHEALTHY, CONTROLLER_HEALTHY } ControllerHealth;
 

@@ -1,18 +1,24 @@
 #include "command.h"
 
 extern const Command apply_command;
+extern const Command get_command;
 extern const Command reconcile_command;
 extern const Command adopt_command;
 extern const Command serve_command;
 extern const Command journal_command;
+extern const Command backup_command;
+extern const Command restore_command;
 
 /* clang-format off */
 const Command *const commands[] = {
 	&apply_command,
+	&get_command,
 	&reconcile_command,
 	&adopt_command,
 	&serve_command,
 	&journal_command,
+	&backup_command,
+	&restore_command,
 	NULL,
 };
 /* clang-format on */

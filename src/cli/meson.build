@@ -4,6 +4,8 @@ sources += files(
   'commands.c',
   'commands/adopt.c',
   'commands/apply.c',
+  'commands/backup.c',
+  'commands/get.c',
   'commands/journal.c',
   'commands/reconcile.c',
   'commands/serve.c',

@@ -1,6 +1,7 @@
 sources += files(
   'adopt.c',
   'apply.c',
+  'clusters/table.c',
   'doc.c',
   'listing/gatherer.c',
   'listing/kind_table.c',

@@ -2,6 +2,7 @@ sources += files(
   'cache/cache.c',
   'cache/entry.c',
   'cache/packed.c',
+  'local/backup.c',
   'local/collect.c',
   'local/database.c',
   'local/kinds.c',

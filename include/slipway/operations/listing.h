@@ -55,6 +55,8 @@ typedef struct {
 const char *listing_cell(const Listing *listing, const Row *row, int column, CellBuffer *buffer);
 /* In terminal cells: the widest that its title and its cells have been. A state's symbol is not counted. */
 int listing_column_width(const Listing *listing, int column);
+/* Of one cell's text, by the same measure. */
+int cell_width(const char *text);
 /* The pane that follows the cursor, made anew for the caller to own. */
 Doc *listing_detail(const Listing *listing, const Row *row);
 

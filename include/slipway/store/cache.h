@@ -2,6 +2,7 @@
  * cache_await waits on the network. Never decide a clean-up from it. */
 #pragma once
 
+#include <slipway/base/json_scan.h>
 #include <slipway/store/store.h>
 
 /* One version of one object, kept as compact text. Immutable, and counted. */
@@ -24,6 +25,9 @@ cJSON *entry_pick(const Entry *entry, const char *const *paths);
 Entry *entry_ref(const Entry *entry);
 void entry_unref(Entry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_unref)
+
+/* What an entry keeps of the text, which is about half. It is not parsed. */
+GString *object_text_without_managed_fields(JsonSpan text);
 
 typedef struct Cache Cache;
 

@@ -116,8 +116,7 @@ Gatherer *gatherer_new(Session *session, const Table *table, ListingWakeFn *wake
 		.whole_due_ms = INT64_MAX,
 		.changed = g_ptr_array_new_with_free_func(g_free),
 	};
-	if (pthread_create(&gatherer->thread, NULL, run, gatherer) != 0)
-		g_error("cannot start a thread for %s", table->name);
+	gatherer->thread = thread_start(run, gatherer);
 	return gatherer;
 }
 

@@ -52,13 +52,6 @@ static char *value_text(const cJSON *value)
 	return g_string_free(list, false);
 }
 
-static bool is_plain(const char *text)
-{
-	while (g_ascii_isprint(*text))
-		text++;
-	return !*text;
-}
-
 /* Takes text. */
 static char *fit_to_show(char *text)
 {
@@ -68,8 +61,7 @@ static char *fit_to_show(char *text)
 		str_replace(&text, text_redact(text));
 	if (strlen(text) > LONGEST_CELL)
 		*g_utf8_find_prev_char(text, text + LONGEST_CELL) = '\0';
-	if (!is_plain(text))
-		str_replace(&text, text_sanitize(text));
+	str_replace(&text, text_sanitize(text));
 	return text;
 }
 

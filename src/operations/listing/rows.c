@@ -103,7 +103,7 @@ static bool tally(RowSet *rows, const KeptRow *row, int change)
 	return true;
 }
 
-static int width_of(const char *text)
+int cell_width(const char *text)
 {
 	int width = 0;
 	for (; *text; text = g_utf8_next_char(text))
@@ -116,7 +116,7 @@ static void widen(RowSet *rows, const KeptRow *row)
 	const int age = 4; /* "364d" */
 	for (int i = 0; rows->table->columns[i].title; i++) {
 		const Cell *cell = &row->cells[i];
-		int width = width_of(cell->text);
+		int width = cell_width(cell->text);
 		if (cell->number && rows->table->columns[i].type == CELL_AGE)
 			width = age;
 		else if (cell->number && rows->table->columns[i].type == CELL_STATE)
@@ -225,7 +225,7 @@ void rows_init(RowSet *rows, const Table *table)
 		.sort_column = LISTING_TROUBLE_FIRST,
 	};
 	for (int i = 0; table->columns[i].title; i++)
-		rows->widths[i] = width_of(table->columns[i].title);
+		rows->widths[i] = cell_width(table->columns[i].title);
 }
 
 void rows_clear(RowSet *rows)

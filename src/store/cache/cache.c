@@ -183,8 +183,7 @@ static void *fall_back(void *data)
 /* The cache's lock is held. */
 static void start_helper(Held *held, void *(*run)(void *))
 {
-	if (pthread_create(&held->helper, NULL, run, held) != 0)
-		g_error("cannot start a thread for %s", held->kind);
+	held->helper = thread_start(run, held);
 	held->has_helper = true;
 }
 

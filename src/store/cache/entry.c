@@ -101,7 +101,7 @@ cJSON *entry_parse(const Entry *entry)
 	return entry_pick(entry, (const char *const[]){ "", NULL });
 }
 
-static GString *without_managed_fields(JsonSpan text)
+GString *object_text_without_managed_fields(JsonSpan text)
 {
 	GString *kept = g_string_sized_new(text.length);
 	const char *rest = text.text, *end = text.text + text.length;
@@ -203,7 +203,7 @@ Entry *entry_new(const char *kind, JsonSpan text, Packer *packer)
 		"spec.clusterName",
 		NULL,
 	};
-	g_autoptr(GString) kept = without_managed_fields(text);
+	g_autoptr(GString) kept = object_text_without_managed_fields(text);
 	if (str_eq(kind, KIND_SECRET))
 		forget_secret_values(kept);
 	g_autoptr(cJSON) brief = pick_from_object(JSON_SPAN(kept->str, kept->len), indexed);

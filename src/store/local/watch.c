@@ -204,8 +204,9 @@ Watch *watcher_add(Watcher *watcher, const Query *query, WatchFn *notify, void *
 	g_ptr_array_add(watcher->watches, watch);
 	if (!watcher->started) {
 		watcher->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		if (watcher->wake < 0 || pthread_create(&watcher->thread, NULL, run, watcher) != 0)
-			g_error("cannot start the thread that watches %s", watcher->path);
+		if (watcher->wake < 0)
+			g_error("watch %s: %s", watcher->path, g_strerror(errno));
+		watcher->thread = thread_start(run, watcher);
 		watcher->started = true;
 	}
 	eventfd_write(watcher->wake, 1);

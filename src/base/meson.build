@@ -3,6 +3,8 @@ sources += files(
   'error.c',
   'file.c',
   'gate.c',
+  'http/exchange.c',
+  'http/loop.c',
   'json.c',
   'json_merge.c',
   'json_scan.c',

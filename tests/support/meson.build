@@ -1,4 +1,6 @@
 support_sources += files(
   'check.c',
+  'lab.c',
+  'lab_crds.c',
   'process.c',
 )

@@ -1,0 +1,266 @@
+/* The thread that owns the multi handle, and the calls that hand it work. Only it touches libcurl's handles. */
+#include "exchange.h"
+
+#include <slipway/base/clock.h>
+#include <slipway/base/util.h>
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define DEFAULT_TIMEOUT_MS 30000
+#define SILENCE_MS 10000
+#define PROBE_PATIENCE_MS 7000
+#define LONGEST_SLEEP_MS 3600000
+
+/* On its caller's stack, but for a probe, which nobody waits for. */
+typedef struct {
+	HttpRequest request;
+	Exchange exchange;
+	int64_t deadline_ms;
+	bool probe, finished;
+	pthread_cond_t wake;
+} Call;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t cancellation = PTHREAD_COND_INITIALIZER;
+static GQueue arrivals = G_QUEUE_INIT;
+static bool stopping;
+static CURLM *multi;
+static pthread_t thread;
+static pid_t owner;
+static GPtrArray *running; /* Call *; the thread's own, and so not under the lock */
+
+/* With the lock held. */
+static Error *check_cancelled(const HttpCancel *cancel)
+{
+	return stopping || (cancel && cancel->cancelled) ? error_new(ERR_CANCELLED, "cancelled") : NULL;
+}
+
+static bool same_server(const Call *a, const Call *b)
+{
+	return str_eq(a->exchange.origin, b->exchange.origin);
+}
+
+static void heard_from_server(const Call *call)
+{
+	ARRAY_EACH(Call, other, running)
+		if (other->request.probe_url && same_server(call, other))
+			other->exchange.heard_ms = MAX(other->exchange.heard_ms, call->exchange.heard_ms);
+}
+
+static void finish(Call *call)
+{
+	g_ptr_array_remove_fast(running, call);
+	curl_multi_remove_handle(multi, call->exchange.easy);
+	if (call->exchange.reply->status)
+		heard_from_server(call);
+	HttpReply *reply = g_steal_pointer(&call->exchange.reply);
+	Error *err = g_steal_pointer(&call->exchange.error);
+	exchange_close(&call->exchange);
+	call->exchange = (Exchange){ .reply = reply, .error = err };
+	if (call->probe) {
+		exchange_close(&call->exchange);
+		g_free(call);
+		return;
+	}
+	LOCKED(&lock);
+	call->finished = true;
+	pthread_cond_signal(&call->wake);
+}
+
+static void start(Call *call)
+{
+	call->exchange.error = exchange_open(&call->exchange, &call->request);
+	call->deadline_ms = clock_ms() + (call->request.timeout_ms ? call->request.timeout_ms : DEFAULT_TIMEOUT_MS);
+	g_ptr_array_add(running, call);
+	curl_easy_setopt(call->exchange.easy, CURLOPT_PRIVATE, call);
+	if (call->exchange.error)
+		finish(call);
+	else
+		curl_multi_add_handle(multi, call->exchange.easy);
+}
+
+/* libcurl would go on using an HTTP/2 connection whose streams time out. */
+static void give_up(Call *call)
+{
+	curl_easy_setopt(call->exchange.easy, CURLOPT_FORBID_REUSE, 1L);
+	if (!call->exchange.error)
+		call->exchange.error = error_new(ERR_UNAVAILABLE, "%s is not answering: timed out", call->exchange.origin);
+}
+
+static bool heard_since(const Call *call, int64_t since_ms)
+{
+	ARRAY_EACH(const Call, other, running)
+		if (same_server(call, other) && other->exchange.reply->status && other->exchange.heard_ms > since_ms)
+			return true;
+	return false;
+}
+
+static void expire(Call *call)
+{
+	give_up(call);
+	if (!call->probe || heard_since(call, call->deadline_ms - PROBE_PATIENCE_MS))
+		return;
+	ARRAY_EACH(Call, other, running)
+		if (same_server(call, other))
+			give_up(other);
+}
+
+/* The probe borrows from the request only while it is opened. */
+static void start_probe(const Call *silent)
+{
+	Call *probe = g_new0(Call, 1);
+	probe->probe = true;
+	probe->request = (HttpRequest){ .url = silent->request.probe_url,
+		                            .headers = silent->request.headers,
+		                            .peer = silent->request.peer,
+		                            .timeout_ms = PROBE_PATIENCE_MS };
+	start(probe);
+	heard_from_server(probe);
+}
+
+static int64_t next_duty_ms(const Call *call)
+{
+	return call->request.probe_url ? MIN(call->deadline_ms, call->exchange.heard_ms + SILENCE_MS) : call->deadline_ms;
+}
+
+static void keep_time(void)
+{
+	int64_t now = clock_ms();
+	ARRAY_EACH(Call, call, running) {
+		if (now >= call->deadline_ms)
+			expire(call);
+		else if (now >= next_duty_ms(call) && !call->exchange.error)
+			start_probe(call);
+	}
+}
+
+static int sleep_ms(void)
+{
+	int64_t now = clock_ms(), until = now + LONGEST_SLEEP_MS;
+	ARRAY_EACH(const Call, call, running)
+		until = MIN(until, next_duty_ms(call));
+	return (int)MAX(until - now, 0);
+}
+
+/* False once the program is stopping, by when every call has been told. */
+static bool take_orders(void)
+{
+	pthread_mutex_lock(&lock);
+	GQueue arrived = arrivals;
+	g_queue_init(&arrivals);
+	bool go_on = !stopping;
+	pthread_mutex_unlock(&lock);
+	for (Call *call; (call = g_queue_pop_head(&arrived));)
+		start(call);
+	LOCKED(&lock);
+	ARRAY_EACH(Call, call, running)
+		if (!call->exchange.error)
+			call->exchange.error = check_cancelled(call->request.cancel);
+	return go_on;
+}
+
+static void finish_failed(void)
+{
+	for (guint i = running->len; i-- > 0;)
+		if (((Call *)running->pdata[i])->exchange.error)
+			finish(running->pdata[i]);
+}
+
+static void transfer(void)
+{
+	int count = 0;
+	curl_multi_perform(multi, &count);
+	for (CURLMsg *message; (message = curl_multi_info_read(multi, &count));) {
+		char *private = NULL;
+		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
+		Call *call = (Call *)private;
+		exchange_settle(&call->exchange, message->data.result);
+		finish(call);
+	}
+}
+
+static void *run(G_GNUC_UNUSED void *data)
+{
+	while (take_orders()) {
+		finish_failed();
+		transfer();
+		keep_time();
+		finish_failed();
+		curl_multi_poll(multi, NULL, 0, sleep_ms(), NULL);
+	}
+	finish_failed();
+	return NULL;
+}
+
+/* OpenSSL frees its state at exit, which must not happen under a running transfer. */
+static void stop_thread(void)
+{
+	if (getpid() != owner)
+		return;
+	http_shutdown();
+	pthread_join(thread, NULL);
+}
+
+static void start_thread(void)
+{
+	curl_global_init(CURL_GLOBAL_DEFAULT);
+	multi = curl_multi_init();
+	curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, 64L);
+	running = g_ptr_array_new();
+	owner = getpid();
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	if (pthread_create(&thread, NULL, run, NULL))
+		g_error("cannot start the HTTP thread");
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	atexit(stop_thread);
+}
+
+Error *http_send(const HttpRequest *request, HttpReply **out)
+{
+	Call call = { .request = *request, .wake = PTHREAD_COND_INITIALIZER };
+	LOCKED(&lock);
+	TRY(check_cancelled(request->cancel));
+	if (!multi)
+		start_thread();
+	g_queue_push_tail(&arrivals, &call);
+	curl_multi_wakeup(multi);
+	while (!call.finished)
+		pthread_cond_wait(&call.wake, &lock);
+	pthread_cond_destroy(&call.wake);
+	if (call.exchange.error)
+		http_reply_free(call.exchange.reply);
+	else
+		*out = call.exchange.reply;
+	return call.exchange.error;
+}
+
+static void raise_flag(bool *flag)
+{
+	LOCKED(&lock);
+	*flag = true;
+	pthread_cond_broadcast(&cancellation);
+	if (multi)
+		curl_multi_wakeup(multi);
+}
+
+void http_cancel(HttpCancel *cancel)
+{
+	raise_flag(&cancel->cancelled);
+}
+
+void http_shutdown(void)
+{
+	raise_flag(&stopping);
+}
+
+Error *http_pause(const HttpCancel *cancel, int ms)
+{
+	LOCKED(&lock);
+	for (int64_t until = clock_ms() + ms; clock_ms() < until; clock_wait(&cancellation, &lock, until))
+		TRY(check_cancelled(cancel));
+	return check_cancelled(cancel);
+}

@@ -1,0 +1,272 @@
+/* Which kinds the server has. One kind is found by asking its group alone, however many others there are. */
+#include "kube.h"
+
+#include <string.h>
+
+#define AGGREGATED "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
+#define GROUP_LOCKS 16
+
+/* What /api or /apis last said. */
+typedef struct {
+	char *etag;
+	GPtrArray *resources; /* const Resource *, the preferred versions first; NULL until it is asked */
+	GPtrArray *stale;     /* interned group versions */
+} Root;
+
+struct Discovery {
+	pthread_mutex_t lock;  /* for the two tables; never held over a request */
+	GHashTable *described; /* a description to its Resource, which lives as long as the back end */
+	GHashTable *preferred; /* a kind to its Resource */
+	/* So that watches that start together share one group's answer. */
+	pthread_mutex_t group_locks[GROUP_LOCKS];
+	pthread_mutex_t roots_lock;
+	Root roots[2];
+};
+
+static void resource_free(void *data)
+{
+	Resource *resource = data;
+	g_strfreev((GStrv)resource->short_names);
+	g_free(resource);
+}
+
+Discovery *discovery_new(void)
+{
+	Discovery *discovery = g_new0(Discovery, 1);
+	discovery->described = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, resource_free);
+	discovery->preferred = g_hash_table_new(g_str_hash, g_str_equal);
+	pthread_mutex_init(&discovery->lock, NULL);
+	pthread_mutex_init(&discovery->roots_lock, NULL);
+	for (size_t i = 0; i < GROUP_LOCKS; i++)
+		pthread_mutex_init(&discovery->group_locks[i], NULL);
+	return discovery;
+}
+
+static void root_clear(Root *root)
+{
+	g_free(root->etag);
+	g_clear_pointer(&root->resources, g_ptr_array_unref);
+	g_clear_pointer(&root->stale, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Root, root_clear)
+
+void discovery_free(Discovery *discovery)
+{
+	root_clear(&discovery->roots[0]);
+	root_clear(&discovery->roots[1]);
+	g_hash_table_unref(discovery->preferred);
+	g_hash_table_unref(discovery->described);
+	g_free(discovery);
+}
+
+/* The lasting copy of a resource, completed from the fields that both forms of discovery share. */
+static Resource *keep(Discovery *discovery, Resource resource, const cJSON *entry)
+{
+	g_autoptr(GStrvBuilder) short_names = g_strv_builder_new();
+	JSON_EACH (name, entry, "shortNames")
+		g_strv_builder_add(short_names, json_get_str(name, "", ""));
+	g_auto(GStrv) names = g_strv_builder_end(short_names);
+	g_autofree char *joined = g_strjoinv(",", names), *lower = g_ascii_strdown(resource.kind, -1);
+	resource.kind = kind_of(resource.api_version, resource.kind);
+	resource.api_version = str_intern(resource.api_version);
+	resource.plural = str_intern(resource.plural);
+	resource.singular = str_intern(str_empty(resource.singular) ? lower : resource.singular);
+	resource.listable = json_find(json_get(entry, "verbs"), "", "list") != NULL;
+	g_autofree char *description = g_strdup_printf("%s %s %s %s %d%d", resource.kind, resource.api_version,
+	                                               resource.plural, joined, resource.namespaced, resource.has_status);
+	LOCKED(&discovery->lock);
+	Resource *kept = g_hash_table_lookup(discovery->described, description);
+	if (!kept) {
+		resource.short_names = (const char *const *)g_steal_pointer(&names);
+		kept = g_memdup2(&resource, sizeof resource);
+		g_hash_table_insert(discovery->described, g_steal_pointer(&description), kept);
+	}
+	return kept;
+}
+
+/* Appends the resources of one group version, from its own document. */
+static Error *ask_version(Kube *kube, const char *api_version, const HttpCancel *cancel, GPtrArray *resources)
+{
+	g_autofree char *path = resource_path(api_version, NULL, NULL, NULL);
+	g_autoptr(cJSON) reply = NULL;
+	TRY(kube_send_json(kube, &(KubeRequest){ .path = path, .cancel = cancel }, &reply));
+	if (!json_member(reply, "resources"))
+		return kube_not_an_api_server(kube);
+	JSON_EACH (entry, reply, "resources") {
+		const char *plural = json_get_str(entry, "name", "/");
+		if (strchr(plural, '/'))
+			continue;
+		g_autofree char *status = g_strconcat(plural, "/status", NULL);
+		Resource resource = { .kind = json_get_str(entry, "kind", ""),
+			                  .api_version = api_version,
+			                  .plural = plural,
+			                  .singular = json_get_str(entry, "singularName", NULL),
+			                  .namespaced = json_get_bool(entry, "namespaced", false),
+			                  .has_status = json_find(json_get(reply, "resources"), "name", status) != NULL };
+		g_ptr_array_add(resources, keep(kube->discovery, resource, entry));
+	}
+	return NULL;
+}
+
+static void read_aggregated_version(Discovery *discovery, const cJSON *group, const cJSON *version, Root *root)
+{
+	const char *name = json_get_str(group, "metadata.name", "");
+	g_autofree char *api_version = g_strconcat(name, *name ? "/" : "", json_get_str(version, "version", ""), NULL);
+	if (json_is(version, "freshness", "Stale"))
+		g_ptr_array_add(root->stale, (char *)str_intern(api_version));
+	JSON_EACH (entry, version, "resources") {
+		Resource resource = { .kind = json_get_str(entry, "responseKind.kind", ""),
+			                  .api_version = api_version,
+			                  .plural = json_get_str(entry, "resource", ""),
+			                  .singular = json_get_str(entry, "singularResource", NULL),
+			                  .namespaced = json_is(entry, "scope", "Namespaced"),
+			                  .has_status = json_find(json_get(entry, "subresources"), "subresource", "status") != NULL };
+		if (*resource.kind)
+			g_ptr_array_add(root->resources, keep(discovery, resource, entry));
+	}
+}
+
+/* A group that the server lists but cannot serve is stale; any other failure is the whole server's. */
+static Error *ask_listed_version(Kube *kube, const char *api_version, Root *root)
+{
+	g_autoptr(Error) err = ask_version(kube, api_version, NULL, root->resources);
+	if (err && !err->http_status)
+		return g_steal_pointer(&err);
+	if (err)
+		g_ptr_array_add(root->stale, (char *)str_intern(api_version));
+	return NULL;
+}
+
+/* Before Kubernetes 1.30 the root only names the group versions. */
+static Error *read_root(Kube *kube, JsonSpan document, Root *root)
+{
+	g_autoptr(cJSON) reply = json_scan_parse(document);
+	if (!json_get(reply, "kind"))
+		return kube_not_an_api_server(kube);
+	JSON_EACH (group, reply, "items")
+		JSON_EACH (version, group, "versions")
+			read_aggregated_version(kube->discovery, group, version, root);
+	JSON_EACH (version, reply, "versions")
+		TRY(ask_listed_version(kube, json_get_str(version, "", ""), root));
+	JSON_EACH (group, reply, "groups")
+		JSON_EACH (version, group, "versions")
+			TRY(ask_listed_version(kube, json_get_str(version, "groupVersion", ""), root));
+	return NULL;
+}
+
+/* Takes err. Every API server has /api and /apis. */
+static Error *must_exist(const Kube *kube, Error *err)
+{
+	if (!err || err->http_status != 404)
+		return err;
+	error_free(err);
+	return kube_not_an_api_server(kube);
+}
+
+static Error *refresh_root(Kube *kube, const char *path, Root *root)
+{
+	g_autoptr(HttpReply) reply = NULL;
+	KubeRequest request = { .path = path, .accept = AGGREGATED, .unless_etag = root->etag };
+	TRY(must_exist(kube, kube_send(kube, &request, &reply)));
+	if (reply->status == 304)
+		return NULL;
+	g_auto(Root) fresh = { g_strdup(http_header(reply, "etag")), g_ptr_array_new(), g_ptr_array_new() };
+	TRY(read_root(kube, JSON_SPAN(reply->body->str, reply->body->len), &fresh));
+	Root old = *root;
+	*root = fresh;
+	fresh = old;
+	return NULL;
+}
+
+Error *kube_resources(Backend *backend, bool refresh, GPtrArray **out, GPtrArray **stale)
+{
+	Kube *kube = (Kube *)backend;
+	Root *roots = kube->discovery->roots;
+	LOCKED(&kube->discovery->roots_lock);
+	if (refresh || !roots[1].resources) {
+		TRY(refresh_root(kube, "/api", &roots[0]));
+		TRY(refresh_root(kube, "/apis", &roots[1]));
+	}
+	*out = g_ptr_array_new();
+	*stale = g_ptr_array_new();
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	for (size_t i = 0; i < 2; i++) {
+		g_ptr_array_extend(*stale, roots[i].stale, NULL, NULL);
+		ARRAY_EACH (Resource, resource, roots[i].resources)
+			if (g_hash_table_add(seen, (char *)resource->kind))
+				g_ptr_array_add(*out, resource);
+	}
+	return NULL;
+}
+
+static const Resource *known(Discovery *discovery, const char *kind)
+{
+	LOCKED(&discovery->lock);
+	return g_hash_table_lookup(discovery->preferred, kind);
+}
+
+/* Versions are asked in order of preference, so the first to have a kind is the one to use. */
+static Error *learn_version(Kube *kube, const char *api_version, const HttpCancel *cancel)
+{
+	g_autoptr(GPtrArray) resources = g_ptr_array_new();
+	TRY(ask_version(kube, api_version, cancel, resources));
+	LOCKED(&kube->discovery->lock);
+	ARRAY_EACH (Resource, resource, resources)
+		if (!g_hash_table_contains(kube->discovery->preferred, resource->kind))
+			g_hash_table_insert(kube->discovery->preferred, (char *)resource->kind, resource);
+	return NULL;
+}
+
+static Error *learn_group(Kube *kube, const char *kind, const HttpCancel *cancel)
+{
+	if (!*kind_group(kind))
+		return must_exist(kube, learn_version(kube, "v1", cancel));
+	g_autofree char *name = g_uri_escape_string(kind_group(kind), NULL, false), *path = g_strconcat("/apis/", name, NULL);
+	g_autoptr(cJSON) group = NULL;
+	TRY(error_ignore(kube_send_json(kube, &(KubeRequest){ .path = path, .cancel = cancel }, &group), ERR_NO_KIND));
+	JSON_EACH (version, group, "versions") {
+		const char *api_version = json_get_str(version, "groupVersion", "");
+		TRY(error_wrap(error_ignore(learn_version(kube, api_version, cancel), ERR_NO_KIND), "discover %s", api_version));
+		if (known(kube->discovery, kind))
+			break;
+	}
+	return NULL;
+}
+
+Error *kube_resolve(Kube *kube, const char *kind, const HttpCancel *cancel, const Resource **out)
+{
+	Discovery *discovery = kube->discovery;
+	if ((*out = known(discovery, kind)))
+		return NULL;
+	LOCKED(&discovery->group_locks[g_str_hash(kind_group(kind)) % GROUP_LOCKS]);
+	if (!known(discovery, kind))
+		TRY(learn_group(kube, kind, cancel));
+	*out = known(discovery, kind);
+	return NULL;
+}
+
+Error *kube_require(Kube *kube, const char *kind, const HttpCancel *cancel, const Resource **out)
+{
+	TRY(kube_resolve(kube, kind, cancel, out));
+	if (*out)
+		return NULL;
+	return error_new(ERR_NO_KIND, "%s has no kind %s. Install its CRD, or check the context.", kube->config->context, kind);
+}
+
+/* An unserved kind reads as empty, so a 404 from a server that is starting, or was upgraded, must not pass for one. */
+Error *kube_confirm_unserved(Kube *kube, const char *kind, const char *api_version, const HttpCancel *cancel, Error *err)
+{
+	if (!error_is(err, ERR_NO_KIND))
+		return err;
+	error_free(err);
+	const Resource *before = known(kube->discovery, kind), *now = NULL;
+	pthread_mutex_lock(&kube->discovery->lock);
+	g_hash_table_remove(kube->discovery->preferred, kind);
+	pthread_mutex_unlock(&kube->discovery->lock);
+	TRY(kube_require(kube, kind, cancel, &now));
+	const char *context = kube->config->context;
+	if (str_eq(now->api_version, api_version))
+		return error_new(ERR_UNAVAILABLE, "%s is not serving %s at present", context, kind);
+	return error_new(now == before ? ERR_NO_KIND : ERR_UNAVAILABLE, "%s serves %s as %s, not %s", context,
+	                 kind_name(kind), now->api_version, api_version);
+}

@@ -27,6 +27,8 @@ typedef struct Backend Backend;
 typedef struct {
 	/* The const Resource * and the stale group versions, in new arrays. With refresh, asks the server again. */
 	Error *(*resources)(Backend *backend, bool refresh, GPtrArray **out, GPtrArray **stale);
+	/* If set, finds one "Kind.group" more cheaply than resources would. *out is NULL when it is not served. */
+	Error *(*resolve)(Backend *backend, const char *kind, const Resource **out);
 	Error *(*get)(Backend *backend, const Resource *resource, Ref ref, cJSON **out);
 	Error *(*each)(Backend *backend, const Resource *resource, const Query *query, StoreItemFn *each, void *data);
 	/* *out stays NULL when a deletion removed the object. */
@@ -51,6 +53,8 @@ struct Watch {
 Store *store_new(Backend *backend);
 /* Picks among const Resource * as store_resolve does. NULL when none has that name. */
 const Resource *resource_named(const GPtrArray *resources, const char *name);
+/* The escaped path of a group version, a collection or an object: parts that are NULL or "" are left out. */
+char *resource_path(const char *api_version, const char *namespace, const char *plural, const char *name);
 
 /* The object as the write would leave it, by Kubernetes' rules and with no I/O: for the local store and for dry
  * runs. current is NULL when there is none. *out stays NULL when the object goes. It assigns a new object's UID,

@@ -166,6 +166,10 @@ Error *store_resolve(Store *store, const char *name, const Resource **out)
 		if ((*out = g_hash_table_lookup(store->shared->resolved, name)))
 			return NULL;
 	}
+	if (store->backend->ops->resolve && g_ascii_isupper(*name))
+		TRY(store->backend->ops->resolve(store->backend, name, out));
+	if (*out)
+		return NULL;
 	TRY(discover(store, name, false, out));
 	LOCKED(&store->shared->lock);
 	g_hash_table_insert(store->shared->resolved, g_strdup(name), (Resource *)*out);
@@ -190,10 +194,15 @@ Error *store_locate(Store *store, Ref *ref, const Resource **out)
 	return NULL;
 }
 
-static void append_segment(GString *path, const char *segment)
+char *resource_path(const char *api_version, const char *namespace, const char *plural, const char *name)
 {
-	g_string_append_c(path, '/');
-	g_string_append_uri_escaped(path, segment, NULL, false);
+	GString *path = g_string_new(strchr(api_version, '/') ? "/apis/" : "/api/");
+	g_string_append_uri_escaped(path, api_version, "/", false);
+	const char *segments[] = { str_empty(namespace) ? NULL : "namespaces", namespace, plural, name };
+	for (size_t i = 0; i < G_N_ELEMENTS(segments); i++)
+		if (!str_empty(segments[i]))
+			g_string_append_uri_escaped(g_string_append_c(path, '/'), segments[i], NULL, false);
+	return g_string_free(path, false);
 }
 
 Error *store_path(Store *store, Ref ref, char **out)
@@ -201,16 +210,7 @@ Error *store_path(Store *store, Ref ref, char **out)
 	const Resource *resource = NULL;
 	bool all_namespaces = !ref.name && str_empty(ref.namespace);
 	TRY(store_locate(store, &ref, &resource));
-	GString *path = g_string_new(strchr(resource->api_version, '/') ? "/apis/" : "/api/");
-	g_string_append_uri_escaped(path, resource->api_version, "/", false);
-	if (*ref.namespace && !all_namespaces) {
-		append_segment(path, "namespaces");
-		append_segment(path, ref.namespace);
-	}
-	append_segment(path, resource->plural);
-	if (ref.name)
-		append_segment(path, ref.name);
-	*out = g_string_free(path, false);
+	*out = resource_path(resource->api_version, all_namespaces ? NULL : ref.namespace, resource->plural, ref.name);
 	return NULL;
 }
 

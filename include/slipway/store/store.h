@@ -16,7 +16,13 @@ typedef struct {
 	/* If set, brackets an exec plugin that wants the terminal. Called from any thread. */
 	void (*lend_terminal)(bool lend, void *data);
 	void *lend_data;
+	/* If set, gets each distinct warning from the server, such as an unknown field, as safe text. From any thread. */
+	void (*warn)(const char *text, void *data);
+	void *warn_data;
 } KubeOptions;
+
+/* The kubeconfig's contexts, as a list of {"name", "server"}. */
+Error *kube_contexts(const KubeOptions *options, cJSON **out);
 
 /* None of these touches the network. Having no kubeconfig at all is ERR_NOT_FOUND. */
 Error *store_open_kube(const KubeOptions *options, Store **out);

@@ -213,8 +213,7 @@ static void start_thread(void)
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (pthread_create(&thread, NULL, run, NULL))
-		g_error("cannot start the HTTP thread");
+	thread = thread_start(run, NULL);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	atexit(stop_thread);
 }

@@ -15,7 +15,8 @@
 
 Error *kube_not_an_api_server(const Kube *kube)
 {
-	return error_new(ERR_UNAVAILABLE, "%s did not answer as a Kubernetes API server does. Check the server of context %s",
+	return error_new(ERR_UNAVAILABLE,
+	                 "%s did not answer as a Kubernetes API server does. Check the server of context %s",
 	                 kube->config->server, kube->config->context);
 }
 
@@ -66,7 +67,8 @@ Error *kube_status_error(const Kube *kube, int code, const cJSON *status)
 	if (code == 401)
 		return error_hint(error_wrap(err, "%s does not accept the credentials of user \"%s\"", config->server,
 		                             config->user ? config->user : ""),
-		                  "They may have expired: log in again, or get a new kubeconfig for context %s.", config->context);
+		                  "They may have expired: log in again, or get a new kubeconfig for context %s.",
+		                  config->context);
 	if (code == 403 && strstr(message, "\" cannot "))
 		return error_hint(err, "Ask the cluster's administrator for that permission.");
 	if (code >= 429 || !json_is(status, "kind", "Status"))
@@ -123,7 +125,7 @@ static GStrv headers_for(const Kube *kube, const KubeRequest *request, const Cre
 		g_ptr_array_add(headers, g_strconcat("If-None-Match: ", request->unless_etag, NULL));
 	if (credentials->authorization)
 		g_ptr_array_add(headers, g_strdup(credentials->authorization));
-	ARRAY_EACH (const char, header, kube->config->impersonation)
+	ARRAY_EACH(const char, header, kube->config->impersonation)
 		g_ptr_array_add(headers, g_strdup(header));
 	return (GStrv)g_ptr_array_free(headers, false);
 }

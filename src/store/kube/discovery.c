@@ -63,7 +63,7 @@ void discovery_free(Discovery *discovery)
 static Resource *keep(Discovery *discovery, Resource resource, const cJSON *entry)
 {
 	g_autoptr(GStrvBuilder) short_names = g_strv_builder_new();
-	JSON_EACH (name, entry, "shortNames")
+	JSON_EACH(name, entry, "shortNames")
 		g_strv_builder_add(short_names, json_get_str(name, "", ""));
 	g_auto(GStrv) names = g_strv_builder_end(short_names);
 	g_autofree char *joined = g_strjoinv(",", names), *lower = g_ascii_strdown(resource.kind, -1);
@@ -92,7 +92,7 @@ static Error *ask_version(Kube *kube, const char *api_version, const HttpCancel 
 	TRY(kube_send_json(kube, &(KubeRequest){ .path = path, .cancel = cancel }, &reply));
 	if (!json_member(reply, "resources"))
 		return kube_not_an_api_server(kube);
-	JSON_EACH (entry, reply, "resources") {
+	JSON_EACH(entry, reply, "resources") {
 		const char *plural = json_get_str(entry, "name", "/");
 		if (strchr(plural, '/'))
 			continue;
@@ -114,13 +114,14 @@ static void read_aggregated_version(Discovery *discovery, const cJSON *group, co
 	g_autofree char *api_version = g_strconcat(name, *name ? "/" : "", json_get_str(version, "version", ""), NULL);
 	if (json_is(version, "freshness", "Stale"))
 		g_ptr_array_add(root->stale, (char *)str_intern(api_version));
-	JSON_EACH (entry, version, "resources") {
+	JSON_EACH(entry, version, "resources") {
 		Resource resource = { .kind = json_get_str(entry, "responseKind.kind", ""),
 			                  .api_version = api_version,
 			                  .plural = json_get_str(entry, "resource", ""),
 			                  .singular = json_get_str(entry, "singularResource", NULL),
 			                  .namespaced = json_is(entry, "scope", "Namespaced"),
-			                  .has_status = json_find(json_get(entry, "subresources"), "subresource", "status") != NULL };
+			                  .has_status =
+			                      json_find(json_get(entry, "subresources"), "subresource", "status") != NULL };
 		if (*resource.kind)
 			g_ptr_array_add(root->resources, keep(discovery, resource, entry));
 	}
@@ -143,13 +144,13 @@ static Error *read_root(Kube *kube, JsonSpan document, Root *root)
 	g_autoptr(cJSON) reply = json_scan_parse(document);
 	if (!json_get(reply, "kind"))
 		return kube_not_an_api_server(kube);
-	JSON_EACH (group, reply, "items")
-		JSON_EACH (version, group, "versions")
+	JSON_EACH(group, reply, "items")
+		JSON_EACH(version, group, "versions")
 			read_aggregated_version(kube->discovery, group, version, root);
-	JSON_EACH (version, reply, "versions")
+	JSON_EACH(version, reply, "versions")
 		TRY(ask_listed_version(kube, json_get_str(version, "", ""), root));
-	JSON_EACH (group, reply, "groups")
-		JSON_EACH (version, group, "versions")
+	JSON_EACH(group, reply, "groups")
+		JSON_EACH(version, group, "versions")
 			TRY(ask_listed_version(kube, json_get_str(version, "groupVersion", ""), root));
 	return NULL;
 }
@@ -192,7 +193,7 @@ Error *kube_resources(Backend *backend, bool refresh, GPtrArray **out, GPtrArray
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < 2; i++) {
 		g_ptr_array_extend(*stale, roots[i].stale, NULL, NULL);
-		ARRAY_EACH (Resource, resource, roots[i].resources)
+		ARRAY_EACH(Resource, resource, roots[i].resources)
 			if (g_hash_table_add(seen, (char *)resource->kind))
 				g_ptr_array_add(*out, resource);
 	}
@@ -211,7 +212,7 @@ static Error *learn_version(Kube *kube, const char *api_version, const HttpCance
 	g_autoptr(GPtrArray) resources = g_ptr_array_new();
 	TRY(ask_version(kube, api_version, cancel, resources));
 	LOCKED(&kube->discovery->lock);
-	ARRAY_EACH (Resource, resource, resources)
+	ARRAY_EACH(Resource, resource, resources)
 		if (!g_hash_table_contains(kube->discovery->preferred, resource->kind))
 			g_hash_table_insert(kube->discovery->preferred, (char *)resource->kind, resource);
 	return NULL;
@@ -221,12 +222,14 @@ static Error *learn_group(Kube *kube, const char *kind, const HttpCancel *cancel
 {
 	if (!*kind_group(kind))
 		return must_exist(kube, learn_version(kube, "v1", cancel));
-	g_autofree char *name = g_uri_escape_string(kind_group(kind), NULL, false), *path = g_strconcat("/apis/", name, NULL);
+	g_autofree char *name = g_uri_escape_string(kind_group(kind), NULL, false),
+	                *path = g_strconcat("/apis/", name, NULL);
 	g_autoptr(cJSON) group = NULL;
 	TRY(error_ignore(kube_send_json(kube, &(KubeRequest){ .path = path, .cancel = cancel }, &group), ERR_NO_KIND));
-	JSON_EACH (version, group, "versions") {
+	JSON_EACH(version, group, "versions") {
 		const char *api_version = json_get_str(version, "groupVersion", "");
-		TRY(error_wrap(error_ignore(learn_version(kube, api_version, cancel), ERR_NO_KIND), "discover %s", api_version));
+		TRY(error_wrap(error_ignore(learn_version(kube, api_version, cancel), ERR_NO_KIND), "discover %s",
+		               api_version));
 		if (known(kube->discovery, kind))
 			break;
 	}
@@ -250,11 +253,13 @@ Error *kube_require(Kube *kube, const char *kind, const HttpCancel *cancel, cons
 	TRY(kube_resolve(kube, kind, cancel, out));
 	if (*out)
 		return NULL;
-	return error_new(ERR_NO_KIND, "%s has no kind %s. Install its CRD, or check the context.", kube->config->context, kind);
+	return error_new(ERR_NO_KIND, "%s has no kind %s. Install its CRD, or check the context.", kube->config->context,
+	                 kind);
 }
 
 /* An unserved kind reads as empty, so a 404 from a server that is starting, or was upgraded, must not pass for one. */
-Error *kube_confirm_unserved(Kube *kube, const char *kind, const char *api_version, const HttpCancel *cancel, Error *err)
+Error *kube_confirm_unserved(Kube *kube, const char *kind, const char *api_version, const HttpCancel *cancel,
+                             Error *err)
 {
 	if (!error_is(err, ERR_NO_KIND))
 		return err;

@@ -34,7 +34,8 @@ static Error *get(Backend *backend, const Resource *resource, Ref ref, cJSON **o
 
 static Error *each(Backend *backend, const Resource *resource, const Query *query, StoreItemFn *item, void *data)
 {
-	return kube_list((Kube *)backend, &(KubeList){ .resource = resource, .query = query, .each = item, .data = data }, NULL);
+	return kube_list((Kube *)backend, &(KubeList){ .resource = resource, .query = query, .each = item, .data = data },
+	                 NULL);
 }
 
 static GString *write_path(const Write *write, const char *api_version)

@@ -21,8 +21,8 @@ typedef struct {
 /* client.c */
 
 typedef struct {
-	const char *method; /* NULL is GET */
-	const char *path;   /* escaped, with its query */
+	const char *method;                /* NULL is GET */
+	const char *path;                  /* escaped, with its query */
 	const char *accept, *content_type; /* NULL is JSON */
 	const char *unless_etag;
 	const cJSON *body;
@@ -49,7 +49,8 @@ Error *kube_resolve(Kube *kube, const char *kind, const HttpCancel *cancel, cons
 /* As kube_resolve, but an unserved kind is ERR_NO_KIND. */
 Error *kube_require(Kube *kube, const char *kind, const HttpCancel *cancel, const Resource **out);
 /* Takes the error of a request for this kind in this version. ERR_NO_KIND stays only if discovery agrees. */
-Error *kube_confirm_unserved(Kube *kube, const char *kind, const char *api_version, const HttpCancel *cancel, Error *err);
+Error *kube_confirm_unserved(Kube *kube, const char *kind, const char *api_version, const HttpCancel *cancel,
+                             Error *err);
 
 /* list.c */
 

@@ -30,7 +30,7 @@ static const char *field(Entry entry, const char *path)
 static char *names_in(const cJSON *merged, const char *section)
 {
 	GString *names = g_string_new("");
-	JSON_EACH (item, merged, section)
+	JSON_EACH(item, merged, section)
 		g_string_append_printf(names, "%s%s", names->len ? ", " : "", item->string);
 	return g_string_free(names->len ? names : g_string_append(names, "none"), false);
 }
@@ -65,7 +65,8 @@ static Error *read_pem(Entry entry, const char *key, char **out)
 	if (path && data)
 		return error_new(ERR_INVALID, "it has both %s and %s. Remove one", key, data_key);
 	g_autoptr(GString) pem = NULL;
-	TRY(error_wrap(path ? file_read(path, PEM_LIMIT, &pem) : text_from_base64(data, &pem), "%s", path ? key : data_key));
+	TRY(error_wrap(path ? file_read(path, PEM_LIMIT, &pem) : text_from_base64(data, &pem), "%s",
+	               path ? key : data_key));
 	if (!strstr(pem->str, "-----BEGIN "))
 		return error_new(ERR_INVALID, "%s holds no PEM", path ? key : data_key);
 	*out = g_strdup(pem->str);
@@ -111,12 +112,12 @@ static Error *read_impersonation(Entry user, Kubeconfig *config)
 {
 	impersonate(config, "User", field(user, "as"));
 	impersonate(config, "Uid", field(user, "as-uid"));
-	JSON_EACH (group, user.fields, "as-groups")
+	JSON_EACH(group, user.fields, "as-groups")
 		impersonate(config, "Group", cJSON_GetStringValue(group));
-	JSON_EACH (extra, user.fields, "as-user-extra") {
+	JSON_EACH(extra, user.fields, "as-user-extra") {
 		g_autofree char *key = g_uri_escape_string(extra->string ? extra->string : "", NULL, false);
 		g_autofree char *header = g_strconcat("Extra-", key, NULL);
-		JSON_EACH (value, extra, "")
+		JSON_EACH(value, extra, "")
 			impersonate(config, header, cJSON_GetStringValue(value));
 	}
 	if (config->impersonation->len && !field(user, "as"))
@@ -128,7 +129,8 @@ static cJSON *describe_cluster(Entry cluster, const Kubeconfig *config)
 {
 	const char *ca = config->ca_pem;
 	g_autofree char *encoded = ca ? g_base64_encode((const guchar *)ca, strlen(ca)) : NULL;
-	const cJSON *extension = json_find(json_get(cluster.fields, "extensions"), "name", "client.authentication.k8s.io/exec");
+	const cJSON *extension =
+	    json_find(json_get(cluster.fields, "extensions"), "name", "client.authentication.k8s.io/exec");
 	return JSON_OBJECT({ "server", json_str(config->server) }, { "tls-server-name", json_str(config->server_name) },
 	                   { "insecure-skip-tls-verify", config->insecure ? json_bool(true) : NULL },
 	                   { "certificate-authority-data", json_str(encoded) },
@@ -179,13 +181,14 @@ static Error *read_user(Entry user, Entry cluster, Kubeconfig *config)
 
 static Error *refuse_local_access(Entry entry)
 {
-	static const char *const keys[] = { "exec",          "auth-provider", "certificate-authority", "client-certificate",
+	static const char *const keys[] = { "exec",       "auth-provider", "certificate-authority", "client-certificate",
 		                                "client-key", "tokenFile" };
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
 		if (json_get(entry.fields, keys[i]) && !json_is(entry.fields, keys[i], ""))
-			return blame(entry, error_new(ERR_INVALID,
-			                              "%s is refused: a kubeconfig from a Secret may not run programs or read files",
-			                              keys[i]));
+			return blame(entry,
+			             error_new(ERR_INVALID,
+			                       "%s is refused: a kubeconfig from a Secret may not run programs or read files",
+			                       keys[i]));
 	return NULL;
 }
 
@@ -218,9 +221,9 @@ Error *kubeconfig_choose(const cJSON *merged, const char *context, bool trusted,
 
 void kubeconfig_free(Kubeconfig *config)
 {
-	char *texts[] = { config->context,     config->user,      config->namespace, config->server,  config->ca_pem,
-		              config->server_name, config->proxy_url, config->cert_pem,  config->key_pem, config->token,
-		              config->token_file,  config->basic };
+	char *texts[] = { config->context, config->user,        config->namespace,  config->server,
+		              config->ca_pem,  config->server_name, config->proxy_url,  config->cert_pem,
+		              config->key_pem, config->token,       config->token_file, config->basic };
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
 	cJSON_Delete(config->exec);

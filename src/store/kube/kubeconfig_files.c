@@ -17,7 +17,7 @@ static Error *merge_section(cJSON *merged, const YamlFile *file, const char *pat
 		return yaml_error(file, list, "%s must be a list", section);
 	if (!json_get(merged, section))
 		json_set(merged, section, cJSON_CreateObject());
-	JSON_EACH (item, list, "") {
+	JSON_EACH(item, list, "") {
 		const char *name = json_get_str(item, "name", NULL);
 		if (!name)
 			return yaml_error(file, item, "this %s needs a name, as a string", word);
@@ -120,7 +120,7 @@ Error *kube_contexts(const KubeOptions *options, cJSON **out)
 	g_autoptr(cJSON) merged = cJSON_CreateObject();
 	TRY(merge_all(options, merged));
 	*out = cJSON_CreateArray();
-	JSON_EACH (context, merged, "contexts") {
+	JSON_EACH(context, merged, "contexts") {
 		const cJSON *cluster = json_member(json_get(merged, "clusters"), json_get_str(context, "entry.cluster", ""));
 		cJSON_AddItemToArray(*out, JSON_OBJECT({ "name", json_str(context->string) },
 		                                       { "server", json_str(json_get_str(cluster, "entry.server", "")) }));

@@ -13,7 +13,8 @@ JsonSpan typist_complete(Typist *typist, JsonSpan object)
 	bool metadata_only = typist->query->metadata_only;
 	if (!metadata_only && json_scan_member(object, "apiVersion").text)
 		return object;
-	JsonSpan rest = metadata_only ? json_scan_member(object, "metadata") : JSON_SPAN(object.text + 1, object.length - 1);
+	JsonSpan rest =
+	    metadata_only ? json_scan_member(object, "metadata") : JSON_SPAN(object.text + 1, object.length - 1);
 	if (!typist->typed)
 		typist->typed = g_string_new("");
 	const char *kind = typist->resource->kind;
@@ -64,8 +65,8 @@ typedef struct {
 	bool first_page, had_items;
 	Typist typist;
 	Place place;
-	GString *pending;  /* what has arrived and is not yet whole */
-	size_t worth_at;   /* the length at which to look at it again, so that a huge item is not scanned over and over */
+	GString *pending; /* what has arrived and is not yet whole */
+	size_t worth_at;  /* the length at which to look at it again, so that a huge item is not scanned over and over */
 	cJSON *metadata;
 } Page;
 

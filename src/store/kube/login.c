@@ -17,7 +17,7 @@ struct Login {
 	atomic_int refused_generation;
 	pthread_mutex_t lock; /* for the rest; held while a plugin runs */
 	Credentials current;
-	int64_t expires;      /* Unix seconds; 0 for never */
+	int64_t expires; /* Unix seconds; 0 for never */
 	int64_t rest_until_ms;
 	Error *failure;
 };

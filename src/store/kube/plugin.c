@@ -25,7 +25,7 @@ static GStrv arguments(const cJSON *exec)
 {
 	g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
 	g_strv_builder_add(argv, json_get_str(exec, "command", ""));
-	JSON_EACH (argument, exec, "args")
+	JSON_EACH(argument, exec, "args")
 		g_strv_builder_add(argv, json_get_str(argument, "", ""));
 	return g_strv_builder_end(argv);
 }
@@ -33,12 +33,12 @@ static GStrv arguments(const cJSON *exec)
 static GStrv environment(const Kubeconfig *config, bool interactive)
 {
 	GStrv variables = g_get_environ();
-	JSON_EACH (variable, config->exec, "env")
+	JSON_EACH(variable, config->exec, "env")
 		variables =
 		    g_environ_setenv(variables, json_get_str(variable, "name", "_"), json_get_str(variable, "value", ""), true);
-	g_autoptr(cJSON) info =
-	    JSON_OBJECT({ "apiVersion", json_copy(json_get(config->exec, "apiVersion")) }, { "kind", json_str("ExecCredential") },
-	                { "spec.interactive", json_bool(interactive) }, { "spec.cluster", json_copy(config->exec_cluster) });
+	g_autoptr(cJSON) info = JSON_OBJECT(
+	    { "apiVersion", json_copy(json_get(config->exec, "apiVersion")) }, { "kind", json_str("ExecCredential") },
+	    { "spec.interactive", json_bool(interactive) }, { "spec.cluster", json_copy(config->exec_cluster) });
 	g_autofree char *text = json_print(info);
 	return g_environ_setenv(variables, "KUBERNETES_EXEC_INFO", text, true);
 }

@@ -23,10 +23,10 @@ typedef struct {
 	HttpCancel stop;
 
 	const Resource *resource;
-	char *version;    /* the last one seen */
-	bool must_list;   /* what the watcher holds cannot be brought up to date by events */
-	bool current;     /* what the watcher was last told */
-	bool accepted;    /* the server took the latest watch request */
+	char *version;  /* the last one seen */
+	bool must_list; /* what the watcher holds cannot be brought up to date by events */
+	bool current;   /* what the watcher was last told */
+	bool accepted;  /* the server took the latest watch request */
 	HttpCancel end_preview;
 	bool listing_began;
 	int previewed;
@@ -82,9 +82,9 @@ static void on_list_item(const char *text, size_t length, void *data)
 static Error *list(KubeWatch *watch)
 {
 	TRY(kube_require(watch->kube, watch->query.kind, &watch->stop, &watch->resource));
-	pthread_t previewer;
 	watch->end_preview = (HttpCancel){ 0 };
-	bool previewing = !watch->listing_began && !watch->previewed && pthread_create(&previewer, NULL, preview, watch) == 0;
+	bool previewing = !watch->listing_began && !watch->previewed;
+	pthread_t previewer = previewing ? thread_start(preview, watch) : pthread_self();
 	/* Another of the cluster's servers may be behind the one that was last asked. */
 	KubeList request = { .resource = watch->resource,
 		                 .query = &watch->query,
@@ -188,7 +188,6 @@ Watch *kube_watch(Backend *backend, const Query *query, WatchFn *notify, void *d
 	watch->query.namespace = str_intern(query->namespace);
 	watch->query.labels = str_intern(query->labels);
 	watch->query.fields = str_intern(query->fields);
-	if (pthread_create(&watch->thread, NULL, run, watch))
-		g_error("cannot start a thread for a watch");
+	watch->thread = thread_start(run, watch);
 	return &watch->base;
 }

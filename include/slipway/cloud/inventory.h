@@ -55,11 +55,20 @@ const char *item_owner(const Item *item);
 /* "NAME-1a2b3c4d", made to fit every cloud's rules for a label of at most `limit` bytes. The caller frees it. */
 char *item_label(const char *name, const char *uid, size_t limit);
 
+/* Does the cloud refuse a second one with the same label? Then repeating a create cannot duplicate it. */
+bool item_label_is_unique(CloudId cloud, ItemType type);
+/* Could a create with this body have made it, going by its label or address family? */
+bool item_answers(const Item *item, const cJSON *body);
+/* An id that is a JSON number or string, as text; "" for none. The caller frees it. */
+char *id_text(const cJSON *value);
+
 /* Fresh reads, which also correct the shared listing. Arrays hold Item *, and unref them when freed. */
 Error *item_get(Cloud *cloud, ItemType type, const char *id, Item **out);
 Error *items_tagged(Cloud *cloud, ItemType type, const char *tag, GPtrArray **out);
 /* Posts the cloud's own body, with these tags (ending with NULL) added to any that it has. */
 Error *item_create(Cloud *cloud, ItemType type, const cJSON *body, const char *const *tags, Item **out);
+/* Replaces its tags. */
+Error *item_retag(Cloud *cloud, const Item *item, const char *const *tags, Item **out);
 /* Deletes it, and succeeds only once a read says that it is gone; until then ERR_WAITING. It asks for no proof. */
 Error *item_delete(Cloud *cloud, const Item *item);
 

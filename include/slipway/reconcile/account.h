@@ -8,6 +8,11 @@
 #include <slipway/engine/engine.h>
 
 #define ANNOTATION_FINGERPRINT "slipway.dev/token-fingerprint"
+/* On a Cluster, its own UID: the operator adopted this very object, and with it resources that bear an earlier UID. */
+#define ANNOTATION_ADOPTED "slipway.dev/adopted"
+/* Ids for which upstream has no field. Each is "" from just before the resource is made. */
+#define ANNOTATION_OWN_FIREWALL "slipway.dev/firewall-id"
+#define ANNOTATION_OWN_ADDRESS "slipway.dev/address-id"
 
 /* False for a kind that lives in no cloud. */
 bool kind_cloud(const char *kind, CloudId *out);
@@ -19,7 +24,7 @@ typedef struct {
 	bool certain; /* it is the account that made the object's resources, so a 404 proves absence */
 } Account;
 
-/* By `token` unless NULL; else the object's credentialsRef; else its infrastructure cluster's; else, for an observed
+/* By `token` unless NULL; else the object's credentialsRef; else a machine's cluster's; else, for an observed
  * object, its controller's Secret; else our own token. It reads the store, and not the cloud. A Secret that is named
  * but missing is ERR_NOT_FOUND. gate is as for cloud_open. */
 Error *account_open(Engine *engine, Store *store, Gate *gate, const cJSON *object, const char *token, Account **out);
@@ -36,7 +41,7 @@ extern const Step account_steps[];
 
 typedef void AccountFn(Account *account, const GPtrArray *entries, void *data);
 /* Groups cache entries by account, reading each Secret once, and calls `each` for every group. Entries whose account
- * cannot be opened go to `troubles`, unless NULL, as UID to Error *. For surveys and tables. */
+ * cannot be opened go to `troubles`, unless NULL, which takes a UID (g_free) and an Error *. For surveys and tables. */
 void accounts_each(Engine *engine, Gate *gate, const GPtrArray *entries, AccountFn *each, void *data,
                    GHashTable *troubles);
 
@@ -63,6 +68,8 @@ Error *owned_find(Pass *pass, ItemType type, Holding **out);
  * whose label should come from item_label. It refuses unless absence is proven, and may pass_patch. If an earlier
  * call did make the resource, that one is given. */
 Error *owned_create(Pass *pass, ItemType type, const cJSON *body, Item **out);
+/* For a recorded resource that bears another UID: with consent, or once adopted, tags it as this object's. */
+Error *owned_take_over(Pass *pass, const Item *item, Item **out);
 /* A whole cleanup step: deletes all that the object owns of this type, and succeeds once it is confirmed gone. An
  * unproven owner or absence needs consent, as does anything in a cluster whose balancer bears another UID. */
 Error *owned_delete(Pass *pass, ItemType type);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "../client/client.h"
+
+Error *linode_configure(Settings *settings);

@@ -1,0 +1,375 @@
+/* Finding, creating and deleting what an object owns, with proof. */
+#include "claims.h"
+
+#include <slipway/engine/risk.h>
+
+#include <string.h>
+
+#define CAPCS_TAG "capcs-cluster-"
+
+/* What a search may lean on. With no cache, every read is fresh. */
+typedef struct {
+	Account *account;
+	Store *store;
+	Cache *cache;
+	const cJSON *object;
+	ItemType type;
+} Search;
+
+typedef struct {
+	const Search *search;
+	const char *id;
+	char *name; /* of another object that records the id */
+} Rival;
+
+void holding_free(Holding *holding)
+{
+	if (!holding)
+		return;
+	g_ptr_array_unref(holding->owned);
+	item_unref(holding->unproven);
+	g_free(holding->doubt);
+	g_free(holding->missing);
+	g_free(holding);
+}
+
+static bool tagged_for(const Item *item, const char *uid)
+{
+	return str_eq(item_owner(item), uid) || item_has_tag(item, uid);
+}
+
+static void check_rival_text(const char *text, size_t length, void *data)
+{
+	Rival *rival = data;
+	g_autoptr(cJSON) other = NULL;
+	if (rival->name || (rival->search->type != ITEM_BUCKET && !g_strstr_len(text, (gssize)length, rival->id)))
+		return;
+	error_free(json_parse(text, length, &other));
+	g_autofree char *id = other ? recorded_id(other, rival->search->type) : NULL;
+	if (str_eq(id, rival->id) && !str_eq(object_uid(other), object_uid(rival->search->object)))
+		rival->name = g_strdup(ref_text(object_ref(other)).text);
+}
+
+/* Names another object of the kind that records the same id, if there is one. */
+static Error *find_rival(const Search *search, const char *id, char **out)
+{
+	const char *kind = object_kind(search->object);
+	Rival rival = { .search = search, .id = id };
+	CacheState state = search->cache ? cache_state(search->cache, kind) : (CacheState){ 0 };
+	error_free(state.trouble);
+	if (state.health != CACHE_CURRENT || state.partial) {
+		Error *err = store_each(search->store, QUERY(.kind = kind), check_rival_text, &rival);
+		*out = rival.name;
+		return error_wrap(err, "check that no other object records %s", id);
+	}
+	g_autoptr(GPtrArray) entries = cache_all(search->cache, kind);
+	ARRAY_EACH(const Entry, entry, entries) {
+		g_autoptr(cJSON) other = entry_pick(entry, recorded_id_paths);
+		g_autofree char *theirs = recorded_id(other, search->type);
+		if (!*out && str_eq(theirs, id) && !str_eq(entry->uid, object_uid(search->object)))
+			*out = g_strdup(ref_text(entry->ref).text);
+	}
+	return NULL;
+}
+
+static Error *has_cluster_tag(const Search *search, const Item *item, bool *out)
+{
+	const char *name = object_cluster_name(search->object);
+	*out = name && item_has_tag(item, name);
+	g_autoptr(cJSON) cluster = NULL;
+	if (!*out)
+		TRY(store_find(search->store, REF(KIND_CLUSTER, object_namespace(search->object), name), &cluster));
+	name = object_follow(cluster, "spec.infrastructureRef").name;
+	*out |= name && item_has_tag(item, name);
+	return NULL;
+}
+
+static char *capcs_tag(const cJSON *object)
+{
+	return g_strconcat(CAPCS_TAG, object_name(object), ":owned", NULL);
+}
+
+static Error *has_upstream_marks(const Search *search, const Item *item, bool *out)
+{
+	bool named = str_eq(item->label, object_name(search->object));
+	g_autofree char *capcs = capcs_tag(search->object);
+	Mark mark = claim_of(object_kind(search->object), search->type)->mark;
+	if (mark == MARK_NAME_AND_CLUSTER && named)
+		return has_cluster_tag(search, item, out);
+	*out = (mark == MARK_NAME && named) || (mark == MARK_CAPCS_CLUSTER && item_has_tag(item, capcs)) ||
+	       (mark == MARK_CAPCS_MACHINE && named && item_tag_value(item, "capcs-"));
+	return NULL;
+}
+
+/* Leaves *doubt NULL when the recorded resource is proven to be the object's. */
+static Error *weigh(const Search *search, const Item *item, char **doubt)
+{
+	if (tagged_for(item, object_uid(search->object)))
+		return NULL;
+	bool marked = false;
+	g_autofree char *rival = NULL;
+	if (!item_owner(item))
+		TRY(has_upstream_marks(search, item, &marked));
+	if (marked)
+		TRY(find_rival(search, item->id, &rival));
+	if (item_owner(item))
+		*doubt = g_strdup_printf("%s bears another UID, %s", item_text(item).text, item_owner(item));
+	else if (!marked)
+		*doubt = g_strdup_printf("%s bears no mark of this object", item_text(item).text);
+	else if (rival)
+		*doubt = g_strdup_printf("%s is also recorded by %s", item_text(item).text, rival);
+	return NULL;
+}
+
+static Error *find_recorded(const Search *search, const char *id, Holding *holding)
+{
+	Cloud *cloud = search->account->cloud;
+	g_autoptr(Item) item = search->cache ? inventory_find(cloud, search->type, id) : NULL;
+	if (!item)
+		TRY(error_ignore(item_get(cloud, search->type, id, &item), ERR_NOT_FOUND));
+	if (!item) {
+		holding->missing = g_strdup(id);
+		return NULL;
+	}
+	TRY(weigh(search, item, &holding->doubt));
+	if (holding->doubt)
+		holding->unproven = g_steal_pointer(&item);
+	else
+		g_ptr_array_add(holding->owned, g_steal_pointer(&item));
+	return NULL;
+}
+
+static Error *read_tagged(Cloud *cloud, const cJSON *object, ItemType type, GPtrArray **out)
+{
+	bool bare = claim_of(object_kind(object), type)->mark == MARK_UID;
+	g_autofree char *tag = g_strconcat(bare ? "" : TAG_OWNER, object_uid(object), NULL);
+	return items_tagged(cloud, type, tag, out);
+}
+
+/* Every create for an object uses one label. Where that must be unique, the holder is the only one. */
+static bool is_the_only_one(const Item *item, const char *uid)
+{
+	g_autofree char *suffix = g_strdup_printf("-%.8s", uid);
+	return item && item_label_is_unique(item->cloud, item->type) && g_str_has_suffix(item->label, suffix);
+}
+
+static Error *search_holding(const Search *search, Holding **out)
+{
+	Cloud *cloud = search->account->cloud;
+	const char *uid = object_uid(search->object);
+	g_autoptr(Holding) holding = g_new0(Holding, 1);
+	holding->owned = g_ptr_array_new_with_free_func((GDestroyNotify)item_unref);
+	/* The survey renews the listing; a pass does so only when that has fallen behind. */
+	if (search->cache)
+		TRY(inventory_list(cloud, search->type, 2 * LISTING_AGE_MS, NULL));
+	g_autofree char *id = recorded_id(search->object, search->type);
+	if (id)
+		TRY(find_recorded(search, id, holding));
+	g_autoptr(GPtrArray) tagged = NULL;
+	if (search->cache)
+		tagged = inventory_owned_by(cloud, search->type, uid);
+	else if (!is_the_only_one(array_at(holding->owned, 0), uid))
+		TRY(read_tagged(cloud, search->object, search->type, &tagged));
+	ARRAY_EACH(const Item, item, tagged)
+		if (!str_eq(item->id, id))
+			g_ptr_array_add(holding->owned, item_ref(item));
+	*out = g_steal_pointer(&holding);
+	return NULL;
+}
+
+Error *holding_read(Account *account, Store *store, const cJSON *object, ItemType type, Holding **out)
+{
+	return search_holding(&(Search){ .account = account, .store = store, .object = object, .type = type }, out);
+}
+
+static Error *set_fingerprint(Pass *pass, const Account *account, const char *prefix)
+{
+	return pass_patch(pass, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_FINGERPRINT),
+	                                      json_strf("%s%s", prefix, cloud_fingerprint(account->cloud)) }));
+}
+
+static Cache *usable_cache(Pass *pass)
+{
+	return pass->deleting || pass->requested ? NULL : engine_parts(pass->engine)->cache;
+}
+
+Error *owned_find(Pass *pass, ItemType type, Holding **out)
+{
+	Account *account = NULL;
+	TRY(pass_account(pass, &account));
+	g_autoptr(Holding) holding = NULL;
+	TRY(search_holding(&(Search){ account, pass->store, usable_cache(pass), pass->object, type }, &holding));
+	if (holding->owned->len || holding->unproven) {
+		if (!account->certain || (pass->managed && !pass->deleting))
+			TRY(set_fingerprint(pass, account, ""));
+		account->certain = true;
+	}
+	*out = g_steal_pointer(&holding);
+	return NULL;
+}
+
+static Error *prove_absence(Pass *pass, const Account *account, ItemType type, const char *verb)
+{
+	g_autofree char *id = recorded_id(pass->object, type);
+	if (account->certain || (!id && !recorded_fingerprint(pass->object)))
+		return NULL;
+	const char *noun = item_noun(cloud_info(account->cloud)->id, type);
+	return pass_consent(pass, RISK_UNPROVEN_ABSENCE,
+	                    "%s, although %s may be for another account, where %s%s%s may live on", verb, account->source,
+	                    id ? noun : "what was made", id ? " " : "", id ? id : "");
+}
+
+/* A balancer that bears another UID means that the cluster was moved or restored, and may be alive elsewhere. */
+static Error *check_cluster_is_ours(Pass *pass, Cloud *cloud)
+{
+	g_autoptr(cJSON) infrastructure = NULL;
+	if (kind_is_infrastructure_cluster(pass->ref.kind))
+		infrastructure = json_copy(pass->object);
+	else
+		TRY(infrastructure_cluster_of(pass->store, pass->object, pass->cluster, &infrastructure));
+	g_autofree char *id = infrastructure ? recorded_id(infrastructure, ITEM_BALANCER) : NULL;
+	if (!id || json_is(infrastructure, "spec.network.loadBalancerType", "external"))
+		return NULL;
+	g_autoptr(Item) balancer = usable_cache(pass) ? inventory_find(cloud, ITEM_BALANCER, id) : NULL;
+	if (!balancer)
+		TRY(error_ignore(item_get(cloud, ITEM_BALANCER, id, &balancer), ERR_NOT_FOUND));
+	if (!balancer || !item_owner(balancer) || tagged_for(balancer, object_uid(infrastructure)))
+		return NULL;
+	return pass_consent(pass, RISK_UNPROVEN_OWNER,
+	                    "act on the resources of %s, although %s bears another UID: the cluster may have been moved or "
+	                    "restored, and be alive elsewhere",
+	                    ref_text(object_ref(infrastructure)).text, item_text(balancer).text);
+}
+
+static Error *owner_tags(Pass *pass, ItemType type, GStrvBuilder *tags)
+{
+	const char *identity = NULL;
+	TRY(store_identity(pass->store, &identity));
+	g_autofree char *owner = g_strconcat(TAG_OWNER, pass->uid, NULL), *store = g_strconcat(TAG_STORE, identity, NULL);
+	g_autofree char *capcs = capcs_tag(pass->object);
+	Mark mark = claim_of(pass->ref.kind, type)->mark;
+	const char *upstream = mark == MARK_UID ? pass->uid : mark == MARK_CAPCS_CLUSTER ? capcs : NULL;
+	g_strv_builder_add_many(tags, owner, store, upstream, NULL);
+	return NULL;
+}
+
+static Error *find_earlier(Pass *pass, Cloud *cloud, ItemType type, const cJSON *body, Item **out)
+{
+	g_autoptr(GPtrArray) tagged = NULL;
+	TRY(read_tagged(cloud, pass->object, type, &tagged));
+	ARRAY_EACH(const Item, item, tagged)
+		if (!*out && item_answers(item, body))
+			*out = item_ref(item);
+	return NULL;
+}
+
+static Error *create_once(Pass *pass, Cloud *cloud, ItemType type, const cJSON *body, Item **out)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	TRY(owner_tags(pass, type, builder));
+	g_auto(GStrv) tags = g_strv_builder_end(builder);
+	if (!item_label_is_unique(cloud_info(cloud)->id, type))
+		TRY(find_earlier(pass, cloud, type, body, out));
+	if (*out)
+		return NULL;
+	g_autoptr(Error) err = item_create(cloud, type, body, (const char *const *)tags, out);
+	if (error_is(err, ERR_EXISTS))
+		TRY(find_earlier(pass, cloud, type, body, out));
+	return *out ? NULL : g_steal_pointer(&err);
+}
+
+Error *owned_create(Pass *pass, ItemType type, const cJSON *body, Item **out)
+{
+	Account *account = NULL;
+	TRY(pass_account(pass, &account));
+	TRY(prove_absence(pass, account, type, "create it afresh"));
+	TRY(check_cluster_is_ours(pass, account->cloud));
+
+	/* The token is recorded first, so that no crash leaves a resource in an account that nothing names. One that the
+	 * cloud has only ever refused binds nothing, and may be swapped for a better one. */
+	bool first = !recorded_fingerprint(pass->object);
+	const char *recorded = object_annotation(pass->object, ANNOTATION_FINGERPRINT);
+	if (!recorded || !g_str_has_suffix(recorded, cloud_fingerprint(account->cloud)))
+		TRY(set_fingerprint(pass, account, ""));
+	g_autoptr(Item) item = NULL;
+	g_autoptr(Error) err = create_once(pass, account->cloud, type, body, &item);
+	bool refused = error_is(err, ERR_DENIED) || error_is(err, ERR_FAILED) || error_is(err, ERR_EXISTS);
+	if (first && !error_is(err, ERR_WAITING))
+		TRY(set_fingerprint(pass, account, refused ? FINGERPRINT_UNUSED : ""));
+	account->certain |= !err;
+	*out = g_steal_pointer(&item);
+	return g_steal_pointer(&err);
+}
+
+Error *owned_take_over(Pass *pass, const Item *item, Item **out)
+{
+	Account *account = NULL;
+	TRY(pass_account(pass, &account));
+	g_autofree char *rival = NULL;
+	TRY(find_rival(&(Search){ account, pass->store, NULL, pass->object, item->type }, item->id, &rival));
+	if (rival)
+		return error_new(ERR_FAILED, "%s is also recorded by %s, so it is left alone", item_text(item).text, rival);
+	if (!str_eq(object_annotation(pass->cluster, ANNOTATION_ADOPTED), object_uid(pass->cluster)))
+		TRY(pass_consent(
+		    pass, RISK_UNPROVEN_OWNER,
+		    "take over %s, although it bears another UID: the cluster may have been moved or restored, and "
+		    "be run from elsewhere",
+		    item_text(item).text));
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	for (const char *const *tag = item->tags; *tag; tag++)
+		if (!g_str_has_suffix(*tag, item_owner(item)) && !g_str_has_prefix(*tag, TAG_STORE))
+			g_strv_builder_add(builder, *tag);
+	TRY(owner_tags(pass, item->type, builder));
+	g_auto(GStrv) tags = g_strv_builder_end(builder);
+	TRY(pass_journal(pass, "take over", pass->ref, pass->object, item->raw));
+	return item_retag(account->cloud, item, (const char *const *)tags, out);
+}
+
+/* What is another object's, or was supplied by the user, stays. Anything else that is unproven needs consent. */
+static Error *decide_unproven(Pass *pass, Account *account, Holding *holding)
+{
+	const Item *item = holding->unproven;
+	g_autofree char *rival = NULL;
+	if (item_owner(item))
+		TRY(find_rival(&(Search){ account, pass->store, NULL, pass->object, item->type }, item->id, &rival));
+	if (rival || (claim_of(pass->ref.kind, item->type)->suppliable && !item_owner(item))) {
+		pass_note(pass, "left alone: %s", holding->doubt);
+		return NULL;
+	}
+	TRY(pass_consent(pass, RISK_UNPROVEN_OWNER, "delete it, although %s", holding->doubt));
+	g_ptr_array_add(holding->owned, item_ref(item));
+	return NULL;
+}
+
+/* slipway records a token before it makes anything, so without one there is nothing to look for. */
+static bool never_reached_the_cloud(const Pass *pass, ItemType type)
+{
+	g_autofree char *id = recorded_id(pass->object, type);
+	return pass->managed && !id && !recorded_fingerprint(pass->object);
+}
+
+Error *owned_delete(Pass *pass, ItemType type)
+{
+	if (pass->deleting && str_eq(object_annotation(pass->object, ANNOTATION_CLEANED), pass->uid))
+		return NULL;
+	Account *account = NULL;
+	g_autoptr(Holding) holding = NULL;
+	g_autoptr(Error) err = pass_account(pass, &account);
+	if (!err)
+		err = holding_read(account, pass->store, pass->object, type, &holding);
+	if (err)
+		return !error_retryable(err) && never_reached_the_cloud(pass, type) ? NULL : g_steal_pointer(&err);
+	if (!holding->owned->len && !holding->unproven)
+		return prove_absence(pass, account, type, "take it as gone");
+
+	if (!account->certain)
+		TRY(set_fingerprint(pass, account, ""));
+	account->certain = true;
+	if (holding->unproven)
+		TRY(decide_unproven(pass, account, holding));
+	if (holding->owned->len && type != ITEM_BALANCER)
+		TRY(check_cluster_is_ours(pass, account->cloud));
+	ARRAY_EACH(const Item, item, holding->owned)
+		TRY(item_delete(account->cloud, item));
+	return NULL;
+}

@@ -1,11 +1,16 @@
 sources += files(
+  'cidr.c',
   'client/clouds.c',
   'client/item.c',
   'client/item_calls.c',
   'client/listing.c',
   'client/rate.c',
   'client/request.c',
+  'cloudscale/balancer.c',
   'cloudscale/driver.c',
+  'linode/balancer.c',
   'linode/driver.c',
+  'linode/firewall.c',
   'linode/settings.c',
+  'provider.c',
 )

@@ -24,9 +24,12 @@ typedef struct {
 	const char *id; /* a number, a UUID, an address, or a bucket's "REGION/LABEL" */
 	const char *label, *region, *status;
 	const char *address, *address6; /* where it is reached */
+	const char *private_address;    /* an instance's; its two above are then public */
+	const char *reverse_dns;        /* an address's */
 	const char *plan;               /* its type or flavor */
 	const char *const *tags;        /* ends with NULL; cloudscale's read "key:value" */
 	const char *const *attached;    /* ids of what it guards, serves or holds; ends with NULL */
+	unsigned rules_digest;          /* changes with a firewall's rules */
 	int size_gb;
 	int64_t created; /* Unix seconds, or 0 */
 	cJSON *raw;      /* the cloud's reply; NULL in the shared listing, which keeps only the fields above */

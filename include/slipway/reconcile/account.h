@@ -34,6 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Account, account_free)
 Error *pass_account(Pass *pass, Account **out);
 Error *pass_cloud(Pass *pass, Cloud **out);
 
+/* For Reconciler.old_finalizers: what the Linode provider put on each of its kinds before v0.4.0. */
+extern const char *const linode_old_finalizers[];
 /* For Reconciler.can_serve. */
 Error *account_can_serve(Engine *engine, const cJSON *object);
 /* Include it first in a table: it holds the object's own credentialsRef Secret by a finalizer, and lets go last. */
@@ -68,7 +70,10 @@ Error *owned_find(Pass *pass, ItemType type, Holding **out);
  * whose label should come from item_label. It refuses unless absence is proven, and may pass_patch. If an earlier
  * call did make the resource, that one is given. */
 Error *owned_create(Pass *pass, ItemType type, const cJSON *body, Item **out);
-/* For a recorded resource that bears another UID: with consent, or once adopted, tags it as this object's. */
+/* Tags it as this object's, in place of any other owner. It asks for no proof. */
+Error *owned_tag(Pass *pass, const Item *item, Item **out);
+bool cluster_was_adopted(const cJSON *cluster);
+/* The same for a recorded resource that is unproven: with consent, or once its cluster was adopted. */
 Error *owned_take_over(Pass *pass, const Item *item, Item **out);
 /* A whole cleanup step: deletes all that the object owns of this type, and succeeds once it is confirmed gone. An
  * unproven owner or absence needs consent, as does anything in a cluster whose balancer bears another UID. */

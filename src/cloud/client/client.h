@@ -3,7 +3,7 @@
 
 #include <slipway/base/http.h>
 #include <slipway/base/util.h>
-#include <slipway/cloud/inventory.h>
+#include <slipway/cloud/provider.h>
 
 /* What a dry run gives for an address that the cloud would choose. */
 #define PLANNED_ADDRESS "0.0.0.0"
@@ -33,8 +33,8 @@ typedef struct {
 typedef struct {
 	CloudInfo info;
 	const char *version, *token_hint;
-	const char *update;          /* the method that changes a resource */
-	const char *label, *created; /* paths that all its resources share */
+	const char *update;                        /* the method that changes a resource */
+	const char *label, *created, *reverse_dns; /* paths that all its resources share */
 	const RateRule *rates;
 	Shape shapes[ITEM_TYPE_COUNT];
 	Error *(*configure)(Settings *settings);
@@ -50,6 +50,7 @@ typedef struct {
 } Driver;
 
 extern const Driver linode_driver, cloudscale_driver;
+extern const Provider linode_provider, cloudscale_provider;
 
 enum { MAX_RATE_RULES = 8 };
 
@@ -85,6 +86,9 @@ Error *settings_set_url(Settings *settings, const char *name, const char *url, c
 /* A GET that counts as a listing. header may be NULL. */
 Error *cloud_get_page(Cloud *cloud, const char *path, const char *header, cJSON **out);
 
+/* In a dry run, has later reads of the path give this, as the result of a write elsewhere. Takes resource. */
+void plan_side_effect(Cloud *cloud, const char *path, cJSON *resource);
+
 /* Takes one request's worth, or says when to come back. Give it back to rate_settle; reply may be NULL. */
 Error *rate_take(Cloud *cloud, const char *method, const char *path, bool listing, Allowance **out);
 /* Gives the time until the window ends. */
@@ -98,6 +102,8 @@ Error *items_read(Cloud *cloud, ItemType type, const cJSON *filter, GPtrArray **
 
 /* Corrects the shared listing; a NULL item is gone. A dry run's handle corrects nothing. */
 void shelf_correct(Cloud *cloud, ItemType type, const char *id, const Item *item);
+/* The listed instance in that region that has this private address, or NULL. */
+Item *instance_at(Cloud *cloud, const char *region, const char *address);
 void shelf_free(Shelf *shelf);
 
 const Driver *driver_of(CloudId id);

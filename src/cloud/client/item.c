@@ -83,15 +83,23 @@ static const char *const *end_list(GPtrArray *values)
 	return (const char *const *)g_ptr_array_free(values, false);
 }
 
+static bool is_private(const char *address)
+{
+	return cidr_covers("192.168.0.0/16", address) || cidr_covers("172.16.0.0/12", address) ||
+	       cidr_covers("10.0.0.0/8", address);
+}
+
 static void read_addresses(Held *held, const Shape *shape, const cJSON *raw)
 {
 	Item *item = &held->item;
 	g_autoptr(GPtrArray) addresses = collect_both(held, raw, shape->addresses);
-	item->address = item->address6 = "";
+	item->address = item->address6 = item->private_address = "";
 	ARRAY_EACH(char, address, addresses) {
 		address[strcspn(address, "/")] = '\0';
 		const char **slot = strchr(address, ':') ? &item->address6 : &item->address;
-		if (!**slot || g_str_has_prefix(*slot, "192.168."))
+		if (item->type == ITEM_INSTANCE && is_private(address))
+			slot = &item->private_address;
+		if (!**slot)
 			*slot = address;
 	}
 }
@@ -125,6 +133,10 @@ static Item *read_item(const Driver *driver, ItemType type, const cJSON *raw)
 	item->plan = keep_field(held, raw, shape->plan);
 	item->tags = read_tags(held, raw);
 	item->attached = end_list(collect_both(held, raw, shape->attached));
+	item->reverse_dns = keep_field(held, raw, driver->reverse_dns);
+	g_autofree char *rules =
+	    type == ITEM_FIREWALL && json_get(raw, "rules") ? json_print(json_get(raw, "rules")) : NULL;
+	item->rules_digest = rules ? g_str_hash(rules) : 0;
 	item->size_gb = shape->size ? (int)json_get_int(raw, shape->size, 0) : 0;
 	item->created = clock_parse(json_get_str(raw, driver->created, NULL));
 	return item;

@@ -171,6 +171,16 @@ GPtrArray *inventory_owned_by(Cloud *cloud, ItemType type, const char *uid)
 	return items;
 }
 
+Item *instance_at(Cloud *cloud, const char *region, const char *address)
+{
+	g_autoptr(GPtrArray) instances = inventory_peek(cloud, ITEM_INSTANCE);
+	ARRAY_EACH(const Item, instance, instances)
+		if (g_str_has_prefix(address, instance->private_address) && cidr_covers(address, instance->private_address) &&
+		    str_eq(instance->region, region))
+			return item_ref(instance);
+	return NULL;
+}
+
 /* A catalogue never changes once it is set, so it may be read outside the lock. */
 static const cJSON *catalogue(Cloud *cloud, ItemType type)
 {

@@ -156,6 +156,14 @@ static cJSON *plan_write(Cloud *cloud, const Call *call)
 	return reply;
 }
 
+void plan_side_effect(Cloud *cloud, const char *path, cJSON *resource)
+{
+	if (cloud->planned)
+		json_set_member(cloud->planned, path, JSON_OBJECT({ "made", resource }));
+	else
+		cJSON_Delete(resource);
+}
+
 Error *cloud_write(Cloud *cloud, const char *method, const char *path, const cJSON *body, cJSON **out, const char *fmt,
                    ...)
 {

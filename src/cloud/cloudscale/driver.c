@@ -87,6 +87,7 @@ const Driver cloudscale_driver = {
 	.update = "PATCH",
 	.label = "name",
 	.created = "created_at",
+	.reverse_dns = "reverse_ptr",
 	.rates = rates,
 	.shapes = {
 		[ITEM_BALANCER] = { .noun = "load balancer", .path = "/load-balancers", .id = "uuid", .region = "zone.slug",

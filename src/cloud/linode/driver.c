@@ -104,6 +104,7 @@ const Driver linode_driver = {
 	.update = "PUT",
 	.label = "label",
 	.created = "created",
+	.reverse_dns = "rdns",
 	.rates = rates,
 	.shapes = {
 		[ITEM_BALANCER] = { .noun = "NodeBalancer", .path = "/nodebalancers", .id = "id", .region = "region",

@@ -55,6 +55,9 @@ const char *const recorded_id_paths[] = {
 	NULL,
 };
 
+const char *const linode_old_finalizers[] = { "infrastructure.cluster.x-k8s.io/v1alpha1",
+	                                          "infrastructure.cluster.x-k8s.io/v1alpha2", NULL };
+
 const Claim *claim_of(const char *kind, ItemType type)
 {
 	static const Claim by_tag_alone = { .mark = MARK_NONE };

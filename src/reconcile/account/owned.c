@@ -301,6 +301,11 @@ Error *owned_create(Pass *pass, ItemType type, const cJSON *body, Item **out)
 	return g_steal_pointer(&err);
 }
 
+bool cluster_was_adopted(const cJSON *cluster)
+{
+	return str_eq(object_annotation(cluster, ANNOTATION_ADOPTED), object_uid(cluster));
+}
+
 Error *owned_take_over(Pass *pass, const Item *item, Item **out)
 {
 	Account *account = NULL;
@@ -309,20 +314,27 @@ Error *owned_take_over(Pass *pass, const Item *item, Item **out)
 	TRY(find_rival(&(Search){ account, pass->store, NULL, pass->object, item->type }, item->id, &rival));
 	if (rival)
 		return error_new(ERR_FAILED, "%s is also recorded by %s, so it is left alone", item_text(item).text, rival);
-	if (!str_eq(object_annotation(pass->cluster, ANNOTATION_ADOPTED), object_uid(pass->cluster)))
-		TRY(pass_consent(
-		    pass, RISK_UNPROVEN_OWNER,
-		    "take over %s, although it bears another UID: the cluster may have been moved or restored, and "
-		    "be run from elsewhere",
-		    item_text(item).text));
+	const char *owner = item_owner(item);
+	if (!cluster_was_adopted(pass->cluster))
+		TRY(pass_consent(pass, RISK_UNPROVEN_OWNER, "take over %s, although it bears %s", item_text(item).text,
+		                 owner ? "another UID: the cluster may have been moved or restored, and be run from elsewhere"
+		                       : "no mark of this object"));
+	TRY(pass_journal(pass, "take over", pass->ref, pass->object, item->raw));
+	return owned_tag(pass, item, out);
+}
+
+Error *owned_tag(Pass *pass, const Item *item, Item **out)
+{
+	Cloud *cloud = NULL;
+	TRY(pass_cloud(pass, &cloud));
+	const char *owner = item_owner(item);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	for (const char *const *tag = item->tags; *tag; tag++)
-		if (!g_str_has_suffix(*tag, item_owner(item)) && !g_str_has_prefix(*tag, TAG_STORE))
+		if (!(owner && g_str_has_suffix(*tag, owner)) && !g_str_has_prefix(*tag, TAG_STORE))
 			g_strv_builder_add(builder, *tag);
 	TRY(owner_tags(pass, item->type, builder));
 	g_auto(GStrv) tags = g_strv_builder_end(builder);
-	TRY(pass_journal(pass, "take over", pass->ref, pass->object, item->raw));
-	return item_retag(account->cloud, item, (const char *const *)tags, out);
+	return item_retag(cloud, item, (const char *const *)tags, out);
 }
 
 /* What is another object's, or was supplied by the user, stays. Anything else that is unproven needs consent. */

@@ -1,0 +1,124 @@
+/* LinodeFirewall: a Cloud Firewall with the rules in its spec. */
+#include "steps.h"
+
+#include <slipway/cloud/firewall.h>
+
+#include <string.h>
+
+enum { LONGEST_RULE_LABEL = 32 };
+
+cJSON *linode_firewall_addresses(const cJSON *cidrs)
+{
+	cJSON *addresses = cJSON_CreateObject();
+	JSON_EACH(cidr, cidrs, "")
+		json_set(addresses, strchr(cidr->valuestring, ':') ? "ipv6[]" : "ipv4[]", json_copy(cidr));
+	return addresses;
+}
+
+static Error *add_rule(cJSON *list, const cJSON *given)
+{
+	g_autoptr(cJSON) cidrs = cJSON_CreateArray();
+	JSON_EACH(family, given, "addresses")
+		JSON_EACH(cidr, family, "") {
+			const char *text = json_get_str(cidr, "", "");
+			if (!cidr_covers(text, text))
+				return error_new(ERR_INVALID, "\"%.80s\" is not an address or a CIDR", text);
+			cidrs_add(cidrs, text);
+		}
+	const char *action = json_get_str(given, "action", ""), *ports = json_get_str(given, "ports", NULL);
+	const char *description = json_get_str(given, "description", NULL);
+	g_autofree char *label = g_strjoin("-", action, json_get_str(given, "label", ""), NULL);
+	g_autoptr(cJSON) rule = JSON_OBJECT(
+	    { "action", json_str(action) }, { "label", json_strf("%.*s", LONGEST_RULE_LABEL, label) },
+	    { "protocol", json_copy(json_get(given, "protocol")) }, { "ports", str_empty(ports) ? NULL : json_str(ports) },
+	    { "description", str_empty(description) ? NULL : json_str(description) });
+	firewall_add_rule(list, rule, cidrs);
+	return NULL;
+}
+
+Error *linode_firewall_rules(const cJSON *firewall, cJSON **out)
+{
+	static const struct {
+		const char *given, *given_policy, *list, *policy;
+	} directions[] = {
+		{ "spec.inboundRules", "spec.inboundPolicy", "inbound", "inbound_policy" },
+		{ "spec.outboundRules", "spec.outboundPolicy", "outbound", "outbound_policy" },
+	};
+	g_autoptr(cJSON) rules = cJSON_CreateObject();
+	for (size_t i = 0; i < G_N_ELEMENTS(directions); i++) {
+		json_set(rules, directions[i].list, cJSON_CreateArray());
+		json_set(rules, directions[i].policy, json_str(json_get_str(firewall, directions[i].given_policy, "ACCEPT")));
+		JSON_EACH(rule, firewall, directions[i].given)
+			TRY(error_wrap(add_rule(json_get(rules, directions[i].list), rule), "%s, rule %s", directions[i].given,
+			               json_get_str(rule, "label", "")));
+	}
+	TRY(firewall_check_size(rules));
+	*out = g_steal_pointer(&rules);
+	return NULL;
+}
+
+static Error *ensure_firewall(Pass *pass)
+{
+	g_autoptr(cJSON) rules = NULL;
+	g_autoptr(Item) firewall = NULL;
+	bool enabled = json_get_bool(pass->object, "spec.enabled", false);
+	TRY(linode_firewall_rules(pass->object, &rules));
+	TRY(hold_firewall(pass, rules, enabled, &firewall));
+	pass_note(pass, "%s%s", item_text(firewall).text, enabled ? "" : ", disabled: it admits everyone");
+	return pass_patch(pass, JSON_OBJECT({ "spec.firewallID", json_int(g_ascii_strtoll(firewall->id, NULL, 10)) }));
+}
+
+static Error *cleanup_firewall(Pass *pass)
+{
+	return owned_delete(pass, ITEM_FIREWALL);
+}
+
+static void report(Pass *pass, const Error *outcome)
+{
+	/* A passing fault does not undo the rules that are in force. */
+	if (!error_retryable(outcome) || !json_get(pass->status, "ready"))
+		json_set(pass->status, "ready", json_bool(!outcome));
+	pass_condition_from(pass, "Ready", "FirewallReady", outcome);
+}
+
+static void survey(Engine *engine)
+{
+	survey_kind(engine, KIND_LINODE_FIREWALL, (const ItemType[]){ ITEM_FIREWALL, ITEM_TYPE_COUNT });
+}
+
+const Reconciler linode_firewall_reconciler = {
+	.kind = KIND_LINODE_FIREWALL,
+	.finalizer = "linodefirewall.infrastructure.cluster.x-k8s.io",
+	.old_finalizers = linode_old_finalizers,
+	.steps =
+	    (const Step[]){
+	        { .include = account_steps },
+	        { .name = "Firewall", .ensure = ensure_firewall, .cleanup = cleanup_firewall },
+	        { 0 },
+	    },
+	.root = true,
+	.fields =
+	    (const char *const[]){
+	        "spec.credentialsRef",
+	        "spec.enabled",
+	        "spec.firewallID",
+	        "spec.inboundPolicy",
+	        "spec.inboundRules[].action",
+	        "spec.inboundRules[].addresses",
+	        "spec.inboundRules[].description",
+	        "spec.inboundRules[].label",
+	        "spec.inboundRules[].ports",
+	        "spec.inboundRules[].protocol",
+	        "spec.outboundPolicy",
+	        "spec.outboundRules[].action",
+	        "spec.outboundRules[].addresses",
+	        "spec.outboundRules[].description",
+	        "spec.outboundRules[].label",
+	        "spec.outboundRules[].ports",
+	        "spec.outboundRules[].protocol",
+	        NULL,
+	    },
+	.can_serve = account_can_serve,
+	.report = report,
+	.survey = survey,
+};

@@ -6,7 +6,11 @@
 typedef enum {
 	YAML_KUBECTL,    /* manifests, kubeconfigs and slipway's own files */
 	YAML_CLOUD_INIT, /* YAML 1.1 as PyYAML reads it */
+	YAML_JSON,       /* strict JSON, with lines */
 } YamlDialect;
+
+#define YAML_MAX_BYTES (64 << 20) /* of text, and of what its aliases add */
+#define YAML_MAX_DEPTH 200
 
 typedef struct YamlFile YamlFile;
 
@@ -22,11 +26,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(YamlFile, yaml_file_free)
 cJSON *yaml_documents(const YamlFile *file);
 /* The line, from 1, of a node of these documents (of its key, for a member); 0 for any other node. */
 int yaml_line(const YamlFile *file, const cJSON *node);
+/* The line of the same key earlier in the same mapping, whose value this member replaced; otherwise 0. */
+int yaml_replaced_line(const YamlFile *file, const cJSON *node);
+/* How a scalar was written, where its value does not tell: "0644", "1.10", "yes". A string has one only where
+ * cloud-init would not see text: a date, or "!!binary" (the string is then the base64). Otherwise NULL. */
+const char *yaml_spelling(const YamlFile *file, const cJSON *node);
 /* An ERR_INVALID that reads "NAME:LINE: message". */
 Error *yaml_error(const YamlFile *file, const cJSON *node, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
 
 /* For text of one document, in kubectl's dialect. No document gives an empty object; several are an error. */
 Error *yaml_parse(const char *name, const char *text, cJSON **out);
 /* One document in block style, keys in their order, multi-line strings as literal blocks. It reads back the same
- * in either dialect, and holds no raw control character. The caller frees it. */
+ * in either dialect, and holds no raw control character but tabs in blocks. A raw item, such as 0644, is written as
+ * it is. The caller frees it. */
 char *yaml_print(const cJSON *value);

@@ -1,0 +1,60 @@
+/* User-data as structure, until the moment that a machine gets it. Nothing here does I/O.
+ *
+ * The YAML form of Ignition has Ignition's own keys, plus `inline` text wherever a resource takes a `source`. */
+#pragma once
+
+#include <slipway/base/json.h>
+
+#define USERDATA_MAX_BYTES (16 << 20) /* of a file, and of what it unpacks to */
+#define USERDATA_LINODE_LIMIT 16384
+
+typedef enum {
+	USERDATA_UNKNOWN, /* a machine would ignore it */
+	USERDATA_CLOUD_CONFIG,
+	USERDATA_IGNITION,
+	USERDATA_SCRIPT,
+	USERDATA_MULTIPART,
+	USERDATA_INCLUDE,
+} UserDataFormat;
+
+typedef enum {
+	FINDING_ERROR,
+	FINDING_WARNING,   /* a machine would take it, but it is probably a mistake */
+	FINDING_UNCHECKED, /* there are no rules for this part */
+} Severity;
+
+typedef struct {
+	Severity severity;
+	int line;   /* from 1; 0 for data that was never text */
+	char *path; /* "storage.files[0].mode", or "" */
+	char *cause;
+} Finding;
+
+typedef struct UserData UserData;
+
+/* Reads and validates any format, gzipped or not. What is wrong with the data is in its findings. */
+UserData *userdata_read(const char *name, const char *bytes, size_t length);
+/* Takes and validates a cloud-config or Ignition tree, in which a mode is a number and contents may be inline.
+ * jinja puts the header on a cloud-config that has cloud-init fill in "{{ ds.meta_data.label }}". */
+UserData *userdata_from_tree(const char *name, UserDataFormat format, cJSON *tree, bool jinja);
+void userdata_free(UserData *data);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UserData, userdata_free)
+
+UserDataFormat userdata_format(const UserData *data);
+/* "cloud-config", "Ignition 3.2.0". */
+const char *userdata_format_name(const UserData *data);
+/* Of Finding *, in order of line. No cause quotes a value that could be secret. */
+const GPtrArray *userdata_findings(const UserData *data);
+/* The first error, as ERR_INVALID "NAME:LINE: path: cause"; NULL when there is none. */
+Error *userdata_check(const UserData *data);
+
+/* Gives one machine its name, in the structure. Data that sets a name itself is left alone, and so is data that is
+ * only text: a script, a multipart, or a template that was read. */
+void userdata_set_hostname(UserData *data, const char *hostname);
+
+/* What a machine reads: Ignition as JSON with data URLs, and the rest as text, byte for byte as it was read unless
+ * it was changed. The same data always gives the same bytes. It fails as userdata_check does. */
+Error *userdata_render(const UserData *data, GString **out);
+/* As userdata_render, but gzipped if that is what it takes to fit in limit bytes, and ERR_INVALID, with both
+ * sizes, if it still does not. A cloud's own base64 is for the caller to add. */
+Error *userdata_encode(const UserData *data, size_t limit, GString **out);

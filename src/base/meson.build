@@ -1,5 +1,7 @@
 sources += files(
+  'asset.c',
   'clock.c',
+  'diff.c',
   'error.c',
   'file.c',
   'gate.c',
@@ -12,4 +14,9 @@ sources += files(
   'redact.c',
   'text.c',
   'util.c',
+  'yaml/file.c',
+  'yaml/print.c',
+  'yaml/read_json.c',
+  'yaml/read_yaml.c',
+  'yaml/scalar.c',
 )

@@ -19,8 +19,8 @@ typedef enum {
 
 typedef enum {
 	FINDING_ERROR,
-	FINDING_WARNING,   /* a machine would take it, but it is probably a mistake */
-	FINDING_UNCHECKED, /* there are no rules for this part */
+	FINDING_WARNING, /* a machine would take it, but it is probably a mistake */
+	FINDING_NOTE,    /* unchecked, deprecated, or only for newer releases */
 } Severity;
 
 typedef struct {

@@ -15,6 +15,7 @@ typedef enum {
 	USERDATA_SCRIPT,
 	USERDATA_MULTIPART,
 	USERDATA_INCLUDE,
+	USERDATA_KUBEADM, /* what Cluster API makes user-data from; it is only read and checked */
 } UserDataFormat;
 
 typedef enum {
@@ -37,6 +38,8 @@ UserData *userdata_read(const char *name, const char *bytes, size_t length);
 /* Takes and validates a cloud-config or Ignition tree, in which a mode is a number and contents may be inline.
  * jinja puts the header on a cloud-config that has cloud-init fill in "{{ ds.meta_data.label }}". */
 UserData *userdata_from_tree(const char *name, UserDataFormat format, cJSON *tree, bool jinja);
+/* Reads and validates the spec of a KubeadmConfig. */
+UserData *userdata_read_kubeadm(const char *name, const char *text, size_t length);
 void userdata_free(UserData *data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UserData, userdata_free)
 
@@ -45,8 +48,20 @@ UserDataFormat userdata_format(const UserData *data);
 const char *userdata_format_name(const UserData *data);
 /* Of Finding *, in order of line. No cause quotes a value that could be secret. */
 const GPtrArray *userdata_findings(const UserData *data);
+/* NULL when there is none of that severity. */
+const Finding *userdata_first(const UserData *data, Severity severity);
+/* "NAME:LINE: warning: path: cause". The caller frees it. */
+char *userdata_describe(const UserData *data, const Finding *finding);
 /* The first error, as ERR_INVALID "NAME:LINE: path: cause"; NULL when there is none. */
 Error *userdata_check(const UserData *data);
+
+/* NULL for what is only text, or could not be parsed. */
+const cJSON *userdata_tree(const UserData *data);
+/* What an operator reads and edits: the text itself, or for Ignition its YAML form, with contents inline and modes in
+ * octal. NULL when it is not text. The caller frees it. */
+char *userdata_editable(const UserData *data);
+/* The text within what was saved: not gzipped, in UTF-8, and without a BOM or CRLF. */
+Error *userdata_unpack(const char *bytes, size_t length, GString **out);
 
 /* Gives one machine its name, in the structure. Data that sets a name itself is left alone, and so is data that is
  * only text: a script, a multipart, or a template that was read. */

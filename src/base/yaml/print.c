@@ -79,6 +79,8 @@ static void print_one_line(GString *out, const char *text)
 {
 	if (can_be_plain(text))
 		g_string_append(out, text);
+	else if (strpbrk(text, "\"\\") && !strchr(text, '\'') && needs_no_escape(text, ""))
+		g_string_append_printf(out, "'%s'", text);
 	else
 		print_quoted(out, text);
 }

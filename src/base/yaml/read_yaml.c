@@ -19,6 +19,8 @@ typedef struct {
 	GHashTable *anchors; /* name to node; NULL while the node is still open */
 	GHashTable *merged;  /* members that came by a merge key */
 	size_t alias_bytes;
+	const char *unsearched; /* for stray tabs; NULL when there is no need to look */
+	size_t searched_characters;
 } Reader;
 
 static Error *read_node(Reader *reader, int depth, cJSON **out);
@@ -28,16 +30,21 @@ static int event_line(const Reader *reader)
 	return (int)reader->event.start_mark.line + 1;
 }
 
+static int line_at(const Reader *reader, size_t offset)
+{
+	int line = 1;
+	for (size_t at = 0; at < MIN(offset, reader->length); at++)
+		line += reader->text[at] == '\n';
+	return line;
+}
+
 static Error *syntax_error(const Reader *reader)
 {
 	const yaml_parser_t *parser = &reader->parser;
 	int line = (int)parser->problem_mark.line + 1, context_line = (int)parser->context_mark.line + 1;
-	if (parser->error == YAML_READER_ERROR) {
-		line = 1;
-		for (size_t at = 0; at < MIN(parser->problem_offset, reader->length); at++)
-			line += reader->text[at] == '\n';
-		return file_error_at(reader->file, line, "not readable as text: %s", parser->problem);
-	}
+	if (parser->error == YAML_READER_ERROR)
+		return file_error_at(reader->file, line_at(reader, parser->problem_offset), "not readable as text: %s",
+		                     parser->problem);
 	if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
 		return file_error_at(reader->file, line, "a tab where YAML wants spaces");
 	if (!parser->context || context_line == line)
@@ -46,10 +53,30 @@ static Error *syntax_error(const Reader *reader)
 	                     context_line);
 }
 
+/* PyYAML takes a tab only in quotes, a block or a comment, where libyaml takes one for any space. */
+static Error *check_tabs(Reader *reader)
+{
+	const yaml_event_t *event = &reader->event;
+	if (!reader->unsearched || (event->type != YAML_SCALAR_EVENT && event->type != YAML_STREAM_END_EVENT))
+		return NULL;
+	bool quoted = event->type == YAML_SCALAR_EVENT && event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+	const char *at = reader->unsearched, *end = reader->text + reader->length;
+	for (bool in_comment = false; reader->searched_characters < event->end_mark.index && at < end;
+	     at = g_utf8_next_char(at)) {
+		bool within = reader->searched_characters++ >= event->start_mark.index;
+		in_comment = !within && *at != '\n' && (in_comment || *at == '#');
+		if (*at == '\t' && !in_comment && !(within && quoted))
+			return file_error_at(reader->file, line_at(reader, at - reader->text),
+			                     "a tab outside quotes, which cloud-init cannot read");
+	}
+	reader->unsearched = at;
+	return NULL;
+}
+
 static Error *advance(Reader *reader)
 {
 	yaml_event_delete(&reader->event);
-	return yaml_parser_parse(&reader->parser, &reader->event) ? NULL : syntax_error(reader);
+	return yaml_parser_parse(&reader->parser, &reader->event) ? check_tabs(reader) : syntax_error(reader);
 }
 
 static Error *copy_node(Reader *reader, const cJSON *node, int depth, cJSON **out)
@@ -321,6 +348,8 @@ Error *read_yaml_stream(YamlFile *file, const char *text, size_t length)
 	g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
 	Reader reader = { .file = file, .text = text, .length = length, .anchors = anchors, .merged = merged };
+	if (file->dialect == YAML_CLOUD_INIT && memchr(text, '\t', length))
+		reader.unsearched = text;
 	yaml_parser_initialize(&reader.parser);
 	yaml_parser_set_input_string(&reader.parser, (const guchar *)text, length);
 	Error *err = read_documents(&reader);

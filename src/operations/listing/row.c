@@ -57,7 +57,7 @@ static char *fit_to_show(char *text)
 {
 	if (!text)
 		return g_strdup("");
-	if (strlen(text) >= 23) /* nothing shorter than a bootstrap token is masked */
+	if (strlen(text) >= 23) /* the shortest kind of token, a bootstrap token */
 		str_replace(&text, text_redact(text));
 	if (strlen(text) > LONGEST_CELL)
 		*g_utf8_find_prev_char(text, text + LONGEST_CELL) = '\0';

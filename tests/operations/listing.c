@@ -32,11 +32,12 @@ static int close_session(G_GNUC_UNUSED void **state)
 
 static cJSON *new_cluster(const char *namespace, const char *name, const char *status)
 {
-	cJSON *cluster = CREATE(store,
-	                        "{" CLUSTER_HEAD ", 'metadata': {'namespace': '%s', 'name': '%s', 'labels': {'team': '%s'}},"
-	                        " 'spec': {'infrastructureRef': {'apiGroup': 'infrastructure.cluster.x-k8s.io',"
-	                        " 'kind': 'LinodeCluster', 'name': '%s'}}}",
-	                        namespace, name, namespace, name);
+	cJSON *cluster =
+	    CREATE(store,
+	           "{" CLUSTER_HEAD ", 'metadata': {'namespace': '%s', 'name': '%s', 'labels': {'team': '%s'}},"
+	           " 'spec': {'infrastructureRef': {'apiGroup': 'infrastructure.cluster.x-k8s.io',"
+	           " 'kind': 'LinodeCluster', 'name': '%s'}}}",
+	           namespace, name, namespace, name);
 	return PATCH(store, cluster, "{'status': {%s}}", status);
 }
 
@@ -132,9 +133,12 @@ TEST(managed_fields_are_cut_out_wherever_they_stand)
 TEST(entries_are_picked_from_and_indexed)
 {
 	Cache *cache = session->cache;
-	cJSON *cluster = new_cluster("shop", "edge", "'phase': 'P', 'phases': 1, 'list': [1, 2], 'conditions': [{'type': 'A', 'n': 1}, {'type': 'AB', 'n': 2}]");
-	cJSON *secret = JSON("{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'namespace': 'shop', 'name': 'ca', 'annotations':"
-	                     " {'kubectl.kubernetes.io/last-applied-configuration': 'c2VjcmV0'}}, 'data': {'k': 'c2VjcmV0'}}");
+	cJSON *cluster = new_cluster(
+	    "shop", "edge",
+	    "'phase': 'P', 'phases': 1, 'list': [1, 2], 'conditions': [{'type': 'A', 'n': 1}, {'type': 'AB', 'n': 2}]");
+	cJSON *secret =
+	    JSON("{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'namespace': 'shop', 'name': 'ca', 'annotations':"
+	         " {'kubectl.kubernetes.io/last-applied-configuration': 'c2VjcmV0'}}, 'data': {'k': 'c2VjcmV0'}}");
 	json_set(secret, "metadata.ownerReferences[]", object_as_owner(cluster, true));
 	object_created(store, secret);
 	assert_ok(cache_await(cache, KIND_CLUSTER, clock_ms() + 60000));
@@ -161,15 +165,29 @@ TEST(entries_are_picked_from_and_indexed)
 
 TEST(clusters_of_every_sort_say_how_they_stand)
 {
-	new_cluster("a", "ready", AVAILABLE ", 'controlPlane': {'desiredReplicas': 3, 'readyReplicas': 3}, 'workers': {'desiredReplicas': 2, 'readyReplicas': 2}");
+	new_cluster(
+	    "a", "ready",
+	    AVAILABLE
+	    ", 'controlPlane': {'desiredReplicas': 3, 'readyReplicas': 3}, 'workers': {'desiredReplicas': 2, 'readyReplicas': 2}");
 	new_cluster("a", "short", AVAILABLE ", 'workers': {'desiredReplicas': 2, 'readyReplicas': 1}");
-	new_cluster("b", "down", "'initialization': {'controlPlaneInitialized': true}, 'conditions': [{'type': 'Paused', 'status': 'False'},"
-	                         " {'type': 'Available', 'status': 'False', 'message': 'etcd \\u001b[2J is down'}]");
-	PATCH(store, new_cluster("b", "paused", AVAILABLE), "{'spec': {'paused': true, 'controlPlaneEndpoint': {'host': '2001:db8::1', 'port': 6443}}}");
-	PATCH(store, CREATE(store, "{'apiVersion': 'cluster.x-k8s.io/v1beta1', 'kind': 'Cluster', 'metadata': {'namespace': 'c', 'name': 'old'}}"),
-	      "{'status': {'conditions': [{'type': 'Ready', 'status': 'True'}], 'v1beta2': {'workers': {'desiredReplicas': 4, 'readyReplicas': 4}}}}");
-	PATCH(store, CREATE(store, "{'apiVersion': 'kamaji.clastix.io/v1alpha1', 'kind': 'TenantControlPlane', 'metadata': {'namespace': 'c', 'name': 'tenant'}}"),
-	      "{'status': {'controlPlaneEndpoint': '192.0.2.9:6443', 'kubernetesResources': {'version': {'status': 'Upgrading'}, 'deployment': {'readyReplicas': 1}}}}");
+	new_cluster(
+	    "b", "down",
+	    "'initialization': {'controlPlaneInitialized': true}, 'conditions': [{'type': 'Paused', 'status': 'False'},"
+	    " {'type': 'Available', 'status': 'False', 'message': 'etcd \\u001b[2J is down'}]");
+	PATCH(store, new_cluster("b", "paused", AVAILABLE),
+	      "{'spec': {'paused': true, 'controlPlaneEndpoint': {'host': '2001:db8::1', 'port': 6443}}}");
+	PATCH(
+	    store,
+	    CREATE(
+	        store,
+	        "{'apiVersion': 'cluster.x-k8s.io/v1beta1', 'kind': 'Cluster', 'metadata': {'namespace': 'c', 'name': 'old'}}"),
+	    "{'status': {'conditions': [{'type': 'Ready', 'status': 'True'}], 'v1beta2': {'workers': {'desiredReplicas': 4, 'readyReplicas': 4}}}}");
+	PATCH(
+	    store,
+	    CREATE(
+	        store,
+	        "{'apiVersion': 'kamaji.clastix.io/v1alpha1', 'kind': 'TenantControlPlane', 'metadata': {'namespace': 'c', 'name': 'tenant'}}"),
+	    "{'status': {'controlPlaneEndpoint': '192.0.2.9:6443', 'kubernetesResources': {'version': {'status': 'Upgrading'}, 'deployment': {'readyReplicas': 1}}}}");
 
 	g_autoptr(Listing) listing = loaded(table_named("CL"));
 	assert_string_equal(column_text(listing, "NAME"), "down|short|paused|tenant|ready|old");
@@ -186,13 +204,18 @@ TEST(a_row_follows_its_steps_its_infrastructure_and_its_deletion)
 {
 	g_autoptr(Listing) listing = loaded(table_named("clusters"));
 	cJSON *cluster = new_cluster("shop", "edge", "'phase': 'Provisioning'");
-	set_progress(cluster, "{'state': 'waiting', 'steps': [{'name': 'Owner', 'state': 'done'}, {'name': 'Unused', 'state': 'off'},"
-	                      " {'name': 'Machines', 'state': 'waiting'}, {'name': 'Last', 'state': 'pending'}]}");
+	set_progress(
+	    cluster,
+	    "{'state': 'waiting', 'steps': [{'name': 'Owner', 'state': 'done'}, {'name': 'Unused', 'state': 'off'},"
+	    " {'name': 'Machines', 'state': 'waiting'}, {'name': 'Last', 'state': 'pending'}]}");
 	assert_column(listing, "STATE", "Machines 2/3");
 	g_autofree char *id = g_strdup(listing_row(listing, 0)->id);
 
-	cJSON *infrastructure = CREATE(store, "{" LINODE_HEAD ", 'metadata': {'namespace': 'shop', 'name': 'edge', 'labels': {'" LABEL_CLUSTER_NAME "': 'edge'}}}");
-	set_progress(infrastructure, "{'state': 'failed', 'steps': [{'name': 'Balancer', 'state': 'failed', 'note': 'Invalid Token'}]}");
+	cJSON *infrastructure = CREATE(
+	    store, "{" LINODE_HEAD ", 'metadata': {'namespace': 'shop', 'name': 'edge', 'labels': {'" LABEL_CLUSTER_NAME
+	           "': 'edge'}}}");
+	set_progress(infrastructure,
+	             "{'state': 'failed', 'steps': [{'name': 'Balancer', 'state': 'failed', 'note': 'Invalid Token'}]}");
 	assert_column(listing, "STATE", "Balancer failed");
 	assert_contains(detail_text(listing, 0), "Machines");
 	assert_contains(detail_text(listing, 0), "LinodeCluster edge\nBalancer  Invalid Token");
@@ -219,8 +242,14 @@ TEST(rows_are_filtered_and_sorted)
 	new_cluster("pay", "core", "'phase': 'Failed'");
 	g_autoptr(Listing) listing = loaded(table_named("clusters"));
 	static const char *const cases[][2] = {
-		{ "EDG", "edge" },        { "^(core|edge)$", "core|edge" }, { "!shop", "core" }, { "failed", "core" }, { "edge(", "" },
-		{ "!", "core|edge|harbour" }, { "-l team=shop", "edge|harbour" }, { "!-l team=shop", "core" },
+		{ "EDG", "edge" },
+		{ "^(core|edge)$", "core|edge" },
+		{ "!shop", "core" },
+		{ "failed", "core" },
+		{ "edge(", "" },
+		{ "!", "core|edge|harbour" },
+		{ "-l team=shop", "edge|harbour" },
+		{ "!-l team=shop", "core" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		assert_ok(listing_set_filter(listing, cases[i][0]));
@@ -246,7 +275,8 @@ static atomic_int rows_made, wakes, gathers;
 static RowState counted_state(const RowSource *source)
 {
 	rows_made++;
-	return row_state(json_is(source->object, "data.v", "0") ? TONE_BAD : TONE_GOOD, "%s", json_get_str(source->object, "data.v", ""));
+	return row_state(json_is(source->object, "data.v", "0") ? TONE_BAD : TONE_GOOD, "%s",
+	                 json_get_str(source->object, "data.v", ""));
 }
 
 static void count_wake(G_GNUC_UNUSED void *data)
@@ -255,7 +285,11 @@ static void count_wake(G_GNUC_UNUSED void *data)
 }
 
 static const Column map_columns[] = { { "NAME", "metadata.name" }, { "STATE", .type = CELL_STATE }, { 0 } };
-static const Table maps = { .name = "maps", .kinds = ARGV(KIND_CONFIG_MAP), .fields = ARGV("data"), .columns = map_columns, .state = counted_state };
+static const Table maps = { .name = "maps",
+	                        .kinds = ARGV(KIND_CONFIG_MAP),
+	                        .fields = ARGV("data"),
+	                        .columns = map_columns,
+	                        .state = counted_state };
 
 static void *churn(G_GNUC_UNUSED void *data)
 {
@@ -263,7 +297,8 @@ static void *churn(G_GNUC_UNUSED void *data)
 	for (int i = 0; i < 300; i++) {
 		g_autoptr(cJSON) map = json_from("{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'm%d'}, 'data': {'v': '%d'}}",
 		                                 g_rand_int_range(dice, 0, 40), g_rand_int_range(dice, 0, 4));
-		error_free(i % 4 ? store_apply(store, map, true, NULL) : store_delete(store, object_ref(map), NULL, DELETE_BACKGROUND));
+		error_free(i % 4 ? store_apply(store, map, true, NULL)
+		                 : store_delete(store, object_ref(map), NULL, DELETE_BACKGROUND));
 	}
 	return NULL;
 }
@@ -309,7 +344,12 @@ static Error *gather_then_fail(G_GNUC_UNUSED Request *request, cJSON *items)
 TEST(expanded_and_gathered_rows_stay_when_a_gather_fails)
 {
 	static const Column columns[] = { { "ID", "id" }, { 0 } };
-	const Table table = { .name = "keys", .kinds = maps.kinds, .fields = maps.fields, .columns = columns, .expand = expand_keys, .gather = gather_then_fail };
+	const Table table = { .name = "keys",
+		                  .kinds = maps.kinds,
+		                  .fields = maps.fields,
+		                  .columns = columns,
+		                  .expand = expand_keys,
+		                  .gather = gather_then_fail };
 	cJSON *map = CREATE(store, "{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'm'}, 'data': {'b': '', 'a': ''}}");
 	g_autoptr(Listing) listing = loaded(&table);
 	assert_string_equal(column_text(listing, "ID"), "b|a|stray");
@@ -326,7 +366,9 @@ TEST(get_prints_tables_and_streams_objects)
 {
 	new_cluster("shop", "edge", AVAILABLE ", 'note': 'two\\n\\nlines\\n\\n'");
 	new_cluster("pay", "core", "'phase': 'Failed'");
-	assert_true(g_regex_match_simple("^NAMESPACE +NAME +STATE .*\npay +core +Failed .* slipway .*\nshop +edge +Ready .*\n$", GET(0, "clusters", "-A"), 0, 0));
+	assert_true(
+	    g_regex_match_simple("^NAMESPACE +NAME +STATE .*\npay +core +Failed .* slipway .*\nshop +edge +Ready .*\n$",
+	                         GET(0, "clusters", "-A"), 0, 0));
 	assert_true(g_str_has_prefix(GET(0, "cluster/edge", "-n", "shop", "--no-headers"), "edge "));
 	assert_lacks(GET(0, "clusters", "-A", "-l", "team=pay"), "edge");
 	assert_contains(GET(0, "clusters"), "No clusters in namespace default");

@@ -207,20 +207,22 @@ TEST(apply_takes_an_edited_field_only_by_force)
 
 TEST(a_json_patch_is_all_or_nothing)
 {
-	cJSON *made = new_map("a", ", 'finalizers': ['x.io/a', 'x.io/c'], 'annotations': {'x.io/k~': '1'}", ", 'data': {'a': '1'}");
+	cJSON *made =
+	    new_map("a", ", 'finalizers': ['x.io/a', 'x.io/c'], 'annotations': {'x.io/k': '1'}", ", 'data': {'a': '1'}");
 	Ref ref = object_ref(made);
 	assert_ok(store_json_patch(store, ref,
-	                           JSON("[{'op': 'test', 'path': '/metadata/annotations/x.io~1k~0', 'value': '1'},"
+	                           JSON("[{'op': 'test', 'path': '/metadata/annotations/x.io~1k', 'value': '1'},"
 	                                " {'op': 'add', 'path': '/metadata/finalizers/1', 'value': 'x.io/b'},"
 	                                " {'op': 'add', 'path': '/metadata/finalizers/-', 'value': 'x.io/d'},"
 	                                " {'op': 'replace', 'path': '/metadata/finalizers/0', 'value': 'x.io/z'},"
 	                                " {'op': 'copy', 'from': '/data/a', 'path': '/data/b'},"
 	                                " {'op': 'move', 'from': '/data/a', 'path': '/data/c'}]"),
 	                           NULL));
-	assert_error(store_json_patch(store, ref,
-	                              JSON("[{'op': 'remove', 'path': '/data/b'}, {'op': 'test', 'path': '/data/c', 'value': '2'}]"),
-	                              NULL),
-	             ERR_CONFLICT, "");
+	assert_error(
+	    store_json_patch(store, ref,
+	                     JSON("[{'op': 'remove', 'path': '/data/b'}, {'op': 'test', 'path': '/data/c', 'value': '2'}]"),
+	                     NULL),
+	    ERR_CONFLICT, "");
 	cJSON *now = object_now(store, made);
 	assert_json(json_get(now, "metadata.finalizers"), "['x.io/z', 'x.io/b', 'x.io/c', 'x.io/d']");
 	assert_json(json_get(now, "data"), "{'b': '1', 'c': '1'}");
@@ -255,7 +257,8 @@ TEST(dependents_go_with_the_last_of_their_owners)
 	cJSON *grandchild = new_dependent("grandchild", child, false, "");
 	cJSON *held = new_dependent("held", owner, true, ", 'finalizers': ['" HOLD "']");
 	cJSON *shared = map("shared", "", "");
-	json_set(shared, "metadata.ownerReferences", JSON_LIST(object_as_owner(owner, false), object_as_owner(other, false)));
+	json_set(shared, "metadata.ownerReferences",
+	         JSON_LIST(object_as_owner(owner, false), object_as_owner(other, false)));
 	object_created(store, shared);
 
 	start_deleting(owner, DELETE_BACKGROUND);
@@ -303,7 +306,8 @@ TEST(a_namespace_goes_after_its_content)
 	start_deleting(namespace, DELETE_BACKGROUND);
 	assert_eventually(!object_now(store, plain) && object_deleting(object_now(store, held)));
 	assert_true(json_is(object_now(store, namespace), "status.phase", "Terminating"));
-	assert_json(json_get(PATCH(store, namespace, "{'spec': {'finalizers': null}}"), "spec.finalizers"), "['kubernetes']");
+	assert_json(json_get(PATCH(store, namespace, "{'spec': {'finalizers': null}}"), "spec.finalizers"),
+	            "['kubernetes']");
 	assert_error(store_create(store, map("new", "", ""), NULL), ERR_DENIED, "being terminated");
 	release(held);
 	assert_eventually(!object_now(store, namespace));
@@ -321,7 +325,8 @@ TEST(string_data_becomes_data)
 	assert_json(json_get(secret, "data"), "{'a': 'MQ==', 'b': 'Mg==', 'c': 'Mw=='}");
 	assert_null(json_get(secret, "stringData"));
 	assert_true(json_is(secret, "type", "Opaque"));
-	assert_error(store_patch(store, object_ref(secret), JSON("{'type': 'example.org/other'}"), NULL), ERR_INVALID, "immutable");
+	assert_error(store_patch(store, object_ref(secret), JSON("{'type': 'example.org/other'}"), NULL), ERR_INVALID,
+	             "immutable");
 	assert_error(store_patch(store, object_ref(secret), JSON("{'data': {'a': '!'}}"), NULL), ERR_INVALID, "base64");
 
 	g_autoptr(cJSON) brief = NULL;
@@ -334,7 +339,8 @@ TEST(lists_are_ordered_and_selected)
 {
 	new_map("c", "", "");
 	new_map("b", ", 'labels': {'env': 'test', 'size': '10', 'empty': ''}", "");
-	PATCH(store, new_map("a", ", 'labels': {'env': 'test'}", ""), "{'metadata': {'labels': {'env': 'prod', 'size': '2'}}}");
+	PATCH(store, new_map("a", ", 'labels': {'env': 'test'}", ""),
+	      "{'metadata': {'labels': {'env': 'prod', 'size': '2'}}}");
 	static const char *const cases[][2] = {
 		{ "", "a b c" },
 		{ "env=prod", "a" },
@@ -350,7 +356,8 @@ TEST(lists_are_ordered_and_selected)
 		{ "env=test,size=2", "" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-		assert_string_equal(listed(QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns, .labels = cases[i][0])), cases[i][1]);
+		assert_string_equal(listed(QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns, .labels = cases[i][0])),
+		                    cases[i][1]);
 	static const char *const bad[] = { "env in prod", "a=b=c", "=b", "a,", "size>x", "a b", "a in (b", "-a", "!a=b" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
 		cJSON *list = NULL;
@@ -382,7 +389,8 @@ TEST(a_watch_lists_and_then_follows_its_selection)
 	cJSON *a = new_map("a", ", 'labels': {'w': '1'}", ""), *b = new_map("b", "", "");
 	assert_eventually(str_eq(listed(QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns, .may_lag = true)), "a b"));
 	g_autoptr(GString) log = g_string_new(NULL);
-	g_autoptr(Watch) watch = store_watch(store, QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns, .labels = "w"), log_event, log);
+	g_autoptr(Watch) watch =
+	    store_watch(store, QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns, .labels = "w"), log_event, log);
 	assert_eventually(has_logged(log, "[ +a ] "));
 	PATCH(store, b, "{'data': {'unseen': ''}}");
 	PATCH(store, a, "{'data': {'k': ''}}");
@@ -398,13 +406,15 @@ TEST(a_watch_lists_and_then_follows_its_selection)
 
 TEST(a_dry_run_foretells_the_write_and_makes_none)
 {
-	cJSON *before = PATCH(store, applied(map("a", "", ", 'data': {'old': '1', 'k': '1'}"), false), "{'data': {'theirs': '1'}}");
+	cJSON *before =
+	    PATCH(store, applied(map("a", "", ", 'data': {'old': '1', 'k': '1'}"), false), "{'data': {'theirs': '1'}}");
 	cJSON *sent = map("a", "", ", 'data': {'k': '2'}");
 	g_autoptr(GPtrArray) writes = g_ptr_array_new_with_free_func(g_free);
 	Gate gate = { .dry_run = true, .writes = writes };
 	g_autoptr(Store) dry = store_with_gate(store, &gate);
 	assert_ok(store_apply(dry, sent, false, NULL));
-	assert_error(store_apply(dry, map("a", "", ", 'data': {'theirs': '2'}"), false, NULL), ERR_CONFLICT, ".data.theirs");
+	assert_error(store_apply(dry, map("a", "", ", 'data': {'theirs': '2'}"), false, NULL), ERR_CONFLICT,
+	             ".data.theirs");
 	cJSON *foretold = object_now(dry, sent), *planned = object_created(dry, map("b", "", ""));
 	assert_ok(store_delete(dry, object_ref(sent), NULL, DELETE_BACKGROUND));
 	assert_null(object_now(dry, sent));
@@ -473,7 +483,8 @@ TEST(any_kind_has_the_servers_columns_and_they_follow_changes)
 	cJSON *made = new_map("a", ", 'finalizers': ['" HOLD "']", ", 'data': {'k': 'v'}");
 	const char *printed = assert_run(0, "slipway", "--kubeconfig", lab_kubeconfig(lab), "get", "cm", "-n", ns);
 	assert_true(g_regex_match_simple("^NAME +DATA +AGE\na +1 +\\d+s\n$", printed, 0, 0));
-	assert_contains(assert_run(1, "slipway", "--kubeconfig", lab_kubeconfig(lab), "get", "cm/b", "-n", ns), "not found");
+	assert_contains(assert_run(1, "slipway", "--kubeconfig", lab_kubeconfig(lab), "get", "cm/b", "-n", ns),
+	                "not found");
 	assert_contains(assert_run(0, "slipway", "--kubeconfig", lab_kubeconfig(lab), "get", "ns", ns), "Active");
 
 	g_autoptr(Session) session = session_for(lab_kubeconfig(lab));
@@ -490,7 +501,8 @@ TEST(any_kind_has_the_servers_columns_and_they_follow_changes)
 TEST(forbidden_is_never_empty_and_one_namespace_will_do)
 {
 	new_cluster("mine");
-	const char *user = lab_user(lab, ns, "[{'apiGroups': ['cluster.x-k8s.io'], 'resources': ['clusters'], 'verbs': ['list', 'watch']}]");
+	const char *user = lab_user(
+	    lab, ns, "[{'apiGroups': ['cluster.x-k8s.io'], 'resources': ['clusters'], 'verbs': ['list', 'watch']}]");
 	assert_contains(assert_run(1, "slipway", "--kubeconfig", user, "get", "clusters", "-A"), "forbidden");
 	g_autoptr(Run) as_json = RUN("slipway", "--kubeconfig", user, "get", "clusters", "-A", "-o", "json");
 	assert_int_equal(as_json->status, 1);

@@ -89,12 +89,14 @@ TEST(a_newer_or_foreign_file_is_refused_untouched)
 	const char *newer = scratch_path("newer.db"), *foreign = scratch_path("foreign.db");
 	Store *running = open_store(newer);
 	run_sql(newer, "PRAGMA user_version = 2");
-	assert_error(store_create(running, JSON("{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'a'}}"), NULL), ERR_FAILED, "format 2");
+	assert_error(store_create(running, JSON("{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'a'}}"), NULL), ERR_FAILED,
+	             "format 2");
 	store_free(running);
 	assert_refused_untouched(newer, ERR_FAILED, "format 2");
 	run_sql(foreign, "CREATE TABLE notes (text)");
 	assert_refused_untouched(foreign, ERR_INVALID, "not a slipway store");
-	assert_refused_untouched(scratch_file("notes.txt", "Neither SQLite nor empty.\n"), ERR_INVALID, "not a slipway store");
+	assert_refused_untouched(scratch_file("notes.txt", "Neither SQLite nor empty.\n"), ERR_INVALID,
+	                         "not a slipway store");
 }
 
 TEST(it_holds_every_kind_that_the_code_names)
@@ -108,8 +110,10 @@ TEST(it_holds_every_kind_that_the_code_names)
 		assert_ok(store_resolve(store, pieces[i], &resource));
 		assert_string_equal(resource->kind, pieces[i]);
 	}
-	assert_error(store_create(store, JSON("{'apiVersion': 'cluster.x-k8s.io/v9', 'kind': 'Cluster', 'metadata': {'name': 'a'}}"), NULL),
-	             ERR_NO_KIND, "v1beta2");
+	assert_error(
+	    store_create(store, JSON("{'apiVersion': 'cluster.x-k8s.io/v9', 'kind': 'Cluster', 'metadata': {'name': 'a'}}"),
+	                 NULL),
+	    ERR_NO_KIND, "v1beta2");
 }
 
 TEST(a_label_selector_becomes_text_that_cannot_widen)
@@ -189,7 +193,8 @@ TEST(a_backup_restores_the_same_objects_and_never_over_others)
 
 	test_fresh_home(NULL);
 	assert_contains(assert_run(2, "slipway", "restore", scratch_path("absent.db")), "No such file");
-	assert_contains(assert_run(2, "slipway", "restore", scratch_file("a.yaml", "kind: Cluster\n")), "not a slipway store");
+	assert_contains(assert_run(2, "slipway", "restore", scratch_file("a.yaml", "kind: Cluster\n")),
+	                "not a slipway store");
 	g_autoptr(GString) whole = content_of(file);
 	assert_ok(file_write_private(scratch_path("cut.db"), whole->str, whole->len / 2));
 	assert_contains(assert_run(2, "slipway", "restore", scratch_path("cut.db")), "cut.db");

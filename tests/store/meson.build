@@ -1,0 +1,4 @@
+tests += [
+  'contract',
+  'local',
+]

@@ -2,5 +2,6 @@ support_sources += files(
   'check.c',
   'lab.c',
   'lab_crds.c',
+  'objects.c',
   'process.c',
 )

@@ -19,7 +19,8 @@ cJSON *object_created(Store *store, const cJSON *object)
 cJSON *object_patched(Store *store, const cJSON *object, const cJSON *patch)
 {
 	cJSON *patched = NULL;
-	assert_ok((json_get(patch, "status") ? store_patch_status : store_patch)(store, object_ref(object), patch, &patched));
+	assert_ok(
+	    (json_get(patch, "status") ? store_patch_status : store_patch)(store, object_ref(object), patch, &patched));
 	return json_kept(patched);
 }
 

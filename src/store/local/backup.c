@@ -83,7 +83,8 @@ static Error *restore_into(Db *db, void *data)
 		                 "%s already holds %d object%s, and a restore never replaces any. Move it away first",
 		                 restoration->location, held, held == 1 ? "" : "s");
 	TRY(count_content(restoration->from, &restoration->count));
-	TRY(gate_admit(restoration->gate, "restore %d object%s from %s", restoration->count, restoration->count == 1 ? "" : "s", restoration->path));
+	TRY(gate_admit(restoration->gate, "restore %d object%s from %s", restoration->count,
+	               restoration->count == 1 ? "" : "s", restoration->path));
 	if (restoration->gate->dry_run)
 		return NULL;
 	TRY(transfer(db, db, true));

@@ -4,6 +4,9 @@ extern const Command apply_command;
 extern const Command get_command;
 extern const Command reconcile_command;
 extern const Command adopt_command;
+extern const Command endpoint_recreate_command;
+extern const Command endpoint_set_command;
+extern const Command endpoint_show_command;
 extern const Command serve_command;
 extern const Command journal_command;
 extern const Command backup_command;
@@ -15,6 +18,9 @@ const Command *const commands[] = {
 	&get_command,
 	&reconcile_command,
 	&adopt_command,
+	&endpoint_recreate_command,
+	&endpoint_set_command,
+	&endpoint_show_command,
 	&serve_command,
 	&journal_command,
 	&backup_command,

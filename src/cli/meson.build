@@ -5,6 +5,7 @@ sources += files(
   'commands/adopt.c',
   'commands/apply.c',
   'commands/backup.c',
+  'commands/endpoint.c',
   'commands/get.c',
   'commands/journal.c',
   'commands/reconcile.c',

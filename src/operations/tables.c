@@ -1,10 +1,12 @@
 #include <slipway/operations/table.h>
 
 extern const Table clusters_table;
+extern const Table balancers_table;
 
 /* clang-format off */
 const Table *const tables[] = {
 	&clusters_table,
+	&balancers_table,
 	NULL,
 };
 /* clang-format on */

@@ -48,6 +48,7 @@ typedef struct {
 	 * set; all rows are then made again. It may add to `items`: {id, kind, namespace, name, ...}, a row each. */
 	Error *(*gather)(Request *request, cJSON *items);
 	int gather_every_s;
+	bool gathers_on_change; /* also when an object of its kinds changes; gather must then pace itself */
 	/* The pane that follows the cursor. source->object is whole here. */
 	void (*detail)(const RowSource *source, Doc *doc);
 	bool shows_run_by;       /* its rows use engine_run_by_known: they are made again when the answer changes */

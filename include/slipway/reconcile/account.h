@@ -16,6 +16,7 @@
 
 /* False for a kind that lives in no cloud. */
 bool kind_cloud(const char *kind, CloudId *out);
+bool kind_is_infrastructure_cluster(const char *kind);
 
 typedef struct {
 	Cloud *cloud;

@@ -104,6 +104,8 @@ static void on_cache(const char *kind, const Entry *before, const Entry *after, 
 		queue(listing, (after ? after : before)->ref);
 	if (own && after && follows_server(listing))
 		gatherer_ask(listing->gatherer, &after->ref);
+	if (own && (before || after) && listing->table->gathers_on_change && !listing->session->options.once)
+		gatherer_ask(listing->gatherer, NULL);
 	if (related) {
 		queue_relatives(listing, before);
 		queue_relatives(listing, after);

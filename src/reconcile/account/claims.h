@@ -33,4 +33,3 @@ const char *recorded_fingerprint(const cJSON *object);
 
 /* The LinodeCluster or CloudscaleCluster that the object belongs to; *out stays NULL if there is none. */
 Error *infrastructure_cluster_of(Store *store, const cJSON *object, const cJSON *cluster, cJSON **out);
-bool kind_is_infrastructure_cluster(const char *kind);

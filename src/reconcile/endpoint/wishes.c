@@ -66,15 +66,18 @@ Error *endpoint_ports(const cJSON *object, cJSON **out)
 	return NULL;
 }
 
-static Error *read_port_access(const cJSON *entry, const cJSON *ports, cJSON *access)
+static Error *add_access(cJSON *access, const cJSON *ports, const char *port, const cJSON *entry)
 {
 	guint64 number = 0;
-	if (!g_ascii_string_to_unsigned(entry->string, 10, 1, MAX_PORT, &number, NULL) ||
-	    !port_find(ports, (int64_t)number))
+	if (!g_ascii_string_to_unsigned(port, 10, 1, MAX_PORT, &number, NULL) || !port_find(ports, (int64_t)number))
 		return error_new(ERR_INVALID, "nothing listens there");
 	g_autofree char *key = g_strdup_printf("%d", (int)number);
 	if (json_member(access, key))
 		return error_new(ERR_INVALID, "it is listed twice");
+	if (cJSON_IsNull(entry)) {
+		json_set_member(access, key, json_null());
+		return NULL;
+	}
 	if (!cJSON_IsArray(entry))
 		return error_new(ERR_INVALID, "its CIDRs must be a list, such as [\"203.0.113.0/24\"]");
 	if (!entry->child)
@@ -88,6 +91,11 @@ static Error *read_port_access(const cJSON *entry, const cJSON *ports, cJSON *ac
 	}
 	json_set_member(access, key, cidrs_from(entry));
 	return NULL;
+}
+
+Error *endpoint_add_access(cJSON *access, const cJSON *ports, const char *port, const cJSON *cidrs)
+{
+	return error_wrap(add_access(access, ports, port, cidrs), "port %.20s", port);
 }
 
 void ports_restrict(cJSON *ports, const cJSON *access, const cJSON *always)
@@ -112,8 +120,10 @@ static Error *read_access(const cJSON *object, const cJSON *given, cJSON *access
 		return error_new(ERR_INVALID,
 		                 "a NodeBalancer takes one firewall, and the spec already names one. Put the rules "
 		                 "there, and remove the annotation");
+	/* A null here is more likely a template's mistake than a wish to open the port. */
+	g_autoptr(cJSON) empty = cJSON_CreateArray();
 	JSON_EACH(entry, given, "")
-		TRY(error_wrap(read_port_access(entry, ports, access), "port %.20s", entry->string));
+		TRY(endpoint_add_access(access, ports, entry->string, cJSON_IsNull(entry) ? empty : entry));
 	ports_restrict(ports, access, NULL);
 	g_autoptr(cJSON) rules = NULL;
 	return on_linode(object) ? firewall_rules_for(ports, &rules) : NULL;
@@ -157,14 +167,19 @@ Error *endpoint_check_address(const cJSON *object)
 	return NULL;
 }
 
+bool name_is_host(const char *name)
+{
+	const char *pattern = "\\A([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\\.)+[a-z]([-a-z0-9]{0,61}[a-z0-9])?\\.?\\z";
+	return name && strlen(name) <= LONGEST_NAME &&
+	       g_regex_match_simple(pattern, name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 Error *endpoint_check_reverse_dns(const cJSON *object)
 {
 	const char *name = object_annotation(object, ANNOTATION_REVERSE_DNS);
 	if (str_empty(name))
 		return NULL;
-	if (strlen(name) > LONGEST_NAME || address_version(name) ||
-	    !g_regex_match_simple("\\A([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\\.)+[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\\.?\\z",
-	                          name, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+	if (!name_is_host(name))
 		return error_new(ERR_INVALID, "%s: \"%.80s\" is not a host name, such as api.example.com",
 		                 ANNOTATION_REVERSE_DNS, name);
 	if (!endpoint_stable_address(object))

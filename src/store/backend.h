@@ -3,6 +3,10 @@
 
 #include <slipway/store/store.h>
 
+/* How long a request may wait in all, and at least, on a server that answers 429. */
+#define THROTTLE_PATIENCE_MS 5000
+#define THROTTLE_LEAST_MS 250
+
 typedef enum {
 	WRITE_CREATE,
 	WRITE_UPDATE,

@@ -1,6 +1,8 @@
 /* Writes: each passes the gate, and is then sent or, in a dry run, only planned. */
 #include "handle.h"
 
+#include <slipway/base/http.h>
+
 #include <string.h>
 
 static bool is_dry_run(const Store *store)
@@ -32,6 +34,22 @@ static Error *plan(Store *store, const Write *write, const char *verb, cJSON **o
 	return admit(store, verb, ref_text(ref).text);
 }
 
+/* While an operator waits, a write that a busy server turned away is sent again. Background work is requeued. */
+static Error *send_write(Store *store, const Write *write, const char *verb, cJSON **out)
+{
+	for (int patience_ms = !store->gate || store->gate->urgent ? THROTTLE_PATIENCE_MS : 0;;) {
+		TRY(admit(store, verb, ref_text(write->ref).text));
+		Error *err = store->backend->ops->write(store->backend, write, out);
+		if (!err || err->http_status != 429)
+			return err;
+		int wait_ms = MAX(err->retry_after_ms, THROTTLE_LEAST_MS);
+		if ((patience_ms -= wait_ms) < 0)
+			return err;
+		error_free(err);
+		TRY(http_pause(NULL, wait_ms));
+	}
+}
+
 static Error *perform(Store *store, Write write, const char *verb, cJSON **out)
 {
 	/* The store names an object that has only a generateName. */
@@ -49,8 +67,7 @@ static Error *perform(Store *store, Write write, const char *verb, cJSON **out)
 	} else if (is_dry_run(store)) {
 		TRY(plan(store, &write, verb, &result));
 	} else {
-		TRY(admit(store, verb, ref_text(write.ref).text));
-		TRY(store->backend->ops->write(store->backend, &write, &result));
+		TRY(send_write(store, &write, verb, &result));
 	}
 	if (out)
 		*out = g_steal_pointer(&result);

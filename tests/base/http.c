@@ -31,7 +31,8 @@ TEST(a_post_whose_reply_is_lost_is_not_sent_again)
 	STUB_REPLY(stub, "POST", 0, .once = true);
 	STUB_REPLY(stub, "POST", 201);
 	assert_ok(send_to(stub, (HttpRequest){ .url = "/keep-the-connection" }, NULL));
-	assert_error(send_to(stub, (HttpRequest){ .method = "POST", .url = "/" }, NULL), ERR_UNAVAILABLE, "without a reply");
+	assert_error(send_to(stub, (HttpRequest){ .method = "POST", .url = "/" }, NULL), ERR_UNAVAILABLE,
+	             "without a reply");
 	assert_int_equal(stub_count(stub, "POST"), 1);
 }
 
@@ -46,7 +47,8 @@ TEST(only_a_named_proxy_is_used_for_loopback)
 	assert_int_equal(stub_count(server, "/direct"), 1);
 
 	g_setenv("no_proxy", "*", true);
-	assert_ok(send_to(server, (HttpRequest){ .url = "/by", .peer = &(HttpPeer){ .proxy_url = stub_url(proxy) } }, NULL));
+	assert_ok(
+	    send_to(server, (HttpRequest){ .url = "/by", .peer = &(HttpPeer){ .proxy_url = stub_url(proxy) } }, NULL));
 	assert_int_equal(stub_count(proxy, "/by"), 1);
 	assert_int_equal(stub_count(server, "/by"), 0);
 }

@@ -2,3 +2,6 @@ tests += [
   'json',
   'json_scan',
 ]
+threaded_tests += [
+  'http',
+]

@@ -44,10 +44,11 @@ static const char *write_in_lab(const char *name, const char *text)
 /* The kubeconfig is beside the lab's certificates. */
 static Store *open_with(const char *cluster, const char *user)
 {
-	g_autofree char *text = g_strdup_printf("current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
-	                                        "clusters: [{name: k, cluster: {server: '%s', %s}}]\n"
-	                                        "users: [{name: u, user: {%s}}]\n",
-	                                        lab_server(lab), cluster, user);
+	g_autofree char *text =
+	    g_strdup_printf("current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
+	                    "clusters: [{name: k, cluster: {server: '%s', %s}}]\n"
+	                    "users: [{name: u, user: {%s}}]\n",
+	                    lab_server(lab), cluster, user);
 	KubeOptions options = hooks;
 	options.kubeconfig = write_in_lab("trial", text);
 	Store *store = NULL;
@@ -79,8 +80,8 @@ static const char *who_with(const char *cluster, const char *user)
 
 static void create_map(const char *name, const char *label)
 {
-	g_autoptr(cJSON) map =
-	    json_from("{'apiVersion': 'v1', 'kind': 'ConfigMap', 'metadata': {'name': '%s', 'labels': {'%s': ''}}}", name, label);
+	g_autoptr(cJSON) map = json_from(
+	    "{'apiVersion': 'v1', 'kind': 'ConfigMap', 'metadata': {'name': '%s', 'labels': {'%s': ''}}}", name, label);
 	assert_ok(store_create(lab_store(lab), map, NULL));
 }
 
@@ -107,7 +108,8 @@ TEST(tokens_and_impersonation_say_who_is_asking)
 	assert_lacks(masked, "user-30");
 	assert_contains(who_with(CA, "token: mistaken"), "log in again");
 	assert_contains(who_with(CA, "client-certificate: admin.crt, client-key: ca.key"), "cannot be used");
-	assert_string_equal(who_with(CA, ADMIN ", as: guest, as-groups: [crew], as-user-extra: {a/b: [c]}"), "guest in crew");
+	assert_string_equal(who_with(CA, ADMIN ", as: guest, as-groups: [crew], as-user-extra: {a/b: [c]}"),
+	                    "guest in crew");
 
 	write_in_lab("token", "expired");
 	g_autoptr(Store) store = open_with(CA, "token: token-of-user-30, tokenFile: token");
@@ -136,8 +138,8 @@ static const char *plugin_runs(void)
 TEST(a_plugin_runs_again_only_when_its_token_is_refused_or_expires)
 {
 	write_plugin("case $n in 1) token revoked 2999;; 2) token $1-2 2001;; *) token $1-$((n + MORE)) 2999;; esac");
-	g_autoptr(Store) store =
-	    open_with(CA, EXEC("Never") ", args: [token-of-user], env: [{name: MORE, value: '10'}], provideClusterInfo: true}");
+	g_autoptr(Store) store = open_with(
+	    CA, EXEC("Never") ", args: [token-of-user], env: [{name: MORE, value: '10'}], provideClusterInfo: true}");
 	assert_contains(who(store), "user-2 in");
 	assert_contains(who(store), "user-13 in");
 	assert_contains(who(store), "user-13 in");
@@ -234,7 +236,8 @@ TEST(objects_have_their_kind_in_every_form_of_list)
 TEST(a_limited_user_is_told_what_is_missing_and_still_gets_what_is_allowed)
 {
 	create_map("seen", "limited");
-	const char *path = lab_user(lab, "default", "[{'apiGroups': [''], 'resources': ['configmaps'], 'verbs': ['list']}]");
+	const char *path =
+	    lab_user(lab, "default", "[{'apiGroups': [''], 'resources': ['configmaps'], 'verbs': ['list']}]");
 	g_autoptr(Store) store = NULL;
 	assert_ok(store_open_kube(&(KubeOptions){ .kubeconfig = path }, &store));
 	assert_error(store_list(store, QUERY(.kind = KIND_CONFIG_MAP), NULL), ERR_DENIED, "cannot list resource");

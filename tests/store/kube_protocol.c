@@ -18,10 +18,11 @@ static int open_stub(G_GNUC_UNUSED void **state)
 {
 	stub = stub_start();
 	STUB_REPLY(stub, "GET /api/v1 ", 200, .body = CORE);
-	g_autofree char *text = g_strdup_printf("current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
-	                                        "clusters: [{name: k, cluster: {server: '%s'}}]\n"
-	                                        "users: [{name: u, user: {token: only-for-tls}}]\n",
-	                                        stub_url(stub));
+	g_autofree char *text =
+	    g_strdup_printf("current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
+	                    "clusters: [{name: k, cluster: {server: '%s'}}]\n"
+	                    "users: [{name: u, user: {token: only-for-tls}}]\n",
+	                    stub_url(stub));
 	assert_ok(store_open_untrusted("stub", text, &store));
 	return 0;
 }
@@ -36,7 +37,8 @@ static int close_stub(G_GNUC_UNUSED void **state)
 TEST(a_list_is_the_same_however_it_is_cut_into_pieces_and_pages)
 {
 	for (size_t piece = 0; piece < 9; piece++) {
-		STUB_REPLY(stub, "limit=500 ", 200, NULL, LIST("'continue':'a/b'", POD("a", "1") "\n," POD("b", "2")), piece, true);
+		STUB_REPLY(stub, "limit=500 ", 200, NULL, LIST("'continue':'a/b'", POD("a", "1") "\n," POD("b", "2")), piece,
+		           true);
 		STUB_REPLY(stub, "continue=a%2Fb", 200, NULL, "{'items':null,'n':12,'metadata':{'continue':'c'}}", piece, true);
 		STUB_REPLY(stub, "continue=c", 200, NULL, LIST("'continue':''", POD("c", "3")), piece, true);
 		g_autoptr(cJSON) pods = NULL;

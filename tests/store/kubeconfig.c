@@ -64,7 +64,8 @@ TEST(a_mistake_is_named_with_its_place)
 		{ ONE_CONTEXT("certificate-authority: gone.crt", ""), "/gone.crt" },
 		{ ONE_CONTEXT("certificate-authority-data: '*'", ""), "certificate-authority-data: " },
 		{ ONE_CONTEXT("certificate-authority-data: aGk=", ""), "holds no PEM" },
-		{ ONE_CONTEXT("certificate-authority-data: " PEM_DATA ", insecure-skip-tls-verify: true", ""), "both insecure" },
+		{ ONE_CONTEXT("certificate-authority-data: " PEM_DATA ", insecure-skip-tls-verify: true", ""),
+		  "both insecure" },
 		{ ONE_CONTEXT("proxy-url: 'ftp://127.0.0.1'", ""), "proxy-url must be" },
 		{ ONE_CONTEXT("", "client-certificate-data: " PEM_DATA), "user \"u\": it has a client certificate but no" },
 		{ ONE_CONTEXT("", "as-groups: [g]"), "need a user" },
@@ -72,16 +73,19 @@ TEST(a_mistake_is_named_with_its_place)
 		{ ONE_CONTEXT("", "exec: {command: a, apiVersion: client.authentication.k8s.io/v1}"), "interactiveMode" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-		assert_error(store_open_kube(&(KubeOptions){ .kubeconfig = scratch_file("bad", cases[i][0]) }, NULL), ERR_INVALID,
-		             cases[i][1]);
+		assert_error(store_open_kube(&(KubeOptions){ .kubeconfig = scratch_file("bad", cases[i][0]) }, NULL),
+		             ERR_INVALID, cases[i][1]);
 }
 
 TEST(one_from_a_secret_may_not_run_programs_or_read_files)
 {
 	static const char *const refused[] = {
-		ONE_CONTEXT("certificate-authority: a", ""), ONE_CONTEXT("", "client-certificate: a"),
-		ONE_CONTEXT("", "client-key: a"),            ONE_CONTEXT("", "tokenFile: a"),
-		ONE_CONTEXT("", "exec: {command: a}"),       ONE_CONTEXT("", "auth-provider: {name: oidc}"),
+		ONE_CONTEXT("certificate-authority: a", ""),
+		ONE_CONTEXT("", "client-certificate: a"),
+		ONE_CONTEXT("", "client-key: a"),
+		ONE_CONTEXT("", "tokenFile: a"),
+		ONE_CONTEXT("", "exec: {command: a}"),
+		ONE_CONTEXT("", "auth-provider: {name: oidc}"),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
 		assert_error(store_open_untrusted("shop/edge", refused[i], NULL), ERR_INVALID, "may not run programs or read");

@@ -1,4 +1,9 @@
 tests += [
   'contract',
+  'kubeconfig',
   'local',
+]
+threaded_tests += [
+  'kube',
+  'kube_protocol',
 ]

@@ -4,4 +4,6 @@ support_sources += files(
   'lab_crds.c',
   'objects.c',
   'process.c',
+  'stub.c',
+  'watcher.c',
 )

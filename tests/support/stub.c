@@ -114,7 +114,7 @@ void stub_stop(Stub *stub)
 	shutdown(stub->listener, SHUT_RDWR);
 	pthread_join(stub->thread, NULL);
 	close(stub->listener);
-	ARRAY_EACH (Connection, connection, stub->connections) {
+	ARRAY_EACH(Connection, connection, stub->connections) {
 		shutdown(connection->socket, SHUT_RDWR);
 		pthread_join(connection->thread, NULL);
 		close(connection->socket);
@@ -141,7 +141,7 @@ int stub_count(Stub *stub, const char *part)
 {
 	LOCKED(&stub->lock);
 	int count = 0;
-	ARRAY_EACH (const char, request, stub->requests)
+	ARRAY_EACH(const char, request, stub->requests)
 		count += strstr(request, part) != NULL;
 	return count;
 }

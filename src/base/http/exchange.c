@@ -234,7 +234,8 @@ static Error *describe(const Exchange *exchange, CURLcode code)
 
 void exchange_settle(Exchange *exchange, CURLcode code)
 {
-	if (code && !exchange->error)
+	/* An API server closes the connection behind a 401, and libcurl may lose the body, which adds nothing. */
+	if (code && !exchange->error && exchange->reply->status != 401)
 		exchange->error = describe(exchange, code);
 }
 

@@ -10,7 +10,6 @@
 #define JSON_TYPE "application/json"
 /* Exempt from the server's queues, and answered from memory. */
 #define PROBE_PATH "/livez?exclude=etcd"
-#define THROTTLE_PATIENCE_MS 5000
 #define WARNINGS_KEPT 1000
 
 Error *kube_not_an_api_server(const Kube *kube)
@@ -180,12 +179,12 @@ static int throttle_ms(const Error *err, int tries)
 	/* A kind's cache is filled on first use, in far less than the second that the server asks for. */
 	if (strstr(err->message, "storage is (re)initializing"))
 		return 10 << MIN(tries, 7);
-	return MAX(err->retry_after_ms, 500);
+	return MAX(err->retry_after_ms, THROTTLE_LEAST_MS);
 }
 
 Error *kube_send(Kube *kube, const KubeRequest *request, HttpReply **out)
 {
-	/* A write is not sent again after a wait, since its gate may have closed. The error says when to. */
+	/* After a wait a write must pass its gate again, so sending that again is left to the caller. */
 	bool reads = !request->method || str_eq(request->method, "GET"), renewed = false;
 	int patience_ms = reads ? THROTTLE_PATIENCE_MS : 0;
 	for (int tries = 0;; tries++) {

@@ -23,9 +23,15 @@ static void join_target(Invocation *call)
 	memmove(&args[1], &args[2], (g_strv_length(&args[2]) + 1) * sizeof *args);
 }
 
+static void print_warning(const char *text, G_GNUC_UNUSED void *data)
+{
+	fprintf(stderr, "Warning: %s\n", text);
+}
+
 static Error *run_in_session(Invocation *call)
 {
 	g_autoptr(Session) session = NULL;
+	call->session_options.kube.warn = print_warning;
 	TRY(session_open(&call->session_options, &session));
 	g_autoptr(Request) request = request_new(session, call->face, &call->request_options);
 	call->session = session;

@@ -25,12 +25,12 @@ static KubeOptions hooks;
 /* These take the place of OpenSSL's, through which libcurl loads the system's roots. */
 static atomic_int system_roots_loaded;
 
-int X509_STORE_load_file(G_GNUC_UNUSED X509_STORE *store, G_GNUC_UNUSED const char *file)
+int X509_STORE_load_file(G_GNUC_UNUSED X509_STORE *ctx, G_GNUC_UNUSED const char *file)
 {
 	return ++system_roots_loaded;
 }
 
-int X509_STORE_load_path(G_GNUC_UNUSED X509_STORE *store, G_GNUC_UNUSED const char *path)
+int X509_STORE_load_path(G_GNUC_UNUSED X509_STORE *ctx, G_GNUC_UNUSED const char *path)
 {
 	return ++system_roots_loaded;
 }

@@ -197,6 +197,12 @@ cJSON *json_strf(const char *fmt, ...)
 	return json_str(text);
 }
 
+cJSON *json_base64(const char *text)
+{
+	g_autofree char *encoded = text ? g_base64_encode((const guchar *)text, strlen(text)) : NULL;
+	return json_str(encoded);
+}
+
 cJSON *json_int(int64_t value)
 {
 	if (value >= -LARGEST_PLAIN_INTEGER && value <= LARGEST_PLAIN_INTEGER)

@@ -11,6 +11,7 @@ sources += files(
   'json_merge.c',
   'json_scan.c',
   'json_text.c',
+  'pki.c',
   'redact.c',
   'text.c',
   'util.c',

@@ -13,5 +13,11 @@ sources += files(
   'endpoint/machines.c',
   'endpoint/survey.c',
   'endpoint/wishes.c',
+  'machines/kubeadm.c',
   'reconcilers.c',
+  'tenant/tenant.c',
+  'tenant/token.c',
+)
+asset_files += files(
+  'tenant/token.yaml',
 )

@@ -55,6 +55,7 @@ cJSON *json_list(cJSON *const *values, size_t count);
 
 cJSON *json_str(const char *text); /* copies text; NULL gives NULL */
 cJSON *json_strf(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
+cJSON *json_base64(const char *text); /* as in a Secret's data; NULL gives NULL */
 cJSON *json_int(int64_t value);
 cJSON *json_bool(bool value);
 cJSON *json_null(void);

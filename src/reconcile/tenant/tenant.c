@@ -1,0 +1,292 @@
+/* Connections to tenants. Whether one answers is learnt from a watch, since a watch can be left waiting on a dead
+ * address while the worker goes on to other things. */
+#include <slipway/base/clock.h>
+#include <slipway/base/text.h>
+#include <slipway/engine/engine.h>
+#include <slipway/reconcile/tenant.h>
+
+#define PROBE_WAIT_MS 2000
+#define URGENT_PROBE_WAIT_MS 10000
+#define ANSWER_LASTS_MS 5000
+#define RETRY_MS 1000
+#define SLOW_RETRY_MS 15000
+#define SLOW_RETRY_AFTER_MS 60000
+
+/* A watch, and the objects that it wakes. */
+typedef struct {
+	Engine *engine;
+	Watch *watch;
+	pthread_mutex_t lock;
+	GHashTable *listeners; /* Ref * to the name it cares for, or NULL */
+	bool current;
+} Feed;
+
+typedef struct {
+	char *kubeconfig_digest;
+	Store *store;
+
+	pthread_mutex_t watches_lock; /* never taken by a watch's callback */
+	Watch *probe;
+	GHashTable *feeds;
+
+	pthread_mutex_t lock;
+	pthread_cond_t answered;
+	int64_t asked_at, answered_at, failing_since; /* answered_at is 0 while a probe is out */
+	Error *trouble;
+} Tenant;
+
+typedef struct {
+	pthread_mutex_t lock;
+	GHashTable *by_owner; /* by UID */
+} Tenants;
+
+static void feed_free(void *data)
+{
+	Feed *feed = data;
+	watch_stop(feed->watch);
+	g_hash_table_unref(feed->listeners);
+	pthread_mutex_destroy(&feed->lock);
+	g_free(feed);
+}
+
+static void tenant_clear(void *data)
+{
+	Tenant *tenant = data;
+	g_clear_pointer(&tenant->probe, watch_stop);
+	g_hash_table_unref(tenant->feeds);
+	store_free(tenant->store);
+	error_free(tenant->trouble);
+	g_free(tenant->kubeconfig_digest);
+	pthread_cond_destroy(&tenant->answered);
+	pthread_mutex_destroy(&tenant->lock);
+	pthread_mutex_destroy(&tenant->watches_lock);
+}
+
+static void tenant_unref(void *tenant)
+{
+	g_atomic_rc_box_release_full(tenant, tenant_clear);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tenant, tenant_unref)
+
+static void tenants_init(void *scope)
+{
+	Tenants *tenants = scope;
+	pthread_mutex_init(&tenants->lock, NULL);
+	tenants->by_owner = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tenant_unref);
+}
+
+static void tenants_clear(void *scope)
+{
+	Tenants *tenants = scope;
+	g_hash_table_unref(tenants->by_owner);
+	pthread_mutex_destroy(&tenants->lock);
+}
+
+static const ScopeType tenants_scope = { sizeof(Tenants), tenants_init, tenants_clear };
+
+/* Kamaji's admin.conf has no rights until a phase has run, so its super-admin comes first. */
+static const char *kamaji_key(const cJSON *owner, const cJSON *secret)
+{
+	const char *chosen = object_annotation(owner, "kamaji.clastix.io/kubeconfig-secret-key");
+	if (chosen)
+		return chosen;
+	return json_get(secret, "data[super-admin.conf]") ? "super-admin.conf" : "admin.conf";
+}
+
+Error *tenant_kubeconfig(Store *store, const cJSON *owner, GString **out)
+{
+	bool kamaji = object_is(owner, KIND_TENANT_CONTROL_PLANE);
+	g_autofree char *name = g_strconcat(object_name(owner), kamaji ? "-admin-kubeconfig" : "-kubeconfig", NULL);
+	Ref ref = REF(KIND_SECRET, object_namespace(owner), name);
+	g_autoptr(cJSON) secret = NULL;
+	TRY(store_find(store, ref, &secret));
+	if (!secret)
+		return error_new(ERR_NOT_FOUND, "there is no admin kubeconfig in %s", ref_text(ref).text);
+	return object_secret_value(secret, kamaji ? kamaji_key(owner, secret) : "value", out);
+}
+
+static Error *tenant_connect(Engine *engine, const cJSON *owner, const char *kubeconfig, Tenant **out)
+{
+	g_autofree char *digest = text_sha256(kubeconfig);
+	Tenants *tenants = engine_scope(engine, &tenants_scope);
+	LOCKED(&tenants->lock);
+	Tenant *tenant = g_hash_table_lookup(tenants->by_owner, object_uid(owner));
+	if (!tenant || !str_eq(tenant->kubeconfig_digest, digest)) {
+		Store *store = NULL;
+		TRY(store_open_untrusted(object_name(owner), kubeconfig, &store));
+		if (engine_parts(engine)->read_only)
+			store_set_read_only(store);
+		tenant = g_atomic_rc_box_new0(Tenant);
+		tenant->store = store;
+		tenant->kubeconfig_digest = g_steal_pointer(&digest);
+		tenant->feeds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, feed_free);
+		pthread_mutex_init(&tenant->watches_lock, NULL);
+		pthread_mutex_init(&tenant->lock, NULL);
+		pthread_cond_init(&tenant->answered, NULL);
+		g_hash_table_replace(tenants->by_owner, g_strdup(object_uid(owner)), tenant);
+	}
+	*out = g_atomic_rc_box_acquire(tenant);
+	return NULL;
+}
+
+static void probe_heard(const WatchEvent *event, void *data)
+{
+	Tenant *tenant = data;
+	LOCKED(&tenant->lock);
+	if (tenant->answered_at || (event->type != WATCH_CURRENT && event->type != WATCH_TROUBLE))
+		return;
+	error_free(tenant->trouble);
+	tenant->trouble = event->type == WATCH_TROUBLE ? error_copy(event->error) : NULL;
+	tenant->answered_at = clock_ms();
+	if (!tenant->trouble || !tenant->failing_since)
+		tenant->failing_since = tenant->trouble ? tenant->asked_at : 0;
+	pthread_cond_broadcast(&tenant->answered);
+}
+
+static bool answer_is_stale(Tenant *tenant)
+{
+	LOCKED(&tenant->lock);
+	int64_t lasts_ms = tenant->trouble ? RETRY_MS / 2 : ANSWER_LASTS_MS;
+	return !tenant->asked_at || (tenant->answered_at && clock_ms() - tenant->answered_at >= lasts_ms);
+}
+
+static void probe_if_stale(Tenant *tenant)
+{
+	LOCKED(&tenant->watches_lock);
+	if (!answer_is_stale(tenant))
+		return;
+	g_clear_pointer(&tenant->probe, watch_stop);
+	{
+		LOCKED(&tenant->lock);
+		tenant->asked_at = clock_ms();
+		tenant->answered_at = 0;
+	}
+	tenant->probe = store_watch(tenant->store, QUERY(.kind = KIND_NAMESPACE, .fields = "metadata.name=kube-system"),
+	                            probe_heard, tenant);
+}
+
+static Error *await_answer(Tenant *tenant, bool urgent)
+{
+	probe_if_stale(tenant);
+	LOCKED(&tenant->lock);
+	int64_t deadline = tenant->asked_at + (urgent ? URGENT_PROBE_WAIT_MS : PROBE_WAIT_MS);
+	while (!tenant->answered_at && clock_ms() < deadline)
+		clock_wait(&tenant->answered, &tenant->lock, deadline);
+	if (tenant->answered_at && !tenant->trouble)
+		return NULL;
+	int64_t since = tenant->failing_since ? tenant->failing_since : tenant->asked_at;
+	Error *err = error_new(ERR_UNAVAILABLE, "the cluster's API does not answer%s%s", tenant->trouble ? ": " : "",
+	                       tenant->trouble ? tenant->trouble->message : "");
+	return error_retry_after(err, clock_ms() - since > SLOW_RETRY_AFTER_MS ? SLOW_RETRY_MS : RETRY_MS);
+}
+
+static Error *tenant_reach(Engine *engine, Store *store, const Gate *gate, const cJSON *owner, Tenant **out)
+{
+	g_autoptr(GString) kubeconfig = NULL;
+	Error *err = tenant_kubeconfig(store, owner, &kubeconfig);
+	if (error_is(err, ERR_NOT_FOUND)) {
+		tenant_forget(engine, owner);
+		err->kind = ERR_WAITING;
+		return error_retry_after(err, SLOW_RETRY_MS);
+	}
+	TRY(err);
+	g_autoptr(Tenant) tenant = NULL;
+	TRY(tenant_connect(engine, owner, kubeconfig->str, &tenant));
+	TRY(await_answer(tenant, gate->urgent));
+	*out = g_steal_pointer(&tenant);
+	return NULL;
+}
+
+Error *tenant_open(Engine *engine, Store *store, Gate *gate, const cJSON *owner, Store **out)
+{
+	g_autoptr(Tenant) tenant = NULL;
+	TRY(tenant_reach(engine, store, gate, owner, &tenant));
+	*out = store_with_gate(tenant->store, gate);
+	return NULL;
+}
+
+void tenant_forget(Engine *engine, const cJSON *owner)
+{
+	Tenants *tenants = engine_scope(engine, &tenants_scope);
+	LOCKED(&tenants->lock);
+	g_hash_table_remove(tenants->by_owner, object_uid(owner));
+}
+
+typedef struct {
+	Tenant *tenant;
+	Store *store;
+	Error *failure;
+} Visit;
+
+static void visit_clear(void *scope)
+{
+	Visit *visit = scope;
+	g_clear_pointer(&visit->store, store_free);
+	g_clear_pointer(&visit->tenant, tenant_unref);
+	error_free(visit->failure);
+}
+
+static const ScopeType visit_scope = { sizeof(Visit), .clear = visit_clear };
+
+Error *tenant_of(Pass *pass, Store **out)
+{
+	const cJSON *owner = object_is(pass->object, KIND_TENANT_CONTROL_PLANE) ? pass->object : pass->cluster;
+	if (!owner)
+		return error_new(ERR_WAITING, "it belongs to no Cluster yet");
+	Visit *visit = pass_scope(pass, &visit_scope);
+	if (!visit->tenant && !visit->failure)
+		visit->failure = tenant_reach(pass->engine, pass->store, pass->gate, owner, &visit->tenant);
+	if (visit->failure)
+		return error_copy(visit->failure);
+	if (!visit->store)
+		visit->store = store_with_gate(visit->tenant->store, pass->gate);
+	*out = visit->store;
+	return NULL;
+}
+
+static void feed_heard(const WatchEvent *event, void *data)
+{
+	Feed *feed = data;
+	LOCKED(&feed->lock);
+	bool was_current = feed->current;
+	g_autoptr(cJSON) changed = NULL;
+	if (event->type == WATCH_PUT || event->type == WATCH_DELETE) {
+		if (!was_current)
+			return;
+		error_free(json_parse(event->text, event->length, &changed));
+	} else {
+		feed->current = event->type == WATCH_CURRENT;
+		if (feed->current == was_current)
+			return;
+	}
+	GHashTableIter listeners;
+	void *ref, *name;
+	g_hash_table_iter_init(&listeners, feed->listeners);
+	while (g_hash_table_iter_next(&listeners, &ref, &name))
+		if (!changed || !name || str_eq(name, object_name(changed)))
+			engine_wake(feed->engine, *(Ref *)ref);
+}
+
+void tenant_watch(Pass *pass, const Query *query, const char *name)
+{
+	Tenant *tenant = ((Visit *)pass_scope(pass, &visit_scope))->tenant;
+	if (!tenant || !pass->managed || pass->gate->dry_run)
+		return;
+	g_autofree char *key =
+	    g_strjoin("\n", query->kind, query->namespace ?: "", query->labels ?: "", query->fields ?: "", NULL);
+	LOCKED(&tenant->watches_lock);
+	Feed *feed = g_hash_table_lookup(tenant->feeds, key);
+	if (!feed) {
+		feed = g_new0(Feed, 1);
+		feed->engine = pass->engine;
+		feed->listeners = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, g_free);
+		pthread_mutex_init(&feed->lock, NULL);
+		g_hash_table_insert(tenant->feeds, g_steal_pointer(&key), feed);
+	}
+	{
+		LOCKED(&feed->lock);
+		g_hash_table_replace(feed->listeners, ref_copy(pass->ref), g_strdup(name));
+	}
+	if (!feed->watch)
+		feed->watch = store_watch(tenant->store, query, feed_heard, feed);
+}

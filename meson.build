@@ -54,6 +54,7 @@ core = declare_dependency(
 slipway = executable('slipway', 'src/main.c', dependencies: core, install: true)
 subdir('src/sandbox')
 subdir('man')
+subdir('completions')
 if get_option('tests')
   subdir('tests')
 endif

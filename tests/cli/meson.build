@@ -1,0 +1,7 @@
+tests += [
+  'manual',
+  'usage',
+]
+threaded_tests += [
+  'cluster',
+]

@@ -1,0 +1,3 @@
+threaded_tests += [
+  'passes',
+]

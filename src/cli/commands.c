@@ -7,10 +7,12 @@ extern const Command adopt_command;
 extern const Command endpoint_recreate_command;
 extern const Command endpoint_set_command;
 extern const Command endpoint_show_command;
+extern const Command check_command;
 extern const Command serve_command;
 extern const Command journal_command;
 extern const Command backup_command;
 extern const Command restore_command;
+extern const Command complete_command;
 
 /* clang-format off */
 const Command *const commands[] = {
@@ -21,10 +23,12 @@ const Command *const commands[] = {
 	&endpoint_recreate_command,
 	&endpoint_set_command,
 	&endpoint_show_command,
+	&check_command,
 	&serve_command,
 	&journal_command,
 	&backup_command,
 	&restore_command,
+	&complete_command,
 	NULL,
 };
 /* clang-format on */

@@ -5,6 +5,8 @@ sources += files(
   'commands/adopt.c',
   'commands/apply.c',
   'commands/backup.c',
+  'commands/check.c',
+  'commands/complete.c',
   'commands/endpoint.c',
   'commands/get.c',
   'commands/journal.c',

@@ -1,6 +1,14 @@
 sources += files(
   'adopt.c',
   'apply.c',
+  'check/check.c',
+  'check/create.c',
+  'check/opa.c',
+  'check/read.c',
+  'check/readiness.c',
+  'check/source.c',
+  'check/validation.c',
+  'check/wait.c',
   'clusters/table.c',
   'doc.c',
   'endpoint/change.c',
@@ -25,5 +33,6 @@ sources += files(
   'writers.c',
 )
 asset_files += files(
+  'check/builtin.yaml',
   'sandbox_fleet.yaml',
 )

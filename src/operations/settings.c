@@ -20,7 +20,7 @@ static Error *check_keys(const YamlFile *file, const cJSON *map, const char *wha
 
 static Error *check_settings(const YamlFile *file, const cJSON *settings)
 {
-	static const char *const top[] = { "store", "theme", "contexts", "controllers", "checks", NULL };
+	static const char *const top[] = { "store", "theme", "contexts", "controllers", NULL };
 	static const char *const of_context[] = { "readOnly", "color", NULL };
 	if (settings->next)
 		return yaml_error(file, settings->next, "a second document: the settings are one map");

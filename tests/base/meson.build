@@ -1,6 +1,7 @@
 tests += [
   'json',
   'json_scan',
+  'text',
 ]
 threaded_tests += [
   'http',

@@ -1,4 +1,5 @@
 tests += [
+  'check',
   'manual',
   'usage',
 ]

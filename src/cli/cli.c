@@ -7,8 +7,8 @@
 #include <slipway/console/console.h>
 #include <slipway/operations/table.h>
 
-#include <errno.h>
 #include <locale.h>
+#include <poll.h>
 #include <string.h>
 
 /* kubectl's "KIND NAME" means what "KIND/NAME" does. */
@@ -109,13 +109,20 @@ static Error *dispatch(int argc, char **argv)
 	    .session = call.session_options, .view = call.args[0], .theme = flag_value(&call, "theme") });
 }
 
+/* As after `| head`. errno cannot say: the write that failed may have been long ago, or on another thread. */
+static bool reader_has_left(void)
+{
+	struct pollfd output = { .fd = fileno(stdout) };
+	return poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP));
+}
+
 int cli_main(int argc, char **argv)
 {
 	/* Only for characters: numbers and dates are read and written one way everywhere. */
 	setlocale(LC_CTYPE, "");
 	g_autoptr(Error) err = dispatch(argc, argv);
 	if ((fflush(stdout) != 0 || ferror(stdout)) && !err)
-		err = error_new(ERR_FAILED, "%s", errno == EPIPE ? "" : "the output could not be written");
+		err = error_new(ERR_FAILED, "%s", reader_has_left() ? "" : "the output could not be written");
 	if (err && *err->message) {
 		g_autoptr(Doc) doc = doc_new();
 		doc_add(doc, 0, TONE_BAD, "slipway: %s", err->message);

@@ -276,14 +276,19 @@ static void assess_health(Listing *listing)
 	weigh(&listing->health, gathering);
 }
 
+static void want_related(Listing *listing)
+{
+	for (const char *const *kind = listing->table->related; kind && *kind; kind++)
+		cache_want(listing->session->cache, *kind);
+}
+
 /* What only adds to rows waits until the rows themselves are in. */
 static void load_the_rest(Listing *listing)
 {
-	if (listing->loaded || (!listing->session->options.once && is_loading(listing, listing->table->kinds)))
+	if (listing->loaded || is_loading(listing, listing->table->kinds))
 		return;
 	listing->loaded = true;
-	for (const char *const *kind = listing->table->related; kind && *kind; kind++)
-		cache_want(listing->session->cache, *kind);
+	want_related(listing);
 	if (!listing->table->server_kind)
 		return;
 	pthread_mutex_lock(&listing->lock);
@@ -362,23 +367,38 @@ static Error *await_wake(Listing *listing, int64_t deadline_ms)
 	return NULL;
 }
 
+/* A kind that failed shows in the health. */
+static Error *await_kinds(Listing *listing, const char *const *kinds, int64_t deadline_ms)
+{
+	for (const char *const *kind = kinds; kind && *kind; kind++) {
+		g_autoptr(Error) err = cache_await(listing->session->cache, *kind, deadline_ms);
+		if (err && is_loading(listing, (const char *const[]){ *kind, NULL }))
+			return g_steal_pointer(&err);
+	}
+	return NULL;
+}
+
+/* If it cannot be found out who runs a kind, its rows say so. */
+static void await_runners(Listing *listing)
+{
+	for (const char *const *kind = listing->table->kinds; listing->table->shows_run_by && kind && *kind; kind++) {
+		g_autoptr(GPtrArray) entries = cache_all(listing->session->cache, *kind);
+		RunBy ignored;
+		if (entries->len)
+			error_free(engine_run_by(listing->session->engine, *kind, false, &ignored));
+	}
+}
+
+/* Rows are made last, and so only once. */
 Error *listing_await(Listing *listing, int64_t deadline_ms)
 {
-	const Table *table = listing->table;
-	for (listing_update(listing, 0); is_loading(listing, table->kinds) || is_loading(listing, table->related) ||
-	                                 !listing->loaded || listing->gathering.health == CACHE_LOADING;
-	     listing_update(listing, 0))
-		TRY(await_wake(listing, deadline_ms));
-	listing_update(listing, 0);
-
-	/* If it cannot be found out who runs a kind, its rows say so. */
-	GHashTableIter walk;
-	g_hash_table_iter_init(&walk, listing->runners);
-	RunBy ignored;
-	for (void *kind; g_hash_table_iter_next(&walk, &kind, NULL);)
-		error_free(engine_run_by(listing->session->engine, kind, false, &ignored));
+	want_related(listing);
+	TRY(await_kinds(listing, listing->table->kinds, deadline_ms));
+	await_runners(listing);
+	TRY(await_kinds(listing, listing->table->related, deadline_ms));
 	note_states_changed(listing);
-	listing_update(listing, 0);
+	for (listing_update(listing, 0); listing->gathering.health == CACHE_LOADING; listing_update(listing, 0))
+		TRY(await_wake(listing, deadline_ms));
 	return listing->health.problem ? error_copy(listing->health.problem) : NULL;
 }
 

@@ -2,6 +2,7 @@
 
 extern const Command apply_command;
 extern const Command get_command;
+extern const Command describe_command;
 extern const Command reconcile_command;
 extern const Command adopt_command;
 extern const Command endpoint_recreate_command;
@@ -18,6 +19,7 @@ extern const Command complete_command;
 const Command *const commands[] = {
 	&apply_command,
 	&get_command,
+	&describe_command,
 	&reconcile_command,
 	&adopt_command,
 	&endpoint_recreate_command,

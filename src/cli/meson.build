@@ -7,6 +7,7 @@ sources += files(
   'commands/backup.c',
   'commands/check.c',
   'commands/complete.c',
+  'commands/describe.c',
   'commands/endpoint.c',
   'commands/get.c',
   'commands/journal.c',

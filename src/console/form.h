@@ -21,6 +21,9 @@ typedef struct {
 	const char *leave;  /* what Esc does, for the footer; NULL reads "cancel" */
 } Form;
 
+/* For a Form's choices. label and note may be NULL. */
+cJSON *form_choice(const char *value, const char *label, const char *note);
+
 /* answer is NULL after Esc. */
 typedef void FormFn(Console *console, const char *answer, void *data);
 

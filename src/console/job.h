@@ -22,6 +22,10 @@ typedef struct {
 
 void job_start(Console *console, const JobSpec *spec);
 
+/* A Ref in a job's args, as {kind, namespace, name}. What is read borrows from the object. */
+cJSON *ref_to_json(Ref ref);
+Ref ref_from_json(const cJSON *object);
+
 /* For a job's own thread: shows the form and waits. Esc is ERR_CANCELLED, which a series of forms may take as "back":
  * request_wait(request, 0) then fails only if the job itself was cancelled. The caller frees the answer. */
 Error *job_ask(Request *request, const Form *form, char **answer);

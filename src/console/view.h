@@ -12,10 +12,14 @@ typedef struct {
 	Ref ref;           /* the row's or the line's object; the name is NULL when there is none */
 	const cJSON *item; /* the row's item from expand or gather, or the document's args; may be NULL */
 	Ref subject;       /* what the whole document is about; in a list, the same as ref */
+	const char *key;   /* the one that was pressed */
+	int argument;      /* the action's */
 } Target;
 
+typedef void ActionFn(Console *console, const Target *target);
+
 /* Lists end with a row of zeros. The first row that has the key and applies wins: the view's or the document's own,
- * then the screen's, then those for any object, then the global ones. */
+ * then those for any object, the screen's, and the global ones. */
 typedef struct {
 	const char *key;          /* "r", "Ctrl-D", "Enter", "Space"; several are separated by spaces */
 	const char *label, *help; /* "delete", "Delete it, and drain it until it is gone" */
@@ -26,7 +30,8 @@ typedef struct {
 	/* One of these three. */
 	Error *(*operate)(Request *request, Ref ref); /* as a job, for each marked row or else the cursor's */
 	const Document *show;                         /* opens it, with the row's item as its args */
-	void (*run)(Console *console, const Target *target);
+	ActionFn *run;
+	int argument; /* for a run that several rows share */
 } Action;
 
 /* What the console adds to a table. Every one of `tables` has a tab, with or without a View. */
@@ -40,6 +45,7 @@ typedef struct {
 /* In keys.c. Each ends with a row of zeros, or NULL. */
 extern const View views[];
 extern const Action object_actions[];
+extern const Action row_actions[]; /* in any list */
 extern const Action global_actions[];
 /* Every Document that has keys of its own, for help and the manual. */
 extern const Document *const documents[];

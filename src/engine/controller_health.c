@@ -155,3 +155,14 @@ Error *controller_health(Store *store, const Controller *controller, ControllerH
 		*evidence = describe(store, controller, workload, lease);
 	return NULL;
 }
+
+Error *controller_workloads(Store *store, const Controller *controller, cJSON **out)
+{
+	g_auto(Traces) traces = { 0 };
+	TRY(error_wrap(find_traces(store, controller, &traces), "look for %s", controller->title));
+	const cJSON *lease = newest_lease(traces.leases);
+	if (lease && !traces.workloads->child)
+		TRY(error_wrap(find_holder(store, lease, traces.workloads), "look for %s", controller->title));
+	*out = g_steal_pointer(&traces.workloads);
+	return NULL;
+}

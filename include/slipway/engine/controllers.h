@@ -40,3 +40,5 @@ typedef enum { CONTROLLER_ABSENT, CONTROLLER_UNHEALTHY, CONTROLLER_HEALTHY } Con
 
 /* From fresh reads. An error, such as a missing permission, means that it is unknown. evidence may be NULL. */
 Error *controller_health(Store *store, const Controller *controller, ControllerHealth *out, char **evidence);
+/* Its Deployments and DaemonSets, as a JSON list. */
+Error *controller_workloads(Store *store, const Controller *controller, cJSON **out);

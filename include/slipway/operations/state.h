@@ -11,6 +11,8 @@ RowState row_state(Tone tone, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 RowState row_state_deleting(int64_t since);
 /* From what engine_progress gave: "Machines 4/7", "NodeBalancer failed". The text is "" when it is done, or NULL. */
 RowState row_state_of_progress(const cJSON *progress);
+/* For an object of any kind. The text is "" when it tells nothing of its state. */
+RowState row_state_of_object(Session *session, const cJSON *object);
 
 /* Whether an entry of status.conditions tells of something wrong or under way, and how badly; else TONE_GOOD. */
 Tone condition_tone(const cJSON *condition);

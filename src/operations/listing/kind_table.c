@@ -76,23 +76,7 @@ Error *server_rows(Session *session, Ref ref, cJSON *items)
 
 static RowState state_of(const RowSource *source)
 {
-	const cJSON *object = source->object ? source->object : source->item;
-	if (object_deleting(object))
-		return row_state_deleting(clock_parse(json_get_str(object, "metadata.deletionTimestamp", NULL)));
-	if (object_paused(object))
-		return row_state(TONE_WARN, "Paused");
-	g_autoptr(cJSON) progress = engine_progress(source->session->engine, object);
-	RowState working = row_state_of_progress(progress);
-	if (*working.text)
-		return working;
-	const cJSON *ready = object_condition(object, "Available");
-	if (!ready)
-		ready = object_condition(object, "Ready");
-	if (json_is(object, "status.phase", "Succeeded"))
-		return row_state(TONE_DIM, "Done");
-	if (ready ? json_is(ready, "status", "True") : json_get_bool(object, "status.ready", progress != NULL))
-		return row_state(TONE_GOOD, "Ready");
-	return ready || json_get(object, "status.ready") ? row_state(TONE_WARN, "Not ready") : (RowState){ 0 };
+	return row_state_of_object(source->session, source->object ? source->object : source->item);
 }
 
 static void describe(const RowSource *source, Doc *doc)

@@ -44,6 +44,26 @@ RowState row_state_of_progress(const cJSON *progress)
 	return name ? row_state(TONE_BUSY, "%s %d/%d", name, place, count) : row_state(TONE_BUSY, "Reconciling");
 }
 
+RowState row_state_of_object(Session *session, const cJSON *object)
+{
+	if (object_deleting(object))
+		return row_state_deleting(clock_parse(json_get_str(object, "metadata.deletionTimestamp", NULL)));
+	if (object_paused(object))
+		return row_state(TONE_WARN, "Paused");
+	g_autoptr(cJSON) progress = engine_progress(session->engine, object);
+	RowState working = row_state_of_progress(progress);
+	if (*working.text)
+		return working;
+	const cJSON *ready = object_condition(object, "Available");
+	if (!ready)
+		ready = object_condition(object, "Ready");
+	if (json_is(object, "status.phase", "Succeeded"))
+		return row_state(TONE_DIM, "Done");
+	if (ready ? json_is(ready, "status", "True") : json_get_bool(object, "status.ready", progress != NULL))
+		return row_state(TONE_GOOD, "Ready");
+	return ready || json_get(object, "status.ready") ? row_state(TONE_WARN, "Not ready") : (RowState){ 0 };
+}
+
 Tone condition_tone(const cJSON *condition)
 {
 	static const char *const activities[] = { "Deleting",  "Paused",   "Remediating", "RollingOut", "ScalingDown",

@@ -1,0 +1,14 @@
+/* What the rows of keys.c name. */
+#pragma once
+
+#include "../document.h"
+#include "../job.h"
+
+/* inspect.c */
+extern const Document describe_document, yaml_document, secret_document, tree_document, logs_document;
+ActionFn show_owner, copy_name;
+
+/* places.c */
+ActionFn switch_tab, step_tab, previous_view, show_all_namespaces, enter_namespace, pick_namespace;
+/* With no name, it offers them all. */
+void switch_context(Console *console, const char *name);

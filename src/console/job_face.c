@@ -1,0 +1,101 @@
+/* The console as the Face of a job's Request: each question waits here while the main thread shows it as a form. */
+#include "running_job.h"
+#include "terminal.h"
+
+#include <slipway/base/text.h>
+
+static void show(void *data, const Doc *doc)
+{
+	Job *job = data;
+	LOCKED(&job->mutex);
+	doc_append(job->unseen, 0, doc);
+	terminal_wake();
+}
+
+static Error *ask_form(Job *job, const Form *form, char **answer)
+{
+	LOCKED(&job->mutex);
+	job->question = form;
+	terminal_wake();
+	while (job->question && !job->cancelled)
+		pthread_cond_wait(&job->changed, &job->mutex);
+	job->question = NULL;
+	if (!job->answer || job->cancelled)
+		return error_new(ERR_CANCELLED, "cancelled");
+	*answer = g_steal_pointer(&job->answer);
+	return NULL;
+}
+
+Error *job_ask(Request *request, const Form *form, char **answer)
+{
+	return ask_form(request->face->data, form, answer);
+}
+
+static void take_answer(G_GNUC_UNUSED Console *console, const char *answer, void *data)
+{
+	Job *job = data;
+	job->asking = false;
+	LOCKED(&job->mutex);
+	job->question = NULL;
+	str_replace(&job->answer, g_strdup(answer));
+	pthread_cond_broadcast(&job->changed);
+}
+
+void job_put_question(Console *console, Job *job)
+{
+	LOCKED(&job->mutex);
+	if (!job->question || job->asking || form_top(console))
+		return;
+	job->asking = true;
+	form_open(console, job->question, take_answer, NULL, job);
+}
+
+static Error *ask_in_store(Job *job, const Question *question, Form form, char **answer)
+{
+	g_autofree char *where = g_strconcat("in ", job->request->session->info->name, NULL);
+	form.title = question->title;
+	form.body = question->body;
+	form.aside = where;
+	return ask_form(job, &form, answer);
+}
+
+static Error *ask(void *data, const Question *question)
+{
+	g_autofree char *answer = NULL;
+	if (question->type_name) {
+		g_autofree char *prompt = g_strdup_printf("Type %s to go ahead", question->type_name);
+		return ask_in_store(data, question, (Form){ .prompt = prompt, .expect = question->type_name }, &answer);
+	}
+	g_autoptr(cJSON) choices = JSON_LIST(form_choice("no", "No", NULL), form_choice("yes", "Yes", NULL));
+	TRY(ask_in_store(data, question, (Form){ .choices = choices }, &answer));
+	return str_eq(answer, "yes") ? NULL : error_new(ERR_CANCELLED, "cancelled");
+}
+
+static Error *choose(void *data, const Question *question, const char *const *choices, int *chosen)
+{
+	g_autoptr(cJSON) list = cJSON_CreateArray();
+	for (int i = 0; choices[i]; i++)
+		cJSON_AddItemToArray(list, json_str(choices[i]));
+	g_autofree char *answer = NULL;
+	TRY(ask_in_store(data, question, (Form){ .choices = list }, &answer));
+	for (*chosen = 0; !str_eq(choices[*chosen], answer);)
+		++*chosen;
+	return NULL;
+}
+
+static Error *ask_secret(void *data, const char *prompt, char **secret)
+{
+	TRY(ask_in_store(data, &(Question){ .title = prompt }, (Form){ .secret = true }, secret));
+	text_keep_secret(*secret);
+	return NULL;
+}
+
+Face job_face(Job *job)
+{
+	return (Face){ .show = show,
+		           .ask = ask,
+		           .choose = choose,
+		           .ask_secret = ask_secret,
+		           .lend_terminal = terminal_lend,
+		           .data = job };
+}

@@ -1,0 +1,68 @@
+/* The keys that do things. Those that move about a screen are beside that screen's code. */
+#include "app.h"
+#include "features/features.h"
+
+#include <slipway/operations/adopt.h>
+#include <slipway/operations/change.h>
+#include <slipway/operations/delete.h>
+#include <slipway/operations/reconcile.h>
+
+#define ONLY(...)                                                                                                      \
+	.kinds = (const char *const[])                                                                                     \
+	{                                                                                                                  \
+		__VA_ARGS__, NULL                                                                                              \
+	}
+
+/* clang-format off */
+const Action object_actions[] = {
+	{ "r", "reconcile", "Reconcile it now, or wake its controller", .footer = true, .operate = reconcile_object },
+	{ "Ctrl-D", "delete", "Delete it, and drain it until it is gone", .footer = true, .operate = delete_object },
+	{ "d", "describe", "Describe it, with its conditions and Events", .footer = true, .show = &describe_document },
+	{ "y", "yaml", "Show it as YAML", .show = &yaml_document },
+	{ "l", "logs", "Read its log, or that of the controller it waits for", .show = &logs_document },
+	{ "p", "pause", "Pause it, or resume it", .operate = pause_or_resume_object },
+	{ "a", "adopt", "Have slipway run its cluster", .operate = adopt_object },
+	{ "J", "owner", "Go to its owner", .run = show_owner },
+	{ "c", "copy", "Copy its name", .run = copy_name },
+	{ "x", "decode", "On a Secret: show its values", .footer = true, ONLY(KIND_SECRET), .show = &secret_document },
+	{ 0 },
+};
+
+/* After a view's own. */
+const Action row_actions[] = {
+	{ "Enter", "tree", "On a cluster: open its live tree", ONLY(KIND_CLUSTER, KIND_TENANT_CONTROL_PLANE), .show = &tree_document },
+	{ "Enter", "enter", "On a Namespace: show what is in it", .footer = true, ONLY(KIND_NAMESPACE), .run = enter_namespace },
+	{ "Enter", "describe", "On any other object: describe it", .show = &describe_document },
+	{ 0 },
+};
+
+const View views[] = {
+	{ 0 },
+};
+
+const Document *const documents[] = {
+	&tree_document,
+	&logs_document,
+	NULL,
+};
+
+/* The last with a place in the footer is never crowded out of it. */
+const Action global_actions[] = {
+	{ "1 2 3 4 5 6 7 8 9", "view", "Go to that view", .untargeted = true, .run = switch_tab },
+	{ "Tab ]", "next", "The next view", .untargeted = true, .run = step_tab, .argument = 1 },
+	{ "Shift-Tab [", "previous", "The view before", .untargeted = true, .run = step_tab, .argument = -1 },
+	{ "-", "last", "The list that was open last", .untargeted = true, .run = previous_view },
+	{ "0", "all", "Show every namespace", .untargeted = true, .run = show_all_namespaces },
+	{ "Ctrl-N", "namespace", "Choose a namespace", .untargeted = true, .run = pick_namespace },
+	{ ":", "command", "Type a command or a kind; Tab completes it", .footer = true, .untargeted = true, .run = command_prompt },
+	{ "o", "output", "Show all the output of what was run last", .untargeted = true, .run = job_show_latest },
+	{ "Ctrl-R", "refresh", "Ask again for what no watch sees, such as the cloud", .untargeted = true, .run = screen_refresh },
+	{ "Esc", "back", "Close the pane, clear marks or the filter, or go back", .untargeted = true, .run = screen_back },
+	{ "q", "quit", "Go back; from a list, quit", .untargeted = true, .run = screen_back_or_quit },
+	{ "Ctrl-C", "cancel", "Cancel the work in view; with none, quit", .untargeted = true, .run = job_cancel_or_quit },
+	{ "Ctrl-Z", "suspend", "Suspend, and let another slipway lead meanwhile", .untargeted = true, .run = console_stop },
+	{ "Ctrl-L", "redraw", "Draw the screen again", .untargeted = true, .run = console_repaint },
+	{ "?", "help", "List these keys", .footer = true, .untargeted = true, .show = &help_document },
+	{ 0 },
+};
+/* clang-format on */

@@ -1,0 +1,21 @@
+/* The screen that shows a table: list.c keeps its state and takes its keys, and list_draw.c draws it. */
+#pragma once
+
+#include "app.h"
+
+typedef struct {
+	Listing *listing;
+	const Table *table;
+	int columns;
+	char *cursor_id; /* NULL until there is a reason to keep to one row */
+	int cursor, top, page;
+	GHashTable *marks; /* of row ids */
+	char *filter;
+	int sort;
+	bool descending;
+	int shift;    /* how many columns that can go are left out at the left */
+	bool cramped; /* some were left out for want of room */
+	bool zoomed;
+} List;
+
+void list_draw(Console *console, void *state, Area area);

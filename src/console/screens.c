@@ -1,0 +1,163 @@
+/* The stack of screens, and which action a key reaches. */
+#include "app.h"
+
+void screen_push(Console *console, const ScreenType *type, void *state, char *crumb, const Action *own)
+{
+	jobs_tidy_pane(console);
+	g_ptr_array_add(console->screens, g_memdup2(&(Screen){ type, state, crumb, own }, sizeof(Screen)));
+	console->dirty = true;
+}
+
+Screen *screen_top(const Console *console)
+{
+	return array_at(console->screens, console->screens->len - 1);
+}
+
+static void screen_pop(Console *console)
+{
+	g_autofree Screen *screen = g_ptr_array_steal_index(console->screens, console->screens->len - 1);
+	screen->type->free(console, screen->state);
+	g_free(screen->crumb);
+}
+
+void screens_close(Console *console)
+{
+	while (console->screens->len)
+		screen_pop(console);
+}
+
+void screen_back(Console *console, G_GNUC_UNUSED const Target *target)
+{
+	const Screen *top = screen_top(console);
+	if (console->pane_open)
+		console->pane_open = false;
+	else if (top && top->type->escape)
+		top->type->escape(top->state);
+	else if (console->screens->len > 1)
+		screen_pop(console);
+}
+
+void screen_refresh(Console *console, G_GNUC_UNUSED const Target *target)
+{
+	const Screen *top = screen_top(console);
+	if (top && top->type->refresh)
+		top->type->refresh(top->state);
+}
+
+void screen_back_or_quit(Console *console, const Target *target)
+{
+	if (console->screens->len > 1)
+		screen_pop(console);
+	else
+		console_quit(console, target);
+}
+
+static void move_cursor(Console *console, const Target *target)
+{
+	const Screen *top = screen_top(console);
+	jobs_tidy_pane(console);
+	if (top && top->type->pager)
+		pager_move(top->type->pager(top->state), target->argument);
+	else if (top)
+		top->type->move(top->state, target->argument);
+}
+
+#define MOVE(key_, help_, move_)                                                                                       \
+	{                                                                                                                  \
+		.key = key_, .help = help_, .untargeted = true, .run = move_cursor, .argument = move_                          \
+	}
+const Action move_actions[] = {
+	MOVE("j Down", "Down a line", MOVE_DOWN),
+	MOVE("k Up", "Up a line", MOVE_UP),
+	MOVE("Ctrl-F PgDn", "Down a page", MOVE_PAGE_DOWN),
+	MOVE("Ctrl-B PgUp", "Up a page", MOVE_PAGE_UP),
+	MOVE("g Home", "To the top", MOVE_FIRST),
+	MOVE("G End", "To the bottom", MOVE_LAST),
+	{ 0 },
+};
+
+static bool has_key(const Action *action, const char *key)
+{
+	g_auto(GStrv) keys = g_strsplit(action->key, " ", -1);
+	return g_strv_contains((const char *const *)keys, key);
+}
+
+const Action *action_for_key(const Action *actions, const char *key)
+{
+	for (const Action *action = actions; action && action->key; action++)
+		if (has_key(action, key))
+			return action;
+	return NULL;
+}
+
+static bool applies(const Action *action, const Target *target)
+{
+	if (action->untargeted)
+		return true;
+	return target->ref.name && (!action->kinds || g_strv_contains(action->kinds, target->ref.kind));
+}
+
+/* The const Action * that apply to what the cursor is on, in the order in which they are tried. */
+static GPtrArray *actions_in_reach(const Console *console, Target *target)
+{
+	const Screen *top = screen_top(console);
+	if (top && top->type->target)
+		top->type->target(top->state, target);
+	const Action *const lists[] = {
+		top ? top->own : NULL,           object_actions, console->screens->len == 1 ? row_actions : NULL,
+		top ? top->type->actions : NULL, move_actions,   global_actions
+	};
+	GPtrArray *found = g_ptr_array_new();
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		for (const Action *action = lists[i]; action && action->key; action++)
+			if (applies(action, target))
+				g_ptr_array_add(found, (void *)action);
+	return found;
+}
+
+GPtrArray *screens_footer(Console *console)
+{
+	g_autoptr(GPtrArray) actions = actions_in_reach(console, &(Target){ 0 });
+	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *shown = g_ptr_array_new();
+	ARRAY_EACH(Action, action, actions)
+		if (g_hash_table_add(taken, (void *)action->key) && action->footer)
+			g_ptr_array_add(shown, action);
+	return shown;
+}
+
+static void perform(Console *console, const Action *action, Target target)
+{
+	/* The action may close the screen that these belong to. */
+	g_autofree Ref *ref = target.ref.name ? ref_copy(target.ref) : NULL;
+	g_autofree Ref *subject = target.subject.name ? ref_copy(target.subject) : NULL;
+	g_autoptr(cJSON) item = json_copy(target.item);
+	target = (Target){ ref ? *ref : (Ref){ 0 }, item, subject ? *subject : (Ref){ 0 }, target.key, action->argument };
+	if (action->operate) {
+		cJSON *marked = list_take_marks(console);
+		job_operate(console, action, marked ? marked : JSON_LIST(ref_to_json(target.ref)));
+	} else if (action->show) {
+		document_open(console, action->show, action->untargeted ? (Ref){ 0 } : target.ref, g_steal_pointer(&item));
+	} else {
+		action->run(console, &target);
+	}
+}
+
+void screens_press(Console *console, const Key *key)
+{
+	const Action *global = action_for_key(global_actions, key->name);
+	if (form_top(console) && !(global && (global->run == console_stop || global->run == console_repaint))) {
+		form_press(console, key);
+		return;
+	}
+	if (key->pasted)
+		console_say(console, TONE_DIM, "Pasted text is not taken as keys. Press / or : first.");
+	Target target = { .key = key->name };
+	g_autoptr(GPtrArray) actions = actions_in_reach(console, &target);
+	ARRAY_EACH(const Action, action, actions) {
+		if (has_key(action, key->name)) {
+			perform(console, action, target);
+			return;
+		}
+	}
+}

@@ -53,6 +53,10 @@ core = declare_dependency(
 
 slipway = executable('slipway', 'src/main.c', dependencies: core, install: true)
 subdir('src/sandbox')
+executable('slipway-sandbox', sandbox_sources,
+  dependencies: [core, dependency('libmicrohttpd', include_type: 'system')],
+  install: true,
+)
 subdir('man')
 subdir('completions')
 if get_option('tests')

@@ -13,4 +13,5 @@ sources += files(
   'linode/firewall.c',
   'linode/settings.c',
   'provider.c',
+  'sandbox.c',
 )

@@ -4,6 +4,7 @@ support_sources += files(
   'lab_crds.c',
   'objects.c',
   'process.c',
+  'sandbox.c',
   'stub.c',
   'watcher.c',
 )

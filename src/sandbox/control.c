@@ -1,0 +1,162 @@
+/* The control API, under /sandbox. */
+#include "resource.h"
+#include "server.h"
+#include "traffic.h"
+
+#include <slipway/base/asset.h>
+
+static bool get_status(Call *call, G_GNUC_UNUSED const char *rest)
+{
+	cJSON *status = traffic_counts();
+	json_set(status, "held", json_int(server_held()));
+	json_set(status, "forwarding", forward_status());
+	return reply_json(call, status);
+}
+
+static bool get_log(Call *call, G_GNUC_UNUSED const char *rest)
+{
+	return reply_json(call, traffic_log());
+}
+
+static bool clear_log(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED const char *rest)
+{
+	traffic_clear_log();
+	return true;
+}
+
+static bool add_fault(Call *call, G_GNUC_UNUSED const char *rest)
+{
+	const cJSON *fault = call->body;
+	if (!json_get(fault, "status") && !json_get(fault, "delay_ms") && !json_get(fault, "drop") &&
+	    !json_get(fault, "hold"))
+		return refuse(call, NULL, "A fault needs status, delay_ms, drop or hold");
+	if (json_get_int(fault, "times", 1))
+		fault_add(fault);
+	return true;
+}
+
+static bool clear_faults(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED const char *rest)
+{
+	faults_clear();
+	return true;
+}
+
+static bool release(Call *call, G_GNUC_UNUSED const char *rest)
+{
+	server_release(json_get_bool(call->body, "proceed", true));
+	return true;
+}
+
+static bool change_settings(Call *call, G_GNUC_UNUSED const char *rest)
+{
+	JSON_EACH(quota, call->body, "quotas")
+		if (!kind_named(quota->string))
+			return refuse(call, "quotas", "There is no kind %s", quota->string);
+	settings_change(call->body);
+	if (json_get(call->body, "forwarding"))
+		forward_sync_all();
+	return true;
+}
+
+static bool grant_token(Call *call, G_GNUC_UNUSED const char *rest)
+{
+	Record *grant = record_ensure(NO_ACCOUNT, "tokens", token_digest(json_get_str(call->body, "token", "")));
+	record_set(grant, "account", json_str(call->account));
+	record_set(grant, "scopes", json_copy(json_get(call->body, "scopes")));
+	return true;
+}
+
+static bool map_backend(Call *call, G_GNUC_UNUSED const char *rest)
+{
+	Record *mapping = record_ensure(call->account, "backends", json_get_str(call->body, "backend", ""));
+	record_set(mapping, "port", json_copy(json_get(call->body, "port")));
+	if (!json_get_int(call->body, "port", 0))
+		record_remove(mapping);
+	return true;
+}
+
+static bool dump_account(Call *call, const char *only_kind)
+{
+	cJSON *dump = cJSON_CreateObject();
+	g_autoptr(GPtrArray) records = records_all(call->account, *only_kind ? only_kind : NULL);
+	ARRAY_EACH(const Record, record, records) {
+		g_autofree char *list = g_strconcat(record->kind, "[]", NULL);
+		if (kind_named(record->kind))
+			json_set(dump, list, resource_render(record));
+	}
+	return reply_json(call, dump);
+}
+
+static bool list_leftovers(Call *call, G_GNUC_UNUSED const char *rest)
+{
+	cJSON *names = cJSON_CreateArray();
+	g_autoptr(GPtrArray) records = records_all(call->account, NULL);
+	ARRAY_EACH(const Record, record, records) {
+		const Kind *kind = kind_named(record->kind);
+		if (kind && !json_get(record->data, "@parent") && !json_get_bool(kind->spec, "part", false))
+			cJSON_AddItemToArray(names, json_strf("%s/%s", record->kind, record->id));
+	}
+	return reply_json(call, names);
+}
+
+static bool get_user_data(Call *call, const char *machine)
+{
+	g_auto(GStrv) parts = g_strsplit(machine, "/", 2);
+	const Record *record = parts[0] ? record_find(call->account, parts[0], parts[1]) : NULL;
+	if (!record)
+		return refuse_with(call, 404, "No such instance or server");
+	return reply_base64(call, json_get_str(record->data, "_user_data", ""));
+}
+
+static bool reset(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED const char *rest)
+{
+	server_release(false);
+	faults_clear();
+	limits_clear();
+	traffic_clear_log();
+	g_autoptr(GPtrArray) records = records_all(NULL, NULL);
+	ARRAY_EACH(Record, record, records)
+		if (!str_eq(record->account, CATALOGUE))
+			record_remove(record);
+	settings();
+	return true;
+}
+
+static const struct {
+	const char *method, *name;
+	bool (*run)(Call *call, const char *rest);
+	bool needs_account;
+} routes[] = {
+	{ "GET", "status", get_status },
+	{ "GET", "log", get_log },
+	{ "DELETE", "log", clear_log },
+	{ "POST", "faults", add_fault },
+	{ "DELETE", "faults", clear_faults },
+	{ "POST", "release", release },
+	{ "POST", "settings", change_settings },
+	{ "POST", "reset", reset },
+	{ "POST", "tokens", grant_token, .needs_account = true },
+	{ "POST", "backends", map_backend, .needs_account = true },
+	{ "GET", "account", dump_account, .needs_account = true },
+	{ "GET", "leftovers", list_leftovers, .needs_account = true },
+	{ "GET", "user-data", get_user_data, .needs_account = true },
+};
+
+static bool serve(Call *call, const char *path)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
+		const char *rest = path_after(path, routes[i].name);
+		if (!rest || !call_is(call, routes[i].method))
+			continue;
+		if (routes[i].needs_account && !call->account)
+			return refuse_with(call, 401, "Name the account with a valid bearer token");
+		if (!call->body)
+			return refuse(call, NULL, "Invalid JSON");
+		const cJSON *rules = json_member(asset_yaml("sandbox/control.yaml"), routes[i].name);
+		reply_json(call, cJSON_CreateObject());
+		return rules_check_strictly(call, rules, call->body) && routes[i].run(call, rest);
+	}
+	return refuse_with(call, 404, "Not found");
+}
+
+const Api control_api = { "/sandbox", serve, reply_errors };

@@ -6,5 +6,6 @@ support_sources += files(
   'process.c',
   'sandbox.c',
   'stub.c',
+  'terminal.c',
   'watcher.c',
 )

@@ -1,0 +1,6 @@
+tests += [
+  'firewall',
+]
+threaded_tests += [
+  'client',
+]

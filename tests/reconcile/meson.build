@@ -1,0 +1,6 @@
+tests += [
+  'provider',
+]
+threaded_tests += [
+  'linode_cluster',
+]

@@ -37,12 +37,14 @@ const Action row_actions[] = {
 };
 
 const View views[] = {
+	{ "balancers", balancer_actions },
 	{ 0 },
 };
 
 const Document *const documents[] = {
 	&tree_document,
 	&logs_document,
+	&endpoint_document,
 	NULL,
 };
 

@@ -3,6 +3,7 @@ sources += files(
   'console.c',
   'document.c',
   'draw.c',
+  'features/endpoint.c',
   'features/inspect.c',
   'features/places.c',
   'form.c',

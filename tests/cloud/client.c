@@ -193,7 +193,8 @@ static void *list_balancers(G_GNUC_UNUSED void *data)
 TEST(callers_share_one_listing_which_fresh_reads_correct)
 {
 	STUB_REPLY(stub, .to = "/nodebalancers?", .status = 200,
-	           .body = "{'data': [{'id': 4294967297, 'tags': ['slipway-owner:me']}, {'id': 2, 'tags': null}], 'pages': 1}");
+	           .body =
+	               "{'data': [{'id': 4294967297, 'tags': ['slipway-owner:me']}, {'id': 2, 'tags': null}], 'pages': 1}");
 	STUB_REPLY(stub, .to = "/nodebalancers/", .status = 404, .body = "{'errors': [{'reason': 'Not found'}]}");
 	pthread_t threads[6];
 	for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
@@ -254,8 +255,8 @@ static void check_recorded_item(const cJSON *exchange, const char *path)
 		const char *pattern;
 		ItemType type;
 	} shapes[] = {
-		{ "^/nodebalancers/\\d+$", ITEM_BALANCER },         { "^/linode/instances/\\d+$", ITEM_INSTANCE },
-		{ "^/networking/firewalls/\\d+$", ITEM_FIREWALL },  { "^/networking/reserved/ips/[\\d.]+$", ITEM_ADDRESS },
+		{ "^/nodebalancers/\\d+$", ITEM_BALANCER },          { "^/linode/instances/\\d+$", ITEM_INSTANCE },
+		{ "^/networking/firewalls/\\d+$", ITEM_FIREWALL },   { "^/networking/reserved/ips/[\\d.]+$", ITEM_ADDRESS },
 		{ "^/object-storage/keys/\\d+$", ITEM_STORAGE_KEY },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
@@ -287,7 +288,8 @@ static void replay(const cJSON *exchange)
 	else if (reads)
 		err = cloud_get(linode, path, &reply);
 	else
-		err = cloud_write(linode, json_get_str(exchange, "method", ""), path, json_get(exchange, "request"), &reply, "it");
+		err = cloud_write(linode, json_get_str(exchange, "method", ""), path, json_get(exchange, "request"), &reply,
+		                  "it");
 	assert_int_equal(err ? err->http_status : 200, status);
 	JSON_EACH(entry, exchange, "response.errors")
 		assert_contains(err->message, json_get_str(entry, "reason", "?"));

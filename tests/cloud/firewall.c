@@ -5,14 +5,16 @@
 
 TEST(cidrs_get_one_spelling_or_are_refused_by_name)
 {
-	static const char *const good[][2] = { { "203.0.113.7", "203.0.113.7/32" }, { "2001:DB8:0::/32", "2001:db8::/32" } };
+	static const char *const good[][2] = { { "203.0.113.7", "203.0.113.7/32" },
+		                                   { "2001:DB8:0::/32", "2001:db8::/32" } };
 	for (size_t i = 0; i < G_N_ELEMENTS(good); i++) {
 		g_autofree char *spelled = NULL;
 		assert_ok(cidr_normalize(good[i][0], &spelled));
 		assert_string_equal(spelled, good[i][1]);
 	}
 	char *unused = NULL;
-	static const char *const bad[] = { "", "10.0.0/8", "10.0.0.0/33", "10.0.0.0/", "10.0.0.0/-1", "010.0.0.0/8", "::/129" };
+	static const char *const bad[] = { "",      "10.0.0/8", "10.0.0.0/33", "10.0.0.0/", "10.0.0.0/-1", "010.0.0.0/8",
+		                               "::/129" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
 		assert_error(cidr_normalize(bad[i], &unused), ERR_INVALID, "is not a CIDR");
 	assert_error(cidr_normalize("203.0.113.7/24", &unused), ERR_INVALID, "write 203.0.113.0/24 for the range");
@@ -72,12 +74,13 @@ TEST(more_rules_than_linode_allows_are_refused)
 
 TEST(the_first_matching_rule_wins)
 {
-	const cJSON *rules = JSON("{'inbound_policy': 'ACCEPT', 'inbound': ["
-	                          "{'action': 'ACCEPT', 'protocol': 'UDP', 'addresses': {'ipv4': ['0.0.0.0/0']}},"
-	                          "{'action': 'DROP', 'protocol': 'ALL', 'ports': '6443', 'addresses': {'ipv4': ['10.0.0.0/8']}},"
-	                          "{'action': 'ACCEPT', 'protocol': 'TCP', 'ports': '22, 6000-7000',"
-	                          " 'addresses': {'ipv4': ['10.1.0.0/16', '192.0.2.0/24']}},"
-	                          "{'action': 'DROP', 'protocol': 'TCP', 'ports': '6443', 'addresses': {'ipv4': ['0.0.0.0/0']}}]}");
+	const cJSON *rules =
+	    JSON("{'inbound_policy': 'ACCEPT', 'inbound': ["
+	         "{'action': 'ACCEPT', 'protocol': 'UDP', 'addresses': {'ipv4': ['0.0.0.0/0']}},"
+	         "{'action': 'DROP', 'protocol': 'ALL', 'ports': '6443', 'addresses': {'ipv4': ['10.0.0.0/8']}},"
+	         "{'action': 'ACCEPT', 'protocol': 'TCP', 'ports': '22, 6000-7000',"
+	         " 'addresses': {'ipv4': ['10.1.0.0/16', '192.0.2.0/24']}},"
+	         "{'action': 'DROP', 'protocol': 'TCP', 'ports': '6443', 'addresses': {'ipv4': ['0.0.0.0/0']}}]}");
 	assert_json(json_kept(firewall_admits(rules, 6443)), "['192.0.2.0/24', '::/0']");
 	assert_null(firewall_admits(rules, 22));
 }

@@ -1,4 +1,5 @@
-/* LinodeCluster and LinodeFirewall: upstream's ids and tags, and none of its faults. Also runs under ThreadSanitizer. */
+/* LinodeCluster and LinodeFirewall: upstream's ids and tags, and none of its faults. Also runs under ThreadSanitizer.
+ */
 #include "support/harbour.h"
 
 #include <slipway/operations/session.h>
@@ -78,7 +79,8 @@ TEST(a_dropped_reply_is_found_again_by_its_label_and_tag)
 
 TEST(a_supplied_balancer_is_changed_only_once_adopted_and_never_deleted)
 {
-	sandbox_post("/v4/nodebalancers", "{'id': 4101, 'label': 'harbour', 'region': 'us-ord', 'configs': [{'port': 80}]}");
+	sandbox_post("/v4/nodebalancers",
+	             "{'id': 4101, 'label': 'harbour', 'region': 'us-ord', 'configs': [{'port': 80}]}");
 	harbour_declare("default", "{'spec': {'network': {'nodeBalancerID': 4101}}}");
 	assert_contains(RECONCILE(1), "port 6443 is missing");
 	assert_int_equal(sandbox_writes(), 0);
@@ -92,7 +94,8 @@ TEST(a_supplied_balancer_is_changed_only_once_adopted_and_never_deleted)
 
 TEST(a_balancer_with_another_uid_is_left_alone_until_the_operator_consents)
 {
-	sandbox_post("/v4/nodebalancers", "{'id': 4101, 'label': 'harbour', 'region': 'us-ord', 'tags': ['" OTHER_UID "']}");
+	sandbox_post("/v4/nodebalancers",
+	             "{'id': 4101, 'label': 'harbour', 'region': 'us-ord', 'tags': ['" OTHER_UID "']}");
 	harbour_declare("default", "{'spec': {'network': {'nodeBalancerID': 4101}}}");
 	assert_contains(RECONCILE(1), "another UID");
 	assert_contains(harbour_delete(1), "unproven-owner");

@@ -101,7 +101,8 @@ TEST(a_restricted_port_is_never_open_while_it_changes)
 {
 	build_guarded();
 	assert_guarded();
-	const char *changes[] = { "{\"6443\": [\"127.1.0.1\", \"2001:db8::/32\"], \"8132\": [\"127.1.0.0/24\"]}", ONLY_FRIEND };
+	const char *changes[] = { "{\"6443\": [\"127.1.0.1\", \"2001:db8::/32\"], \"8132\": [\"127.1.0.0/24\"]}",
+		                      ONLY_FRIEND };
 	for (int change = 0; change < 2; change++) {
 		harbour_annotate(ANNOTATION_ALLOWED_CIDRS, changes[change]);
 		set_extra_port(CLOUD, change == 0);
@@ -141,11 +142,13 @@ TEST(hand_edits_show_as_open_and_are_repaired)
 {
 	build_guarded();
 	if (CLOUD == &on_linode)
-		sandbox_put(sandbox_path("/v4/networking/firewalls/%d", (int)json_get_int(sandbox_dump(), "firewalls[0].id", 0)),
-		            "{'status': 'disabled'}");
+		sandbox_put(
+		    sandbox_path("/v4/networking/firewalls/%d", (int)json_get_int(sandbox_dump(), "firewalls[0].id", 0)),
+		    "{'status': 'disabled'}");
 	else
-		sandbox_put(sandbox_path("/v1/load-balancers/listeners/%s", json_get_str(sandbox_dump(), "listeners[0].uuid", "")),
-		            "{'allowed_cidrs': []}");
+		sandbox_put(
+		    sandbox_path("/v1/load-balancers/listeners/%s", json_get_str(sandbox_dump(), "listeners[0].uuid", "")),
+		    "{'allowed_cidrs': []}");
 	assert_true(harbour_serves(STRANGER, 6443));
 	assert_contains(assert_run(0, SLIPWAY("endpoint", "show", HARBOUR)), "admits everyone");
 	assert_run(0, SLIPWAY("reconcile", HARBOUR, "--dry-run"));
@@ -198,7 +201,8 @@ TEST(recreate_keeps_the_address_and_survives_a_kill_at_each_step)
 {
 	build_guarded();
 	const char *host = harbour_host();
-	assert_contains(assert_run(1, SLIPWAY("endpoint", "recreate", HARBOUR)), CLOUD == &on_linode ? "gap" : "built first");
+	assert_contains(assert_run(1, SLIPWAY("endpoint", "recreate", HARBOUR)),
+	                CLOUD == &on_linode ? "gap" : "built first");
 	bool killed = true;
 	for (int step = 1; killed; step++) {
 		const char *old = harbour_balancer_id();
@@ -276,7 +280,8 @@ TEST(a_refused_address_stops_the_cluster_and_a_refused_name_does_not)
 	harbour_annotate(ANNOTATION_REVERSE_DNS, "api.example.com");
 	RECONCILE(0);
 	assert_json(json_get(object_condition(harbour_now(), "Ready"), "status"), "'True'");
-	assert_contains(json_get_str(object_condition(harbour_now(), CONDITION_REVERSE_DNS), "message", ""), "No such record");
+	assert_contains(json_get_str(object_condition(harbour_now(), CONDITION_REVERSE_DNS), "message", ""),
+	                "No such record");
 }
 
 TEST(under_another_token_nothing_is_rebuilt_or_released)
@@ -295,7 +300,10 @@ TEST(under_another_token_nothing_is_rebuilt_or_released)
 	assert_string_equal(sandbox_leftovers(), "");
 }
 
-#define ON(cloud, name) { #name " " #cloud, name, harbour_setup, harbour_teardown, (void *)&cloud }
+#define ON(cloud, name)                                                                                                \
+	{                                                                                                                  \
+#name " " #cloud, name, harbour_setup, harbour_teardown, (void *)&cloud                                        \
+	}
 #define ON_BOTH(name) ON(on_linode, name), ON(on_cloudscale, name)
 
 int main(void)

@@ -1,5 +1,6 @@
 support_sources += files(
   'check.c',
+  'harbour.c',
   'lab.c',
   'lab_crds.c',
   'objects.c',

@@ -4,6 +4,10 @@
 #include "../document.h"
 #include "../job.h"
 
+/* endpoint.c */
+extern const Document endpoint_document;
+extern const Action balancer_actions[];
+
 /* inspect.c */
 extern const Document describe_document, yaml_document, secret_document, tree_document, logs_document;
 ActionFn show_owner, copy_name;

@@ -5,6 +5,7 @@ sources += files(
   'error.c',
   'file.c',
   'gate.c',
+  'gzip.c',
   'http/exchange.c',
   'http/loop.c',
   'json.c',

@@ -5,6 +5,12 @@ extern const Command get_command;
 extern const Command describe_command;
 extern const Command reconcile_command;
 extern const Command adopt_command;
+extern const Command user_data_edit_command;
+extern const Command user_data_get_command;
+extern const Command user_data_render_command;
+extern const Command user_data_set_command;
+extern const Command user_data_undo_command;
+extern const Command user_data_validate_command;
 extern const Command endpoint_recreate_command;
 extern const Command endpoint_set_command;
 extern const Command endpoint_show_command;
@@ -22,6 +28,12 @@ const Command *const commands[] = {
 	&describe_command,
 	&reconcile_command,
 	&adopt_command,
+	&user_data_edit_command,
+	&user_data_get_command,
+	&user_data_render_command,
+	&user_data_set_command,
+	&user_data_undo_command,
+	&user_data_validate_command,
 	&endpoint_recreate_command,
 	&endpoint_set_command,
 	&endpoint_show_command,

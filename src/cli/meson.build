@@ -13,6 +13,7 @@ sources += files(
   'commands/journal.c',
   'commands/reconcile.c',
   'commands/serve.c',
+  'commands/user_data.c',
   'help.c',
   'print.c',
   'terminal.c',

@@ -35,6 +35,11 @@ sources += files(
   'settings.c',
   'tables.c',
   'target.c',
+  'user_data/change.c',
+  'user_data/edit.c',
+  'user_data/effect.c',
+  'user_data/history.c',
+  'user_data/source.c',
   'writers.c',
 )
 asset_files += files(

@@ -3,6 +3,8 @@
 
 #include "rules.h"
 
+#include <slipway/base/gzip.h>
+
 #include <string.h>
 
 struct UserData {
@@ -32,10 +34,5 @@ void ignition_decode(cJSON *node);
 /* NULL when it decodes, else what is wrong with it. */
 const char *data_url_decode(const char *url, GString **out);
 char *data_url_encode(const GString *bytes);
-
-bool is_gzip(const GString *bytes);
-GString *gzip_pack(const GString *bytes);
-/* Refuses what unpacks to more than USERDATA_MAX_BYTES. */
-Error *gzip_unpack(const GString *bytes, GString **out);
 
 int count_lines(const char *from, const char *to);

@@ -6,7 +6,6 @@ sources += files(
   'cloud_init.c',
   'data_url.c',
   'findings.c',
-  'gzip.c',
   'ignition.c',
   'jinja.c',
   'multipart.c',

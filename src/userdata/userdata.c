@@ -88,7 +88,7 @@ UserData *userdata_read_kubeadm(const char *name, const char *text, size_t lengt
 	if (file && (!root || json_get(root, "ignition.version") || g_str_has_prefix(text, "#cloud-config"))) {
 		origin_report(
 		    &origin, FINDING_ERROR, 1,
-		    "expected a KubeadmConfig spec, as `slipway user-data get` prints it, since this user-data is made from one");
+		    "expected a KubeadmConfig spec, with keys such as files and preKubeadmCommands: this user-data is made from one");
 	} else if (root) {
 		rules_check((Checker){ .origin = &origin, .file = file, .root = root }, "kubeadm", "root");
 		data->tree = cJSON_DetachItemViaPointer(yaml_documents(file), root);

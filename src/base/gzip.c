@@ -1,4 +1,4 @@
-#include "formats.h"
+#include <slipway/base/gzip.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -27,7 +27,7 @@ Error *gzip_unpack(const GString *bytes, GString **out)
 	g_autoptr(GString) plain = g_string_new(NULL);
 	z_stream stream = { .next_in = (const Bytef *)bytes->str, .avail_in = bytes->len };
 	int status = inflateInit2(&stream, GZIP_WINDOW);
-	while (status == Z_OK && plain->len <= USERDATA_MAX_BYTES) {
+	while (status == Z_OK && plain->len <= GZIP_MAX_BYTES) {
 		Bytef chunk[16384];
 		stream.next_out = chunk;
 		stream.avail_out = sizeof chunk;
@@ -37,8 +37,8 @@ Error *gzip_unpack(const GString *bytes, GString **out)
 			status = inflateReset(&stream); /* gzip files may be joined end to end */
 	}
 	inflateEnd(&stream);
-	if (plain->len > USERDATA_MAX_BYTES)
-		return error_new(ERR_INVALID, "unpacks to more than the limit of %d MiB", USERDATA_MAX_BYTES >> 20);
+	if (plain->len > GZIP_MAX_BYTES)
+		return error_new(ERR_INVALID, "unpacks to more than the limit of %d MiB", GZIP_MAX_BYTES >> 20);
 	if (status != Z_STREAM_END)
 		return error_new(ERR_INVALID,
 		                 is_gzip(bytes) ? "the gzip data is damaged or cut short" : "the data is not gzipped");

@@ -251,5 +251,5 @@ void job_start(Console *console, const JobSpec *spec)
 
 void job_operate(Console *console, const Action *action, cJSON *objects)
 {
-	place_order(console, (Order){ { .title = action->label }, action->operate, objects });
+	place_order(console, (Order){ { .title = action->label, .display = action->argument }, action->operate, objects });
 }

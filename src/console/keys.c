@@ -4,33 +4,33 @@
 
 #include <slipway/operations/adopt.h>
 #include <slipway/operations/change.h>
+#include <slipway/operations/check.h>
 #include <slipway/operations/delete.h>
 #include <slipway/operations/reconcile.h>
 
-#define ONLY(...)                                                                                                      \
-	.kinds = (const char *const[])                                                                                     \
-	{                                                                                                                  \
-		__VA_ARGS__, NULL                                                                                              \
-	}
-
 /* clang-format off */
+#define ONLY(...) .kinds = (const char *const[]){ __VA_ARGS__, NULL }
+#define ON_CLUSTERS ONLY(KIND_CLUSTER, KIND_TENANT_CONTROL_PLANE)
+
 const Action object_actions[] = {
 	{ "r", "reconcile", "Reconcile it now, or wake its controller", .footer = true, .operate = reconcile_object },
 	{ "Ctrl-D", "delete", "Delete it, and drain it until it is gone", .footer = true, .operate = delete_object },
 	{ "d", "describe", "Describe it, with its conditions and Events", .footer = true, .show = &describe_document },
 	{ "y", "yaml", "Show it as YAML", .show = &yaml_document },
+	{ "e", "edit", "Edit it in $VISUAL or $EDITOR", .operate = edit_object },
 	{ "l", "logs", "Read its log, or that of the controller it waits for", .show = &logs_document },
 	{ "p", "pause", "Pause it, or resume it", .operate = pause_or_resume_object },
 	{ "a", "adopt", "Have slipway run its cluster", .operate = adopt_object },
 	{ "J", "owner", "Go to its owner", .run = show_owner },
-	{ "c", "copy", "Copy its name", .run = copy_name },
+	{ "c", "check", "On a cluster: run its checks", ON_CLUSTERS, .operate = check_cluster, .argument = JOB_SCREEN },
+	{ "c Y", "copy", "Copy its name", .run = copy_name },
 	{ "x", "decode", "On a Secret: show its values", .footer = true, ONLY(KIND_SECRET), .show = &secret_document },
 	{ 0 },
 };
 
 /* After a view's own. */
 const Action row_actions[] = {
-	{ "Enter", "tree", "On a cluster: open its live tree", ONLY(KIND_CLUSTER, KIND_TENANT_CONTROL_PLANE), .show = &tree_document },
+	{ "Enter", "tree", "On a cluster: open its live tree", ON_CLUSTERS, .show = &tree_document },
 	{ "Enter", "enter", "On a Namespace: show what is in it", .footer = true, ONLY(KIND_NAMESPACE), .run = enter_namespace },
 	{ "Enter", "describe", "On any other object: describe it", .show = &describe_document },
 	{ 0 },

@@ -31,7 +31,7 @@ typedef struct {
 	Error *(*operate)(Request *request, Ref ref); /* as a job, for each marked row or else the cursor's */
 	const Document *show;                         /* opens it, with the row's item as its args */
 	ActionFn *run;
-	int argument; /* for a run that several rows share */
+	int argument; /* for a run that several rows share; for operate, a JobDisplay */
 } Action;
 
 /* What the console adds to a table. Every one of `tables` has a tab, with or without a View. */

@@ -11,6 +11,7 @@ sources += files(
   'check/wait.c',
   'clusters/table.c',
   'doc.c',
+  'edit.c',
   'editor.c',
   'endpoint/change.c',
   'endpoint/firewall_patch.c',

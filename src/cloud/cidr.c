@@ -73,27 +73,39 @@ static int compare(const char *a, const char *b)
 	return families ? families : strverscmp(a, b);
 }
 
-void cidrs_add(cJSON *set, const char *text)
+static char *spelling_of(const char *text)
 {
 	Range range;
-	g_autofree char *spelled = parse(text, &range) ? spell(masked(range, range.length)) : g_strdup(text);
-	bool last = !set->child || compare(set->child->prev->valuestring, spelled) < 0;
-	int index = 0;
-	for (const cJSON *held = last ? NULL : set->child; held; held = held->next, index++) {
-		int order = compare(held->valuestring, spelled);
-		if (order > 0)
-			cJSON_InsertItemInArray(set, index, json_str(spelled));
-		if (order >= 0)
-			return;
-	}
-	cJSON_AddItemToArray(set, json_str(spelled));
+	return parse(text, &range) ? spell(masked(range, range.length)) : g_strdup(text);
+}
+
+void cidrs_add(cJSON *set, const char *text)
+{
+	g_autofree char *spelled = spelling_of(text);
+	/* Debian's cJSON_InsertItemInArray refuses the middle of a list, so what sorts later is taken off and put back. */
+	g_autoptr(GPtrArray) later = g_ptr_array_new();
+	while (set->child && compare(set->child->prev->valuestring, spelled) > 0)
+		g_ptr_array_add(later, cJSON_DetachItemViaPointer(set, set->child->prev));
+	if (!set->child || compare(set->child->prev->valuestring, spelled) < 0)
+		cJSON_AddItemToArray(set, json_str(spelled));
+	while (later->len)
+		cJSON_AddItemToArray(set, g_ptr_array_steal_index(later, later->len - 1));
+}
+
+static int compare_slots(const void *a, const void *b)
+{
+	return compare(*(char *const *)a, *(char *const *)b);
 }
 
 cJSON *cidrs_from(const cJSON *list)
 {
-	cJSON *set = cJSON_CreateArray();
+	g_autoptr(GPtrArray) sorted = g_ptr_array_new_with_free_func(g_free);
 	JSON_EACH(entry, list, "")
-		cidrs_add(set, json_get_str(entry, "", ""));
+		g_ptr_array_add(sorted, spelling_of(json_get_str(entry, "", "")));
+	g_ptr_array_sort(sorted, compare_slots);
+	cJSON *set = cJSON_CreateArray();
+	ARRAY_EACH(const char, text, sorted)
+		cidrs_add(set, text);
 	return set;
 }
 

@@ -31,6 +31,14 @@ TEST(a_set_is_open_when_it_covers_a_whole_family)
 	            "['10.0.0.9/32', '10.0.0.10/32', '::1/128']");
 }
 
+TEST(a_set_keeps_what_is_added_in_its_middle)
+{
+	cJSON *set = JSON("['10.0.0.1/32', '10.0.0.9/32', '::1/128']");
+	cidrs_add(set, "10.0.0.5");
+	cidrs_add(set, "10.0.0.9");
+	assert_json(set, "['10.0.0.1/32', '10.0.0.5/32', '10.0.0.9/32', '::1/128']");
+}
+
 static cJSON *some_hosts(int count)
 {
 	cJSON *set = cJSON_CreateArray();
@@ -91,6 +99,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cidrs_get_one_spelling_or_are_refused_by_name),
 		cmocka_unit_test(a_set_is_open_when_it_covers_a_whole_family),
+		cmocka_unit_test(a_set_keeps_what_is_added_in_its_middle),
 		cmocka_unit_test(rules_admit_exactly_what_the_ports_allow),
 		cmocka_unit_test(more_rules_than_linode_allows_are_refused),
 		cmocka_unit_test(the_first_matching_rule_wins),

@@ -53,7 +53,7 @@ TEST(machines_are_back_ends_on_every_port_until_they_are_deleted)
 	RECONCILE(0);
 	assert_true(harbour_serves(STRANGER, 6443));
 	assert_true(harbour_serves(STRANGER, 8132));
-	assert_contains(assert_run(0, SLIPWAY("get", "balancers")), "6443,8132  open,open  1/1");
+	assert_contains(assert_run(0, SLIPWAY("get", "balancers")), "6443,8132   open,open   1/1");
 
 	sandbox_clear_log();
 	const char *version = json_get_str(harbour_now(), "metadata.resourceVersion", "");

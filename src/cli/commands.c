@@ -5,6 +5,9 @@ extern const Command get_command;
 extern const Command describe_command;
 extern const Command reconcile_command;
 extern const Command adopt_command;
+extern const Command delete_command;
+extern const Command why_command;
+extern const Command drain_command;
 extern const Command user_data_edit_command;
 extern const Command user_data_get_command;
 extern const Command user_data_render_command;
@@ -28,6 +31,9 @@ const Command *const commands[] = {
 	&describe_command,
 	&reconcile_command,
 	&adopt_command,
+	&delete_command,
+	&why_command,
+	&drain_command,
 	&user_data_edit_command,
 	&user_data_get_command,
 	&user_data_render_command,

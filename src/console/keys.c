@@ -14,6 +14,7 @@
 
 const Action object_actions[] = {
 	{ "r", "reconcile", "Reconcile it now, or wake its controller", .footer = true, .operate = reconcile_object },
+	{ "w", "why", "Say what it waits for, down to the root causes", .footer = true, .show = &why_document },
 	{ "Ctrl-D", "delete", "Delete it, and drain it until it is gone", .footer = true, .operate = delete_object },
 	{ "d", "describe", "Describe it, with its conditions and Events", .footer = true, .show = &describe_document },
 	{ "y", "yaml", "Show it as YAML", .show = &yaml_document },
@@ -43,6 +44,7 @@ const View views[] = {
 
 const Document *const documents[] = {
 	&tree_document,
+	&why_document,
 	&logs_document,
 	&endpoint_document,
 	NULL,

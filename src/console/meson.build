@@ -6,6 +6,7 @@ sources += files(
   'features/endpoint.c',
   'features/inspect.c',
   'features/places.c',
+  'features/why.c',
   'form.c',
   'form_draw.c',
   'frame.c',

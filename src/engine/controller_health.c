@@ -133,36 +133,45 @@ static char *describe(Store *store, const Controller *controller, const cJSON *w
 	return g_string_free(text, false);
 }
 
-Error *controller_health(Store *store, const Controller *controller, ControllerHealth *out, char **evidence)
+static bool lease_live(const cJSON *lease)
 {
-	g_auto(Traces) traces = { 0 };
-	TRY(error_wrap(find_traces(store, controller, &traces), "look for %s", controller->title));
-	const cJSON *lease = newest_lease(traces.leases);
-	bool live = lease && lease_expiry(lease) >= clock_unix();
-	if (lease && !live && !traces.workloads->child)
-		TRY(error_wrap(find_holder(store, lease, traces.workloads), "look for %s", controller->title));
+	return lease && lease_expiry(lease) >= clock_unix();
+}
 
-	const cJSON *workload = traces.workloads->child;
-	JSON_EACH(candidate, traces.workloads, "")
+static Error *find_workload(Store *store, const Controller *controller, Traces *traces, const cJSON **out)
+{
+	TRY(find_traces(store, controller, traces));
+	const cJSON *lease = newest_lease(traces->leases);
+	if (lease && !lease_live(lease) && !traces->workloads->child)
+		TRY(find_holder(store, lease, traces->workloads));
+	*out = traces->workloads->child;
+	JSON_EACH(candidate, traces->workloads, "")
 		if (workload_ready(candidate))
-			workload = candidate;
-
-	if (workload || controller->built_in)
-		*out = (!workload || workload_ready(workload)) && (live || !lease) ? CONTROLLER_HEALTHY : CONTROLLER_UNHEALTHY;
-	else
-		*out = live ? CONTROLLER_HEALTHY : CONTROLLER_ABSENT;
-	if (evidence)
-		*evidence = describe(store, controller, workload, lease);
+			*out = candidate;
 	return NULL;
 }
 
-Error *controller_workloads(Store *store, const Controller *controller, cJSON **out)
+Error *controller_workload(Store *store, const Controller *controller, cJSON **out)
 {
 	g_auto(Traces) traces = { 0 };
-	TRY(error_wrap(find_traces(store, controller, &traces), "look for %s", controller->title));
+	const cJSON *workload = NULL;
+	TRY(error_wrap(find_workload(store, controller, &traces, &workload), "look for %s", controller->title));
+	*out = json_copy(workload);
+	return NULL;
+}
+
+Error *controller_health(Store *store, const Controller *controller, ControllerHealth *out, char **evidence)
+{
+	g_auto(Traces) traces = { 0 };
+	const cJSON *workload = NULL;
+	TRY(error_wrap(find_workload(store, controller, &traces, &workload), "look for %s", controller->title));
 	const cJSON *lease = newest_lease(traces.leases);
-	if (lease && !traces.workloads->child)
-		TRY(error_wrap(find_holder(store, lease, traces.workloads), "look for %s", controller->title));
-	*out = g_steal_pointer(&traces.workloads);
+	bool working = (!workload || workload_ready(workload)) && (!lease || lease_live(lease));
+	if (workload || controller->built_in)
+		*out = working ? CONTROLLER_HEALTHY : CONTROLLER_UNHEALTHY;
+	else
+		*out = lease_live(lease) ? CONTROLLER_HEALTHY : CONTROLLER_ABSENT;
+	if (evidence)
+		*evidence = describe(store, controller, workload, lease);
 	return NULL;
 }

@@ -46,7 +46,7 @@ static const Field finalizer_fields[] = {
 	{ "leaves", TEXT },
 	{ "token", TEXT },
 	{ "cloud", SWITCH },
-	{ "marker", SWITCH },
+	{ "harmless", SWITCH },
 	{ "waits", LIST, wait_fields },
 	{ 0 },
 };
@@ -130,8 +130,10 @@ static FinalizerRow *finalizer_row(const Controller *controller, const cJSON *en
 		.owes = json_get_str(entry, "owes", NULL),
 		.leaves = json_get_str(entry, "leaves", NULL),
 		.token = json_get_str(entry, "token", NULL),
+		.needs = json_get_str(entry, "needs", NULL),
 		.waits = json_get(entry, "waits"),
 		.cloud = json_get_bool(entry, "cloud", json_get(entry, "token") != NULL),
+		.harmless = json_get_bool(entry, "harmless", json_get_bool(entry, "marker", false)),
 		.marker = json_get_bool(entry, "marker", false),
 	};
 	return row;
@@ -203,5 +205,13 @@ const Finalizer *finalizer_named(const Controllers *controllers, const char *kin
 		    (row->formerly && g_pattern_match_simple(row->formerly, name)))
 			return &row->finalizer;
 	}
+	return NULL;
+}
+
+const Finalizer *finalizer_of_kind(const Controllers *controllers, const char *kind)
+{
+	ARRAY_EACH(const FinalizerRow, row, controllers->finalizers)
+		if (str_eq(row->kind, kind) && (!row->finalizer.marker || controller_of_kind(controllers, kind)))
+			return &row->finalizer;
 	return NULL;
 }

@@ -16,6 +16,7 @@ controllers:
         waits: [{ rule: contents }]
         leaves: its contents in etcd, where they cannot be changed and return if the name is used again
       - name: customresourcecleanup.apiextensions.k8s.io
+        kind: CustomResourceDefinition.apiextensions.k8s.io
         waits: [{ rule: instances }]
         leaves: its objects in etcd, out of reach until the definition is installed again
       - name: kubernetes.io/pvc-protection
@@ -52,6 +53,7 @@ controllers:
       - ClusterResourceSet.addons.cluster.x-k8s.io
     finalizers:
       - name: cluster.cluster.x-k8s.io
+        kind: Cluster.cluster.x-k8s.io
         waits:
           - { members: MachineDeployment.cluster.x-k8s.io }
           - { members: MachinePool.cluster.x-k8s.io }
@@ -63,21 +65,30 @@ controllers:
         owes: delete its workers, its control plane and its infrastructure, in turn
         leaves: children that are collected in no order, and then stick for want of their Cluster
       - name: cluster.x-k8s.io/machinedeployment
+        kind: MachineDeployment.cluster.x-k8s.io
+        needs: Cluster.cluster.x-k8s.io
         waits: [{ owned: MachineSet.cluster.x-k8s.io }]
         owes: delete its MachineSets
       - name: cluster.x-k8s.io/machineset
+        kind: MachineSet.cluster.x-k8s.io
+        needs: Cluster.cluster.x-k8s.io
         waits: [{ owned: Machine.cluster.x-k8s.io }]
         owes: delete its Machines
       - name: machine*.topology.cluster.x-k8s.io
+        harmless: true
         owes: delete the templates that nothing else uses
         leaves: unused templates
       - name: machine.cluster.x-k8s.io
+        kind: Machine.cluster.x-k8s.io
+        needs: Cluster.cluster.x-k8s.io
         waits:
           - { reference: spec.infrastructureRef }
           - { reference: spec.bootstrap.configRef, stage: 1 }
         owes: drain its Node, then delete its instance, its bootstrap data and the Node
         leaves: a stale Node and etcd member, and an instance that its provider then ignores
       - name: machinepool.cluster.x-k8s.io
+        kind: MachinePool.cluster.x-k8s.io
+        needs: Cluster.cluster.x-k8s.io
         waits:
           - { reference: spec.template.spec.infrastructureRef }
           - { reference: spec.template.spec.bootstrap.configRef }
@@ -102,6 +113,8 @@ controllers:
     kinds: [KubeadmControlPlane.controlplane.cluster.x-k8s.io]
     finalizers:
       - name: kubeadm.controlplane.cluster.x-k8s.io
+        kind: KubeadmControlPlane.controlplane.cluster.x-k8s.io
+        needs: Cluster.cluster.x-k8s.io
         waits:
           - { rule: workers }
           - { owned: Machine.cluster.x-k8s.io, stage: 1 }
@@ -125,6 +138,7 @@ controllers:
       - name: linodecluster.infrastructure.cluster.x-k8s.io
         formerly: &before-v0-4 infrastructure.cluster.x-k8s.io/v1alpha?
         kind: LinodeCluster.infrastructure.cluster.x-k8s.io
+        needs: Cluster.cluster.x-k8s.io
         token: apiToken
         waits:
           - members: LinodeMachine.infrastructure.cluster.x-k8s.io
@@ -135,6 +149,7 @@ controllers:
       - name: linodemachine.infrastructure.cluster.x-k8s.io
         formerly: *before-v0-4
         kind: LinodeMachine.infrastructure.cluster.x-k8s.io
+        needs: Machine.cluster.x-k8s.io
         token: apiToken
         owes: delete its instance
         leaves: the instance running, with no record of it
@@ -195,10 +210,12 @@ controllers:
       - CloudscaleMachine.infrastructure.cluster.x-k8s.io
     finalizers:
       - name: cloudscalecluster.infrastructure.cluster.x-k8s.io
+        kind: CloudscaleCluster.infrastructure.cluster.x-k8s.io
         token: token
         owes: delete its load balancer, floating IP and networks
         leaves: its load balancer and floating IP, with no record of them
       - name: cloudscalemachine.infrastructure.cluster.x-k8s.io
+        kind: CloudscaleMachine.infrastructure.cluster.x-k8s.io
         token: token
         owes: delete its server
         leaves: the server running, with no record of it
@@ -216,17 +233,19 @@ controllers:
     kinds: [TenantControlPlane.kamaji.clastix.io, DataStore.kamaji.clastix.io]
     finalizers:
       - name: finalizer.kamaji.clastix.io
+        kind: TenantControlPlane.kamaji.clastix.io
         cloud: true
         owes: drop the tenant's schema and user from its DataStore
         leaves: all the tenant's data, its Secrets too, and a working login in the DataStore
       - name: finalizer.kamaji.clastix.io/soot
-        owes: stop the tenant's controllers
+        harmless: true
       - name: finalizer.kamaji.clastix.io/datastore-secret
         marker: true
         waits: [{ owner: TenantControlPlane.kamaji.clastix.io }]
         leaves: a tenant that cannot be removed from its DataStore
       - name: kamaji.clastix.io/TenantControlPlane
-        waits: [{ users: TenantControlPlane.kamaji.clastix.io, by: status.storage.dataStoreName }, { rule: used-by }]
+        harmless: true
+        waits: [{ rule: tenants }]
         leaves: tenants that can neither be reconciled nor deleted
 
   - id: cosi
@@ -241,8 +260,11 @@ controllers:
     finalizers:
       # The driver takes this one off, but only after the controller has deleted the Bucket.
       - name: cosi.objectstorage.k8s.io/bucketclaim-protection
+        kind: BucketClaim.objectstorage.k8s.io
         marker: true
-        waits: [{ named: Bucket.objectstorage.k8s.io, by: status.bucketName }]
+        waits:
+          - { named: Bucket.objectstorage.k8s.io, by: status.bucketName }
+          - { named: Bucket.objectstorage.k8s.io, by: metadata.uid, prefix: bucket- }
         owes: delete its Bucket
         leaves: the Bucket and its data
       - name: objectstorage.k8s.io/protection
@@ -268,11 +290,13 @@ controllers:
     perDriver: true
     finalizers:
       - name: cosi.objectstorage.k8s.io/bucket-protection
+        kind: Bucket.objectstorage.k8s.io
         formerly: cosi.objectstorage.k8s.io/bucketaccess-bucket-protection
         cloud: true
         owes: delete the bucket, unless its policy is Retain
         leaves: the bucket and its data, billed
       - name: cosi.objectstorage.k8s.io/bucketaccess-protection
+        kind: BucketAccess.objectstorage.k8s.io
         cloud: true
         owes: revoke its key and delete its Secret
         leaves: a storage key that still works

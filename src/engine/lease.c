@@ -1,6 +1,7 @@
 #include "lease.h"
 
 #include <slipway/base/clock.h>
+#include <slipway/engine/engine.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -186,4 +187,22 @@ Error *lease_update(Lease *lease, bool wanted, Tenure *tenure)
 	if (!wanted)
 		return release(lease, tenure);
 	return clock_ms() < tenure->next_ms ? NULL : hold(lease, lease->held, tenure);
+}
+
+Error *engine_is_led(Engine *engine, bool *out)
+{
+	Store *store = engine_parts(engine)->store;
+	g_autoptr(cJSON) record = NULL;
+	if (store_info(store)->local) {
+		Tenure tenure = { 0 };
+		Lease *lease = lease_new(store, NULL, NULL);
+		Error *err = update_file_lock(lease, false, &tenure);
+		lease_free(lease);
+		*out = err || *tenure.holder;
+		return err;
+	}
+	TRY(store_find(store, LEASE_REF, &record));
+	*out = *json_get_str(record, "spec.holderIdentity", "") &&
+	       clock_parse(json_get_str(record, "spec.renewTime", NULL)) + DURATION_S >= clock_unix();
+	return NULL;
 }

@@ -23,8 +23,7 @@ static GPtrArray *our_finalizers(const Walk *walk)
 	GPtrArray *ours = g_ptr_array_new_with_free_func(g_free);
 	JSON_EACH(held, walk->pass.object, "metadata.finalizers") {
 		const char *name = json_get_str(held, "", "");
-		if (str_eq(name, reconciler->finalizer) ||
-		    (reconciler->old_finalizers && g_strv_contains(reconciler->old_finalizers, name)))
+		if (reconciler_removes(reconciler, name))
 			g_ptr_array_add(ours, g_strdup(name));
 	}
 	return ours;

@@ -93,3 +93,23 @@ Error *pass_journal(Pass *pass, const char *action, Ref ref, const cJSON *before
 	g_ptr_array_add(((Walk *)pass)->journal_ids, id);
 	return NULL;
 }
+
+Error *pass_delete_part(Pass *pass, const char *path)
+{
+	g_autoptr(cJSON) part = NULL, left = NULL;
+	TRY(store_find(pass->store, object_follow(pass->object, path), &part));
+	const char *cluster = object_cluster_name(part);
+	if (!part || (cluster && !str_eq(cluster, object_cluster_name(pass->object))))
+		return NULL;
+	if (!object_deleting(part))
+		TRY(store_delete(pass->store, object_ref(part), object_uid(part), DELETE_BACKGROUND));
+	TRY(store_find(pass->store, object_ref(part), &left));
+	return left ? error_new(ERR_WAITING, "%s %s is being deleted", kind_name(object_kind(part)), object_name(part))
+	            : NULL;
+}
+
+bool reconciler_removes(const Reconciler *reconciler, const char *finalizer)
+{
+	return str_eq(finalizer, reconciler->finalizer) ||
+	       (reconciler->old_finalizers && g_strv_contains(reconciler->old_finalizers, finalizer));
+}

@@ -180,27 +180,6 @@ static Error *await_workers(Pass *pass)
 	return await_counts(pass, count_workers(pass, &groups));
 }
 
-static bool belongs(const Pass *pass, const cJSON *object)
-{
-	const char *cluster = object_cluster_name(object);
-	return !cluster || str_eq(cluster, pass->ref.name);
-}
-
-/* Deletes the object that the Cluster refers to, and waits until it is gone. */
-static Error *remove_part(Pass *pass, const char *path)
-{
-	g_autoptr(cJSON) part = NULL;
-	TRY(store_find(pass->store, object_follow(pass->object, path), &part));
-	if (!part || !belongs(pass, part))
-		return NULL;
-	if (!object_deleting(part))
-		TRY(store_delete(pass->store, object_ref(part), object_uid(part), DELETE_BACKGROUND));
-	g_autoptr(cJSON) left = NULL;
-	TRY(store_find(pass->store, object_ref(part), &left));
-	return left ? error_new(ERR_WAITING, "%s %s is being deleted", kind_name(object_kind(part)), object_name(part))
-	            : NULL;
-}
-
 static bool has_controlling_owner(const cJSON *object)
 {
 	JSON_EACH(owner, object, "metadata.ownerReferences")
@@ -243,7 +222,7 @@ static Error *remove_control_plane(Pass *pass)
 {
 	if (!pass->deleting)
 		return NULL;
-	TRY(remove_part(pass, "spec.controlPlaneRef"));
+	TRY(pass_delete_part(pass, "spec.controlPlaneRef"));
 	g_autoptr(GString) left = g_string_new(NULL);
 	TRY(remove_members(pass, KIND_MACHINE, "," LABEL_CONTROL_PLANE, left));
 	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : NULL;
@@ -251,7 +230,7 @@ static Error *remove_control_plane(Pass *pass)
 
 static Error *remove_infrastructure(Pass *pass)
 {
-	return remove_part(pass, "spec.infrastructureRef");
+	return pass_delete_part(pass, "spec.infrastructureRef");
 }
 
 static cJSON *counts_to_json(Counts counts)

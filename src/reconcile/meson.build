@@ -2,6 +2,8 @@ sources += files(
   'account/account.c',
   'account/claims.c',
   'account/owned.c',
+  'cleanups/cluster_api.c',
+  'cleanups/linode.c',
   'cluster.c',
   'endpoint/access.c',
   'endpoint/address.c',

@@ -2,15 +2,27 @@
 
 extern const Reconciler cloudscale_cluster_reconciler;
 extern const Reconciler cluster_reconciler;
+extern const Reconciler cluster_resource_set_reconciler;
 extern const Reconciler linode_cluster_reconciler;
 extern const Reconciler linode_firewall_reconciler;
+extern const Reconciler linode_placement_group_reconciler;
+extern const Reconciler linode_storage_bucket_reconciler;
+extern const Reconciler linode_storage_key_reconciler;
+extern const Reconciler linode_vpc_reconciler;
+extern const Reconciler machine_pool_reconciler;
 
 /* clang-format off */
 const Reconciler *const reconcilers[] = {
 	&cloudscale_cluster_reconciler,
 	&cluster_reconciler,
+	&cluster_resource_set_reconciler,
 	&linode_cluster_reconciler,
 	&linode_firewall_reconciler,
+	&linode_placement_group_reconciler,
+	&linode_storage_bucket_reconciler,
+	&linode_storage_key_reconciler,
+	&linode_vpc_reconciler,
+	&machine_pool_reconciler,
 	NULL,
 };
 /* clang-format on */

@@ -22,9 +22,11 @@ typedef struct {
 	const char *owes;   /* completes "It must first ...", or NULL */
 	const char *leaves; /* completes "Forcing leaves ...", or NULL */
 	const char *token;  /* the key that its clean-up needs in the Secret of spec.credentialsRef, or NULL */
+	const char *needs;  /* the kind of the owner without which its controller ignores the object, or NULL */
 	const cJSON *waits; /* what must be gone before it comes off */
 	bool cloud;         /* its clean-up calls a service that can refuse */
-	bool marker;        /* it owes only its waits, and no controller removes it once they are over */
+	bool harmless;      /* once its waits are over, drain may remove it for a controller that is not there */
+	bool marker;        /* harmless, and removed only in the course of cleaning up what it waits for */
 } Finalizer;
 
 /* settings may be NULL, and is not kept. */
@@ -35,10 +37,12 @@ void controllers_free(Controllers *controllers);
 const Controller *controller_of_kind(const Controllers *controllers, const char *kind);
 /* What is known of a finalizer on an object of this kind, or NULL. */
 const Finalizer *finalizer_named(const Controllers *controllers, const char *kind, const char *name);
+/* The finalizer that its own controller puts on objects of this kind, or NULL. */
+const Finalizer *finalizer_of_kind(const Controllers *controllers, const char *kind);
 
 typedef enum { CONTROLLER_ABSENT, CONTROLLER_UNHEALTHY, CONTROLLER_HEALTHY } ControllerHealth;
 
 /* From fresh reads. An error, such as a missing permission, means that it is unknown. evidence may be NULL. */
 Error *controller_health(Store *store, const Controller *controller, ControllerHealth *out, char **evidence);
-/* Its Deployments and DaemonSets, as a JSON list. */
-Error *controller_workloads(Store *store, const Controller *controller, cJSON **out);
+/* Its Deployment or DaemonSet, a ready one if there are several; *out stays NULL when there is none. */
+Error *controller_workload(Store *store, const Controller *controller, cJSON **out);

@@ -44,6 +44,8 @@ typedef struct {
 	int busy; /* objects in a pass or due for one */
 } EngineState;
 EngineState engine_state(Engine *engine);
+/* Whether any slipway leads in this store, asked of the store: the engine need not have started. */
+Error *engine_is_led(Engine *engine, bool *out);
 
 /* Queues a pass, if it leads. */
 void engine_wake(Engine *engine, Ref ref);

@@ -58,6 +58,9 @@ typedef struct {
 	void (*survey)(Engine *engine);
 } Reconciler;
 
+/* Does its clean-up satisfy this finalizer? */
+bool reconciler_removes(const Reconciler *reconciler, const char *finalizer);
+
 /* One walk over one object, on one thread. */
 struct Pass {
 	Engine *engine;
@@ -77,6 +80,8 @@ struct Pass {
 
 /* Takes a merge patch for the object's metadata or spec, and sends it if it changes anything. */
 Error *pass_patch(Pass *pass, cJSON *patch);
+/* Deletes what the reference at path names, unless that is another cluster's, and waits until it is gone. */
+Error *pass_delete_part(Pass *pass, const char *path);
 /* What the running step found, shown beside its name: "NodeBalancer 4101 at 192.0.2.14". Describe the state and not
  * the action, so that an idle pass says the same and writes nothing. */
 void pass_note(Pass *pass, const char *fmt, ...) G_GNUC_PRINTF(2, 3);

@@ -4,6 +4,13 @@
 
 #include <slipway/operations/request.h>
 
+typedef struct {
+	bool delete;       /* begin the deletion, if nothing has */
+	bool release;      /* let go of what is paused, without touching the cloud */
+	const char *token; /* in place of a missing Secret, or NULL */
+} DrainOptions;
+
+Error *drain_with(Request *request, Ref ref, const DrainOptions *options);
 Error *delete_object(Request *request, Ref ref);
 /* Refuses an object that is not being deleted. */
 Error *drain_object(Request *request, Ref ref);

@@ -7,6 +7,8 @@
 #include <slipway/cloud/inventory.h>
 #include <slipway/engine/engine.h>
 
+/* Set before the Secret is let go, to the object's UID: everything in the cloud is confirmed gone. */
+#define ANNOTATION_CLEANED "slipway.dev/cleaned"
 #define ANNOTATION_FINGERPRINT "slipway.dev/token-fingerprint"
 /* On a Cluster, its own UID: the operator adopted this very object, and with it resources that bear an earlier UID. */
 #define ANNOTATION_ADOPTED "slipway.dev/adopted"
@@ -25,9 +27,9 @@ typedef struct {
 	bool certain; /* it is the account that made the object's resources, so a 404 proves absence */
 } Account;
 
-/* By `token` unless NULL; else the object's credentialsRef; else a machine's cluster's; else, for an observed
- * object, its controller's Secret; else our own token. It reads the store, and not the cloud. A Secret that is named
- * but missing is ERR_NOT_FOUND. gate is as for cloud_open. */
+/* By `token` unless NULL ("" is our own); else the object's credentialsRef; else a machine's cluster's; else, for an
+ * observed object, its controller's Secret; else our own token. It reads the store, and not the cloud. A Secret that is
+ * named but missing is ERR_NOT_FOUND. gate is as for cloud_open. */
 Error *account_open(Engine *engine, Store *store, Gate *gate, const cJSON *object, const char *token, Account **out);
 void account_free(Account *account);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Account, account_free)
@@ -41,6 +43,9 @@ extern const char *const linode_old_finalizers[];
 Error *account_can_serve(Engine *engine, const cJSON *object);
 /* Include it first in a table: it holds the object's own credentialsRef Secret by a finalizer, and lets go last. */
 extern const Step account_steps[];
+/* That finalizer, "KIND.GROUP/NAMESPACE.NAME", cut short after the slash if need be. The caller frees it. */
+char *secret_finalizer(Ref user);
+#define LONGEST_FINALIZER_NAME 63
 
 typedef void AccountFn(Account *account, const GPtrArray *entries, void *data);
 /* Groups cache entries by account, reading each Secret once, and calls `each` for every group. Entries whose account

@@ -12,6 +12,9 @@ extern const Action balancer_actions[];
 extern const Document describe_document, yaml_document, secret_document, tree_document, logs_document;
 ActionFn show_owner, copy_name;
 
+/* why.c */
+extern const Document why_document;
+
 /* places.c */
 ActionFn switch_tab, step_tab, previous_view, show_all_namespaces, enter_namespace, pick_namespace;
 /* With no name, it offers them all. */

@@ -111,10 +111,10 @@ Error *inspect_logs(Request *request, Ref ref, bool whole, Doc *doc)
 	if (!controller)
 		return error_new(ERR_FAILED, "slipway knows no controller for a %s; `controllers` in the settings can name one",
 		                 kind_name(ref.kind));
-	g_autoptr(cJSON) workloads = NULL;
-	TRY(controller_workloads(request->store, controller, &workloads));
-	if (workloads->child)
-		return add_workload(request, workloads->child, whole ? NULL : ref.name, doc);
+	g_autoptr(cJSON) workload = NULL;
+	TRY(controller_workload(request->store, controller, &workload));
+	if (workload)
+		return add_workload(request, workload, whole ? NULL : ref.name, doc);
 	RunBy run_by;
 	TRY(object_run_by(request, object, &run_by));
 	if (run_by == RUN_BY_SLIPWAY)

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SECRET_POLL_MS = 5000, LONGEST_FINALIZER_NAME = 63 };
+enum { SECRET_POLL_MS = 5000 };
 
 /* Where an account's token comes from. Objects with equal routes share an account. */
 typedef struct {
@@ -101,7 +101,8 @@ static Error *route_open(Engine *engine, Store *store, Gate *gate, const Route *
 	g_autoptr(Account) account = g_new0(Account, 1);
 	g_autoptr(GString) stored = NULL;
 	if (token) {
-		account->source = g_strdup("the token that was given");
+		token = *token ? token : NULL;
+		account->source = g_strdup(token ? "the token that was given" : "slipway's own token");
 	} else if (route->secret) {
 		TRY(referenced_token(store, route, &stored));
 		account->source = g_strdup(ref_text(*route->secret).text);
@@ -264,7 +265,7 @@ void accounts_each(Engine *engine, Gate *gate, const GPtrArray *entries, Account
 			each(group->account, group->entries, data);
 }
 
-static char *secret_finalizer(Ref user)
+char *secret_finalizer(Ref user)
 {
 	g_autofree char *kind = g_ascii_strdown(user.kind, -1);
 	g_autofree char *name = g_strjoin(".", user.namespace, user.name, NULL);

@@ -3,8 +3,6 @@
 
 #include <slipway/reconcile/account.h>
 
-/* Set before the Secret is let go, to the object's UID: everything in the cloud is confirmed gone. */
-#define ANNOTATION_CLEANED "slipway.dev/cleaned"
 /* Precedes a fingerprint under which nothing was made, since the cloud refused. */
 #define FINGERPRINT_UNUSED "unused-"
 

@@ -1,0 +1,37 @@
+/* The live tree of what an object waits for. */
+#include "features.h"
+
+#include <slipway/operations/delete.h>
+#include <slipway/operations/why.h>
+
+static Error *make(Request *request, Ref ref, G_GNUC_UNUSED const cJSON *args, Doc *doc)
+{
+	g_autoptr(Error) err = why_explain(request, ref, doc, NULL);
+	if (!error_is(err, ERR_NOT_FOUND))
+		return g_steal_pointer(&err);
+	doc_mark(doc, 0, TONE_GOOD, "%s is gone.", ref_text(ref).text);
+	return NULL;
+}
+
+static Error *run_drain(Request *request, Ref ref, G_GNUC_UNUSED cJSON *args)
+{
+	return drain_object(request, ref);
+}
+
+/* Wherever the cursor is, the whole deletion is drained, since its order matters. */
+static void drain_subject(Console *console, const Target *target)
+{
+	job_start(console, &(JobSpec){ .title = "drain", .ref = target->subject, .run = run_drain });
+}
+
+const Document why_document = {
+	.name = "why",
+	.make = make,
+	.every_s = 10,
+	.actions =
+	    (const Action[]){
+	        { "Enter", "drain", "Finish the deletion: show the plan, ask once, and clean up", .footer = true,
+	          .run = drain_subject },
+	        { 0 },
+	    },
+};

@@ -1,0 +1,236 @@
+/* Before and after the rounds: what will go, the plan, the one question, and what is still billed. */
+#include "drain.h"
+#include "why.h"
+
+#define NAMES_SHOWN 3
+
+static void brief_clear(Brief *brief)
+{
+	g_free(brief->root_uid);
+	cJSON_Delete(brief->dependents);
+	g_hash_table_unref(brief->tokens);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Brief, brief_clear)
+
+/* The owner references that lead to a dependent go with its owners, so an unfinished run's record is the only trace. */
+static Error *recall(Request *request, Brief *brief)
+{
+	g_autoptr(cJSON) entries = NULL;
+	const cJSON *latest = NULL;
+	TRY(journal_read(request->session->journal, &entries));
+	JSON_EACH(entry, entries, "")
+		if (json_get(entry, "detail.dependents") && json_is(entry, "location", request->session->info->location) &&
+		    json_is(entry, "detail.kind", brief->root.kind) && json_is(entry, "name", brief->root.name) &&
+		    str_eq(json_get_str(entry, "namespace", ""), brief->root.namespace))
+			latest = entry;
+	if (!latest || json_is(latest, "outcome", "done") ||
+	    (brief->root_uid && !json_is(latest, "detail.uid", brief->root_uid)))
+		return NULL;
+	str_replace(&brief->root_uid, g_strdup(json_get_str(latest, "detail.uid", "")));
+	JSON_EACH(dependent, latest, "detail.dependents")
+		cJSON_AddItemToArray(brief->dependents, json_copy(dependent));
+	return NULL;
+}
+
+static cJSON *dependent_json(const Node *node)
+{
+	Ref secret = credentials_secret(node->object);
+	bool collected = node->parent && g_ptr_array_find(node->parent->collected, node, NULL);
+	return JSON_OBJECT({ "kind", json_str(node->ref.kind) }, { "namespace", json_str(node->ref.namespace) },
+	                   { "name", json_str(node->ref.name) }, { "uid", json_str(node->uid) },
+	                   { "collected", collected ? json_bool(true) : NULL },
+	                   { "secret.namespace", secret.name ? json_str(secret.namespace) : NULL },
+	                   { "secret.name", json_str(secret.name) });
+}
+
+static Error *record_dependents(Graph *graph, Brief *brief)
+{
+	g_autoptr(GHashTable) recorded = g_hash_table_new(g_str_hash, g_str_equal);
+	JSON_EACH(dependent, brief->dependents, "") {
+		Node *node = NULL;
+		TRY(graph_add(graph, dependent_ref(dependent), &node));
+		if (node && json_is(dependent, "uid", node->uid))
+			node_doom(node);
+		g_hash_table_add(recorded, (char *)json_get_str(dependent, "uid", ""));
+	}
+	graph_collect(graph);
+	ARRAY_EACH(const Node, node, graph->nodes)
+		if (node->doomed && !g_hash_table_contains(recorded, node->uid))
+			cJSON_AddItemToArray(brief->dependents, dependent_json(node));
+	return NULL;
+}
+
+/* With nobody to ask, the operator's token is the one that slipway was started with. */
+static Error *find_token(Request *request, const Brief *brief, const char *fault, char **out)
+{
+	if (brief->options.token || !request->face->ask_secret || request->options.yes || request->options.dry_run) {
+		*out = g_strdup(brief->options.token ?: "");
+		return NULL;
+	}
+	g_autofree char *prompt = g_strdup_printf("%s. A token for the same account, which is not stored", fault);
+	return request->face->ask_secret(request->face->data, prompt, out);
+}
+
+static Error *read_bills(Request *request, Graph *graph, Brief *brief, Bills *bills)
+{
+	ARRAY_EACH(const Node, node, graph->nodes) {
+		const char *token = NULL;
+		if (!node->doomed)
+			continue;
+		ARRAY_EACH(const Hold, hold, node->holds) {
+			const char *fault = token_fault(graph, node, hold);
+			char *given = NULL;
+			if (fault && !brief->options.release && !g_hash_table_contains(brief->tokens, fault)) {
+				TRY(find_token(request, brief, fault, &given));
+				g_hash_table_insert(brief->tokens, g_strdup(fault), given);
+			}
+			token = fault ? g_hash_table_lookup(brief->tokens, fault) : token;
+		}
+		bills_of(bills, graph, node, token);
+	}
+	return NULL;
+}
+
+static void plan_objects(Doc *doc, const Graph *graph)
+{
+	g_autoptr(GPtrArray) kinds = g_ptr_array_new();
+	ARRAY_EACH(const Node, node, graph->nodes)
+		if (node->doomed && !g_ptr_array_find(kinds, node->ref.kind, NULL))
+			g_ptr_array_add(kinds, (char *)node->ref.kind);
+	g_autoptr(GString) text = g_string_new(NULL);
+	ARRAY_EACH(const char, kind, kinds) {
+		g_autoptr(GString) names = g_string_new(NULL);
+		int count = 0;
+		ARRAY_EACH(const Node, node, graph->nodes)
+			if (node->doomed && node->ref.kind == kind && ++count <= NAMES_SHOWN)
+				g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", node->ref.name);
+		if (count > NAMES_SHOWN)
+			g_string_append_printf(names, " and %d more", count - NAMES_SHOWN);
+		g_string_append_printf(text, "%s%s %s", text->len ? "; " : "", kind_name(kind), names->str);
+	}
+	doc_add(doc, 0, TONE_PLAIN, "These go: %s.", text->len ? text->str : "nothing more");
+}
+
+static void plan_cloud(Doc *doc, const Brief *brief, const Bills *bills)
+{
+	g_autofree char *billed = bills_text(bills_all(bills));
+	if (billed)
+		doc_add(doc, 0, TONE_WARN,
+		        brief->options.release ? "In the cloud, where what is paused stays: %s." : "In the cloud: %s.", billed);
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, brief->tokens);
+	for (char *fault, *token; g_hash_table_iter_next(&each, (void **)&fault, (void **)&token);)
+		doc_mark(doc, 0, TONE_WARN, "%s, so %s is used", fault,
+		         *token ? "the token that you gave" : "slipway's own token");
+}
+
+static Error *plan_moves(Doc *doc, Request *request, const Brief *brief)
+{
+	g_autoptr(Request) rehearsal = request_rehearsal(request);
+	g_autoptr(Error) outcome = drain_run(rehearsal, brief);
+	ARRAY_EACH(const char, risk, request_risks(rehearsal))
+		doc_mark(doc, 0, TONE_WARN, "Only with consent to %s", risk);
+	if (outcome)
+		doc_mark(doc, 0, TONE_BAD, "%s", outcome->message);
+	if (rehearsal->gate.writes->len)
+		doc_add(doc, 0, TONE_HEADING, "slipway will:");
+	ARRAY_EACH(const char, write, rehearsal->gate.writes)
+		doc_mark(doc, 1, TONE_PLAIN, "%s", write);
+	return request_wait(request, 0);
+}
+
+static Error *confirm(Request *request, Graph *graph, const Brief *brief, const Bills *bills, bool begins)
+{
+	g_autoptr(Doc) plan = doc_new();
+	plan_objects(plan, graph);
+	plan_cloud(plan, brief, bills);
+	doc_add_unread(plan, graph);
+	if (!request->options.dry_run)
+		TRY(plan_moves(plan, request, brief));
+	bool large = str_eq(brief->root.kind, KIND_CLUSTER) || str_eq(brief->root.kind, KIND_NAMESPACE) ||
+	             str_eq(brief->root.kind, KIND_CRD);
+	bool unpauses = !brief->options.release && brief->paused;
+	g_autofree char *title = g_strdup_printf("%s %s?", begins ? "Delete" : "Drain", ref_text(brief->root).text);
+	return request_confirm(request,
+	                       &(Question){ title, plan, large && (begins || unpauses) ? brief->root.name : NULL });
+}
+
+static Error *journal(Request *request, const Brief *brief, const Bills *bills, const Node *root)
+{
+	g_autoptr(cJSON) detail = JSON_OBJECT({ "kind", json_str(brief->root.kind) }, { "uid", json_str(brief->root_uid) },
+	                                      { "dependents", json_copy(brief->dependents) });
+	ARRAY_EACH(const Bill, bill, bills_all(bills))
+		json_set(detail, "cloud[]",
+		         json_strf("%s %s of %s", item_noun(bill->cloud, bill->type), bill->id, ref_text(*bill->owner).text));
+	return request_journal(request, brief->options.delete ? "delete" : "drain", brief->root, root ? root->object : NULL,
+	                       detail);
+}
+
+static Error *remove_bypass(Request *request, const Node *root)
+{
+	g_autofree char *title = g_strdup_printf("Remove the bypass that a drain left in %s?", ref_text(root->ref).text);
+	TRY(request_confirm(request, &(Question){ .title = title }));
+	TRY(request_journal(request, "remove bypass", root->ref, root->object, NULL));
+	return bypass_close_all(request);
+}
+
+static Error *see_through(Request *request, const Brief *brief, Bills *bills)
+{
+	Error *outcome = drain_run(request, brief);
+	g_autoptr(Error) unclosed = bypass_close_all(request);
+	if (unclosed && !error_is(unclosed, ERR_CANCELLED))
+		request_say(request, TONE_WARN, "A webhook bypass may be left: %s", unclosed->message);
+	if (request->options.dry_run || error_is(outcome, ERR_CANCELLED))
+		return outcome;
+	g_autoptr(Doc) ending = doc_new();
+	if (!outcome)
+		doc_mark(ending, 0, TONE_GOOD, "%s is gone, with all that depended on it", ref_text(brief->root).text);
+	bills_report_left(bills, ending);
+	request_show(request, ending);
+	return outcome;
+}
+
+Error *drain_with(Request *request, Ref ref, const DrainOptions *options)
+{
+	g_autoptr(Findings) findings = findings_new();
+	g_autoptr(Graph) graph = graph_new(request, findings);
+	g_autoptr(Bills) bills = bills_new(request->session);
+	Node *root = NULL;
+	TRY(graph_add(graph, ref, &root));
+	bool begins = root && !root->deleting;
+	if (begins && !options->delete &&configuration_has_bypass(root->object))
+		return remove_bypass(request, root);
+	if (begins && !options->delete)
+		return error_new(ERR_FAILED, "%s is not being deleted, so there is nothing to drain", ref_text(root->ref).text);
+
+	g_auto(Brief) brief = {
+		.root = root ? root->ref : ref,
+		.root_uid = root ? g_strdup(root->uid) : NULL,
+		.options = *options,
+		.dependents = cJSON_CreateArray(),
+		.tokens = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+	};
+	TRY(recall(request, &brief));
+	if (!brief.root_uid)
+		return error_new(ERR_NOT_FOUND, "%s does not exist", ref_text(ref).text);
+	if (root)
+		node_doom(root);
+	if (begins)
+		TRY(request_check_writers(request, root->object, NULL));
+	TRY(record_dependents(graph, &brief));
+	TRY(pause_choose(request, graph, &brief));
+	TRY(read_bills(request, graph, &brief, bills));
+	TRY(confirm(request, graph, &brief, bills, begins));
+	TRY(journal(request, &brief, bills, root));
+	return see_through(request, &brief, bills);
+}
+
+Error *delete_object(Request *request, Ref ref)
+{
+	return drain_with(request, ref, &(DrainOptions){ .delete = true });
+}
+
+Error *drain_object(Request *request, Ref ref)
+{
+	return drain_with(request, ref, &(DrainOptions){ 0 });
+}

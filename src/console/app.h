@@ -87,6 +87,7 @@ ActionFn screen_back, screen_back_or_quit, screen_refresh;
 
 /* frame.c */
 void frame_draw(Console *console);
+bool table_has_tab(const Table *table);
 /* A key and its label, if there is room for both. */
 void frame_hint(Pen *pen, const char *key, const char *label);
 
@@ -144,4 +145,4 @@ extern const ConsoleCommand console_commands[];
 ActionFn command_prompt;
 
 /* help.c */
-extern const Document help_document;
+ActionFn help_open;

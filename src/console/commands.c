@@ -77,7 +77,7 @@ static void switch_theme(Console *console, const char *name)
 
 static void show_help(Console *console, G_GNUC_UNUSED const char *argument)
 {
-	document_open(console, &help_document, (Ref){ 0 }, NULL);
+	help_open(console, NULL);
 }
 
 static void quit(Console *console, G_GNUC_UNUSED const char *argument)

@@ -23,8 +23,7 @@ static int match_of(const OpenForm *form, const cJSON *choice)
 {
 	const char *text = form->text->str, *const names[] = { choice_value(choice), choice_label(choice) };
 	/* A question that is answered by name, such as yes or no, must not be answered by a stray letter of one. */
-	bool by_start =
-	    form_is_one_line(form) || (!form->prompt && !form->open_ended && json_count(form->choices, "") <= 2);
+	bool by_start = form_is_one_line(form) || (!form->open_ended && json_count(form->choices, "") <= 2);
 	int best = !by_start && strcasestr(json_get_str(choice, "note", ""), text) ? MATCH_PART : MATCH_NONE;
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		const char *found = strcasestr(names[i], text);

@@ -75,6 +75,11 @@ static void draw_header(Console *console, int y)
 	pen_put(&pen, only ? TONE_PLAIN : TONE_DIM, scope);
 }
 
+bool table_has_tab(const Table *table)
+{
+	return table_named(table->name) == table;
+}
+
 static int count_of(const Console *console, const Table *table)
 {
 	for (guint i = 0; i < console->counts->len; i++)
@@ -177,7 +182,7 @@ static void draw_screen(Console *console, Area area)
 	const Listing *listing = list_current(console);
 	const Table *table = listing ? listing_table(listing) : NULL;
 	int y = area_take_top(&area, 1).top;
-	if (console->screens->len > 1 || (table && table_named(table->name) != table))
+	if (console->screens->len > 1 || (table && !table_has_tab(table)))
 		draw_crumbs(console, y);
 	else if (console->session)
 		draw_tabs(console, y, table);

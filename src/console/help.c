@@ -10,16 +10,20 @@ static void each_of(const char *section, const Action *actions, KeyFn *each, voi
 		each(&(KeyHelp){ section, g_str_has_prefix(action->key, "1 2 ") ? "1-9" : action->key, action->help }, data);
 }
 
+static const char *section_of(const Document *document)
+{
+	g_autofree char *section = g_strconcat("In ", document->name, NULL);
+	return str_intern(section);
+}
+
 void console_each_key(KeyFn *each, void *data)
 {
 	each_of("Any object", object_actions, each, data);
 	for (const View *view = views; view->table; view++)
 		if (view->actions && table_named(view->table))
 			each_of(table_named(view->table)->title, view->actions, each, data);
-	for (const Document *const *document = documents; *document; document++) {
-		g_autofree char *section = g_strconcat("In ", (*document)->name, NULL);
-		each_of(str_intern(section), (*document)->actions, each, data);
-	}
+	for (const Document *const *document = documents; *document; document++)
+		each_of(section_of(*document), (*document)->actions, each, data);
 	each_of("Everywhere", global_actions, each, data);
 	each_of("Lists", row_actions, each, data);
 	each_of("Lists", list_actions, each, data);
@@ -33,11 +37,15 @@ void console_each_key(KeyFn *each, void *data)
 typedef struct {
 	Doc *doc;
 	const char *section;
+	const char *here; /* the section of the screen that help was asked from */
+	bool others;      /* whether this walk is for all the other sections, or for that one */
 } Page;
 
 static void add_key(const KeyHelp *key, void *data)
 {
 	Page *page = data;
+	if (str_eq(key->section, page->here) == page->others)
+		return;
 	if (!str_eq(page->section, key->section)) {
 		if (page->section)
 			doc_add(page->doc, 0, TONE_PLAIN, " ");
@@ -47,11 +55,23 @@ static void add_key(const KeyHelp *key, void *data)
 	doc_add(page->doc, 1, TONE_PLAIN, "%-*s  %s", KEY_COLUMN - 2, key->keys, key->help);
 }
 
-static Error *make_help(G_GNUC_UNUSED Request *request, G_GNUC_UNUSED Ref ref, G_GNUC_UNUSED const cJSON *args,
-                        Doc *doc)
+static Error *make_help(G_GNUC_UNUSED Request *request, G_GNUC_UNUSED Ref ref, const cJSON *args, Doc *doc)
 {
-	console_each_key(add_key, &(Page){ doc });
+	Page page = { doc, .here = json_get_str(args, "here", NULL) };
+	console_each_key(add_key, &page);
+	page.others = true;
+	console_each_key(add_key, &page);
 	return NULL;
 }
 
-const Document help_document = { .name = "help", .make = make_help };
+void help_open(Console *console, G_GNUC_UNUSED const Target *target)
+{
+	static const Document help = { "help", make_help };
+	const Screen *top = screen_top(console);
+	if (top && str_eq(top->crumb, help.name))
+		return;
+	const char *here = top && console->screens->len == 1 ? top->crumb : NULL;
+	for (const Document *const *document = documents; top && *document; document++)
+		here = (*document)->actions == top->own ? section_of(*document) : here;
+	document_open(console, &help, (Ref){ 0 }, JSON_OBJECT({ "here", json_str(here) }));
+}

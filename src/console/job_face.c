@@ -50,22 +50,23 @@ void job_put_question(Console *console, Job *job)
 	form_open(console, job->question, take_answer, NULL, job);
 }
 
+/* The store's name stands right where the answer is typed. */
 static Error *ask_in_store(Job *job, const Question *question, Form form, char **answer)
 {
-	g_autofree char *where = g_strconcat("in ", job->request->session->info->name, NULL);
+	const char *store = job->request->session->info->name;
+	g_autofree char *where = form.expect ? g_strdup_printf("Type %s to go ahead in %s", form.expect, store)
+	                                     : g_strconcat("In ", store, NULL);
 	form.title = question->title;
 	form.body = question->body;
-	form.aside = where;
+	form.prompt = where;
 	return ask_form(job, &form, answer);
 }
 
 static Error *ask(void *data, const Question *question)
 {
 	g_autofree char *answer = NULL;
-	if (question->type_name) {
-		g_autofree char *prompt = g_strdup_printf("Type %s to go ahead", question->type_name);
-		return ask_in_store(data, question, (Form){ .prompt = prompt, .expect = question->type_name }, &answer);
-	}
+	if (question->type_name)
+		return ask_in_store(data, question, (Form){ .expect = question->type_name }, &answer);
 	g_autoptr(cJSON) choices = JSON_LIST(form_choice("no", "No", NULL), form_choice("yes", "Yes", NULL));
 	TRY(ask_in_store(data, question, (Form){ .choices = choices }, &answer));
 	return str_eq(answer, "yes") ? NULL : error_new(ERR_CANCELLED, "cancelled");

@@ -24,7 +24,7 @@ const Action object_actions[] = {
 	{ "a", "adopt", "Have slipway run its cluster", .operate = adopt_object },
 	{ "J", "owner", "Go to its owner", .run = show_owner },
 	{ "c", "check", "On a cluster: run its checks", ON_CLUSTERS, .operate = check_cluster, .argument = JOB_SCREEN },
-	{ "c Y", "copy", "Copy its name", .run = copy_name },
+	{ "Y c", "copy", "Copy its name", .run = copy_name },
 	{ "x", "decode", "On a Secret: show its values", .footer = true, ONLY(KIND_SECRET), .show = &secret_document },
 	{ 0 },
 };
@@ -66,7 +66,7 @@ const Action global_actions[] = {
 	{ "Ctrl-C", "cancel", "Cancel the work in view; with none, quit", .untargeted = true, .run = job_cancel_or_quit },
 	{ "Ctrl-Z", "suspend", "Suspend, and let another slipway lead meanwhile", .untargeted = true, .run = console_stop },
 	{ "Ctrl-L", "redraw", "Draw the screen again", .untargeted = true, .run = console_repaint },
-	{ "?", "help", "List these keys", .footer = true, .untargeted = true, .show = &help_document },
+	{ "?", "help", "List these keys", .footer = true, .untargeted = true, .run = help_open },
 	{ 0 },
 };
 /* clang-format on */

@@ -28,16 +28,21 @@ static void put_cursor(List *list, int index)
 static void follow_cursor(List *list, int otherwise)
 {
 	int index = list->cursor_id ? listing_index_of(list->listing, list->cursor_id) : -1;
-	if (list->cursor_id || listing_status(list->listing).health != CACHE_LOADING)
+	if (list->cursor_id)
 		put_cursor(list, index < 0 ? otherwise : index);
 }
 
-static bool update(G_GNUC_UNUSED Console *console, void *state)
+/* The cursor keeps to the top until the first rows have all come, and to its row from then on. */
+static bool update(Console *console, void *state)
 {
 	List *list = state;
 	bool changed = listing_update(list->listing, UPDATE_BUDGET_MS);
 	if (changed)
 		follow_cursor(list, list->cursor);
+	if (!list->cursor_id && changed)
+		console_update_in(console, 0);
+	else if (!list->cursor_id && listing_status(list->listing).health != CACHE_LOADING)
+		put_cursor(list, 0);
 	return changed;
 }
 

@@ -189,9 +189,8 @@ static char *summary(const List *list, ListingStatus status, int hidden_lines)
 		                       listing_count(list->listing));
 	else if (status.trouble && status.trouble < status.total)
 		g_string_append_printf(text, "%d in trouble · ", status.trouble);
-	g_autofree char *noun = g_utf8_strdown(list->table->title, -1);
-	bool plain_plural = g_str_has_suffix(noun, "s") && table_named(list->table->name) == list->table;
-	if (status.total == 1 && plain_plural)
+	g_autofree char *noun = g_utf8_strdown(table_has_tab(list->table) ? list->table->title : "objects", -1);
+	if (status.total == 1 && g_str_has_suffix(noun, "s"))
 		noun[strlen(noun) - 1] = '\0';
 	/* What could not be read is not counted as none. */
 	if (status.total || status.health == CACHE_CURRENT)

@@ -137,7 +137,7 @@ static void perform(Console *console, const Action *action, Target target)
 		cJSON *marked = list_take_marks(console);
 		job_operate(console, action, marked ? marked : JSON_LIST(ref_to_json(target.ref)));
 	} else if (action->show) {
-		document_open(console, action->show, action->untargeted ? (Ref){ 0 } : target.ref, g_steal_pointer(&item));
+		document_open(console, action->show, target.ref, g_steal_pointer(&item));
 	} else {
 		action->run(console, &target);
 	}

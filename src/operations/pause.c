@@ -24,13 +24,13 @@ static cJSON *patch_for(const cJSON *object, bool pause)
 
 static void add_effect(Doc *doc, const cJSON *object, bool pause)
 {
-	const char *what = object_is(object, KIND_CLUSTER) ? "it and all that belongs to it" : "it";
+	const char *what = object_is(object, KIND_CLUSTER) ? "it, or anything in it," : "it";
 	if (pause) {
 		doc_add(doc, 0, TONE_PLAIN,
 		        "Nothing will repair, scale or delete %s until it is resumed. What runs keeps running.", what);
 		return;
 	}
-	doc_add(doc, 0, TONE_PLAIN, "Its controller will act on %s again.", what);
+	doc_add(doc, 0, TONE_PLAIN, "Its controller will act on it again.");
 	doc_mark(doc, 0, TONE_WARN, "If it was paused to be moved, a copy may be alive on another management cluster.");
 	if (object_deleting(object))
 		doc_mark(doc, 0, TONE_BAD, "It is being deleted: resuming lets its cloud resources be destroyed.");

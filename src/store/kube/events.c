@@ -55,7 +55,9 @@ Error *kube_events(Kube *kube, const KubeEvents *events)
 	int seconds = SHORTEST_S + (int)(g_get_monotonic_time() % SHORTEST_S);
 	g_autoptr(GString) path = kube_query_path(events->resource, events->query);
 	kube_add_parameter(path, "resourceVersion", events->since);
-	g_string_append_printf(path, "&watch=1&allowWatchBookmarks=true&timeoutSeconds=%d", seconds);
+	g_string_append_printf(path, "&watch=1&timeoutSeconds=%d", seconds);
+	/* With bookmarks a replay becomes a streaming list, which fails on an etcd that cannot report progress. */
+	kube_add_parameter(path, "allowWatchBookmarks", str_eq(events->since, "0") ? NULL : "true");
 	g_autoptr(GString) pending = g_string_new("");
 	Stream stream = { kube, events, { events->resource, events->query }, pending };
 	KubeRequest request = { .path = path->str,

@@ -51,6 +51,8 @@ TEST(only_a_named_proxy_is_used_for_loopback)
 	    send_to(server, (HttpRequest){ .url = "/by", .peer = &(HttpPeer){ .proxy_url = stub_url(proxy) } }, NULL));
 	assert_int_equal(stub_count(proxy, "/by"), 1);
 	assert_int_equal(stub_count(server, "/by"), 0);
+	HttpRequest stranded = { .url = "/", .peer = &(HttpPeer){ .proxy_url = "http://127.0.0.1:1" } };
+	assert_error(send_to(server, stranded, NULL), ERR_UNAVAILABLE, "cannot reach the proxy");
 }
 
 TEST(bad_requests_are_refused_before_anything_is_sent)

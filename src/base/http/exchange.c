@@ -154,7 +154,10 @@ static void set_trust(CURL *easy, const HttpPeer *peer)
 		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
 	}
 	set_pem(easy, CURLOPT_CAINFO_BLOB, peer->ca_pem);
-	set_pem(easy, CURLOPT_SSLCERT_BLOB, peer->client_cert_pem);
+	/* libcurl reuses a connection for the same certificate, whatever the key. With the key in it, only its holder can.
+	 */
+	g_autofree char *identity = g_strconcat(peer->client_cert_pem, "\n", peer->client_key_pem, NULL);
+	set_pem(easy, CURLOPT_SSLCERT_BLOB, identity);
 	set_pem(easy, CURLOPT_SSLKEY_BLOB, peer->client_key_pem);
 	curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, peer->insecure ? 0L : 1L);
 	curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, peer->insecure ? 0L : 2L);
@@ -211,11 +214,21 @@ Error *exchange_open(Exchange *exchange, const HttpRequest *request)
 	return set_message(exchange);
 }
 
+/* libcurl's own words leave out the reason, but show when it was a proxy that failed. */
+static Error *describe_no_connection(const Exchange *exchange, const char *detail)
+{
+	long os_error = 0;
+	curl_easy_getinfo(exchange->easy, CURLINFO_OS_ERRNO, &os_error);
+	g_autofree char *own_port = g_strdup_printf(" port %s ", strrchr(exchange->origin, ':') + 1);
+	if (strstr(detail, " port ") && !strstr(detail, own_port))
+		return error_new(ERR_UNAVAILABLE, "cannot reach the proxy for %s: %s", exchange->origin, detail);
+	return error_new(ERR_UNAVAILABLE, "cannot reach %s: %s", exchange->origin,
+	                 os_error ? g_strerror((int)os_error) : detail);
+}
+
 static Error *describe(const Exchange *exchange, CURLcode code)
 {
 	const char *origin = exchange->origin, *detail = *exchange->detail ? exchange->detail : curl_easy_strerror(code);
-	long os_error = 0;
-	curl_easy_getinfo(exchange->easy, CURLINFO_OS_ERRNO, &os_error);
 	switch (code) {
 	case CURLE_PEER_FAILED_VERIFICATION:
 		return error_new(ERR_DENIED, "the certificate of %s is not trusted: %s", origin, detail);
@@ -225,7 +238,7 @@ static Error *describe(const Exchange *exchange, CURLcode code)
 	case CURLE_BAD_FUNCTION_ARGUMENT: /* how libcurl reports a bad key */
 		return error_new(ERR_INVALID, "the client certificate or key for %s cannot be used: %s", origin, detail);
 	case CURLE_COULDNT_CONNECT:
-		return error_new(ERR_UNAVAILABLE, "cannot reach %s: %s", origin, os_error ? g_strerror((int)os_error) : detail);
+		return describe_no_connection(exchange, detail);
 	default:
 		return error_new(ERR_UNAVAILABLE, exchange->sends ? "lost the connection to %s: %s" : "cannot reach %s: %s",
 		                 origin, detail);

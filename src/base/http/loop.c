@@ -107,9 +107,11 @@ static void expire(Call *call)
 			give_up(other);
 }
 
-/* The probe borrows from the request only while it is opened. */
-static void start_probe(const Call *silent)
+/* One probe serves all of a server's exchanges. It borrows from the request only while it is opened. */
+static void start_probe(Call *silent)
 {
+	silent->exchange.heard_ms = clock_ms();
+	heard_from_server(silent);
 	Call *probe = g_new0(Call, 1);
 	probe->probe = true;
 	probe->request = (HttpRequest){ .url = silent->request.probe_url,
@@ -117,7 +119,6 @@ static void start_probe(const Call *silent)
 		                            .peer = silent->request.peer,
 		                            .timeout_ms = PROBE_PATIENCE_MS };
 	start(probe);
-	heard_from_server(probe);
 }
 
 static int64_t next_duty_ms(const Call *call)

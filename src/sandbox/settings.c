@@ -56,10 +56,15 @@ const char *status_goal(const Record *record)
 	return status_at(record, json_count(record->data, "_statuses") - 1);
 }
 
+bool status_is_new(const Record *record)
+{
+	return json_get_int(record->data, "_since", 0) == now;
+}
+
 const char *status_now(const Record *record)
 {
 	int64_t since = json_get_int(record->data, "_since", 0), wait = json_get_int(record->data, "_wait", 0);
-	if (now == since)
+	if (status_is_new(record))
 		return status_at(record, 0);
 	if (now < since || now >= since + wait || since < json_get_int(settings(), "_waits_ended", 0))
 		return status_goal(record);

@@ -18,3 +18,5 @@ void status_begin(const Call *call, Record *record, const char *setting, const c
 const char *status_now(const Record *record);
 const char *status_goal(const Record *record);
 bool status_settled(const Record *record);
+/* Whether this request began it. */
+bool status_is_new(const Record *record);

@@ -10,8 +10,7 @@ static Record *balancer_of(const Record *part)
 static bool begin_change(Call *call, Record *part, G_GNUC_UNUSED const cJSON *body)
 {
 	Record *balancer = balancer_of(part);
-	/* If it is pending, this request is the change under way. */
-	if (!call->direct && !balancer->pending && !status_settled(balancer))
+	if (!call->direct && !status_settled(balancer) && !status_is_new(balancer))
 		return refuse_with(call, 409, "The load balancer is changing. Try again later.");
 	status_begin(call, balancer, "change_ms", STATUSES("changing", "running"));
 	return true;
@@ -62,7 +61,7 @@ static bool balancer_created(Call *call, Record *balancer, const cJSON *body)
 		port_add_public(balancer, true);
 	else if (!port_add_private(call, balancer, subnet, json_get_str(body, "vip_addresses[0].address", NULL)))
 		return false;
-	return begin_change(call, balancer, body);
+	return true;
 }
 
 static void balancer_render(const Record *balancer, cJSON *view)
@@ -81,6 +80,7 @@ static void balancer_render(const Record *balancer, cJSON *view)
 const Behaviour load_balancer_behaviour = {
 	"load-balancers",
 	.created = balancer_created,
+	.changed = begin_change,
 	.deleting = begin_change,
 	.render = balancer_render,
 };

@@ -165,14 +165,14 @@ bool instance_ips_list(Call *call, Record *instance, G_GNUC_UNUSED const cJSON *
 	return reply_json(call, reply);
 }
 
-static void check_reserved_address(Call *call, const char *address, bool public)
+static void check_reserved_address(Call *call, const Record *instance, const char *address, bool public)
 {
 	const Record *ip = record_find(call->account, "ips", address);
 	if (!public)
 		refuse(call, "address", "Cannot reserve a private address.");
 	else if (!is_ipv4(address))
 		refuse(call, "address", "Must provide a valid reserved address");
-	else if (!ip || record_follow(ip, "@holder"))
+	else if (!ip || record_follow(ip, "@holder") || !str_eq(region_of(ip), region_of(instance)))
 		refuse(call, "address", "Address must be reserved and must be currently unassigned.");
 }
 
@@ -183,7 +183,7 @@ bool instance_ip_add(Call *call, Record *instance, const cJSON *body)
 	if (!json_is(body, "type", "ipv4"))
 		refuse(call, NULL, "Only addresses of type ipv4 are currently supported.");
 	if (address)
-		check_reserved_address(call, address, public);
+		check_reserved_address(call, instance, address, public);
 	if (call->errors->child)
 		return false;
 	const Record *ip = public ? ip_assign_public(call, instance, address) : ip_assign_private(call, instance);

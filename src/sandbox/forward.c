@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define DIAL_TIMEOUT_MS 200
-#define MOST_DESCRIPTORS 65536
+#define MOST_DESCRIPTORS 8192
 
 /* One address and port of a listener. */
 typedef struct {

@@ -25,6 +25,7 @@ typedef struct {
 static struct MHD_Daemon *httpd;
 static Watch httpd_watch;
 static GPtrArray *waiting;
+static bool resumed; /* libmicrohttpd has to be run again after that, and does not ask to be */
 
 static void serve(Exchange *exchange)
 {
@@ -85,6 +86,7 @@ static void wake(int64_t from_ms, int64_t to_ms, bool proceed)
 		else
 			exchange->dropped = true;
 		MHD_resume_connection(exchange->connection);
+		resumed = true;
 	}
 }
 
@@ -187,7 +189,8 @@ void server_turn(void)
 	int64_t timeout = MHD_get_timeout(httpd, &wanted) == MHD_YES ? (int64_t)wanted : INT_MAX, now = clock_ms();
 	ARRAY_EACH(const Exchange, exchange, waiting)
 		timeout = CLAMP(exchange->wake_ms - now, 0, timeout);
-	loop_wait((int)timeout);
+	loop_wait(resumed ? 0 : (int)timeout);
 	wake(0, clock_ms(), true);
+	resumed = false;
 	MHD_run(httpd);
 }

@@ -42,8 +42,10 @@ static void add_value_terms(Record *record, const char *field, const cJSON *valu
 {
 	if (cJSON_IsString(value))
 		add_term(record, key_of(record->kind, field, value->valuestring));
-	JSON_EACH(item, value, "")
-		add_value_terms(record, field, item);
+	JSON_EACH(item, value, "") {
+		g_autofree char *member = item->string ? g_strconcat(field, ".", item->string, NULL) : NULL;
+		add_value_terms(record, member ?: field, item);
+	}
 }
 
 static void index_record(Record *record)

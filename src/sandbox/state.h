@@ -54,7 +54,7 @@ Record *record_follow(const Record *record, const char *link);
 GPtrArray *records_all(const char *account, const char *kind);
 GPtrArray *records_where(const char *account, const char *kind, const char *field, const char *value);
 GPtrArray *records_linked(const Record *target, const char *kind, const char *link);
-/* Whether records_where can find by this field. */
+/* Whether records_where can find by this field, by an element of it, or by a member as "FIELD.KEY". */
 bool state_indexes(const char *field);
 /* Takes records. */
 Record *records_first(GPtrArray *records);

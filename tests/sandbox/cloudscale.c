@@ -58,9 +58,11 @@ TEST(a_load_balancer_takes_one_change_at_a_time)
 TEST(health_follows_the_servers)
 {
 	plant_network();
-	assert_answers(201, "POST", "/v1/servers",
-	               "{'name': 'one', 'flavor': 'flex-4-2', 'image': 'debian-13', 'ssh_keys': [], 'user_data': '#cloud-config',"
-	               " 'interfaces': [{'network': 'public'}, {'network': 'net'}]}", "10.0.0.2");
+	assert_answers(
+	    201, "POST", "/v1/servers",
+	    "{'name': 'one', 'flavor': 'flex-4-2', 'image': 'debian-13', 'ssh_keys': [], 'user_data': '#cloud-config',"
+	    " 'interfaces': [{'network': 'public'}, {'network': 'net'}]}",
+	    "10.0.0.2");
 	assert_lacks(reply->body->str, "cloud-config");
 	const char *server = field(answer, "uuid");
 	assert_string_equal(sandbox_user_data("servers", server)->str, "#cloud-config");
@@ -70,8 +72,10 @@ TEST(health_follows_the_servers)
 	assert_answers(200, "GET", BALANCERS "/lb", NULL, "error");
 
 	const char *members = BALANCERS "/pools/pool/members";
-	assert_refused("POST", members, "{'name': 'm', 'address': '10.0.1.2', 'subnet': 'sub', 'protocol_port': 1}", "within");
-	assert_answers(201, "POST", members, "{'name': 'm', 'address': '10.0.0.2', 'subnet': 'sub', 'protocol_port': 1}", "no_monitor");
+	assert_refused("POST", members, "{'name': 'm', 'address': '10.0.1.2', 'subnet': 'sub', 'protocol_port': 1}",
+	               "within");
+	assert_answers(201, "POST", members, "{'name': 'm', 'address': '10.0.0.2', 'subnet': 'sub', 'protocol_port': 1}",
+	               "no_monitor");
 	sandbox_post(BALANCERS "/health-monitors", "{'pool': 'pool'}");
 	assert_answers(200, "GET", members, NULL, "\"up\"");
 	assert_answers(200, "GET", BALANCERS "/lb", NULL, "running");
@@ -89,7 +93,8 @@ TEST(a_floating_ip_moves_and_outlives_its_load_balancer)
 	sandbox_post(BALANCERS, "{'uuid': 'new'}");
 	sandbox_post(BALANCERS, "{'uuid': 'far', 'zone': 'lpg1'}");
 	sandbox_post(BALANCERS, "{'uuid': 'private', 'vip_addresses': [{'subnet': 'sub'}]}");
-	assert_answers(201, "POST", "/v1/floating-ips", "{'ip_version': 6, 'load_balancer': 'old', 'reverse_ptr': 'api.example.org'}", "/128");
+	assert_answers(201, "POST", "/v1/floating-ips",
+	               "{'ip_version': 6, 'load_balancer': 'old', 'reverse_ptr': 'api.example.org'}", "/128");
 	const char *path = field(answer, "href") + strlen(sandbox_address());
 	assert_refused("PATCH", path, "{'load_balancer': 'private'}", "no public address");
 	assert_refused("PATCH", path, "{'load_balancer': 'far'}", "another region");
@@ -105,10 +110,8 @@ int main(void)
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
-		CASE(verbs_references_and_errors_have_their_shapes),
-		CASE(lists_are_filtered_by_every_tag_given),
-		CASE(a_load_balancer_takes_one_change_at_a_time),
-		CASE(health_follows_the_servers),
+		CASE(verbs_references_and_errors_have_their_shapes),      CASE(lists_are_filtered_by_every_tag_given),
+		CASE(a_load_balancer_takes_one_change_at_a_time),         CASE(health_follows_the_servers),
 		CASE(a_floating_ip_moves_and_outlives_its_load_balancer),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);

@@ -143,12 +143,9 @@ int main(int argc, char **argv)
 		return use_until_killed(argv[1]);
 	test_init();
 	const struct CMUnitTest tests[] = {
-		CASE(a_fault_hits_only_the_requests_that_it_names),
-		CASE(a_fault_speaks_as_the_cloud_or_its_proxy_would),
-		CASE(a_dropped_reply_follows_the_effect),
-		CASE(a_request_is_held_before_or_after_its_effect),
-		CASE(accounts_and_settings_survive_a_kill),
-		CASE(users_share_one_process_which_stops_after_the_last),
+		CASE(a_fault_hits_only_the_requests_that_it_names), CASE(a_fault_speaks_as_the_cloud_or_its_proxy_would),
+		CASE(a_dropped_reply_follows_the_effect),           CASE(a_request_is_held_before_or_after_its_effect),
+		CASE(accounts_and_settings_survive_a_kill),         CASE(users_share_one_process_which_stops_after_the_last),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);
 }

@@ -67,15 +67,20 @@ static bool gets_through(const char *source, const char *address, int port)
 static const char *plant_nodebalancer(const char *more)
 {
 	sandbox_map_backend("*:6443", echo_port);
-	return field(sandbox_post(NODEBALANCERS, "{'id': 1, 'configs': [{'id': 2, 'port': %d, 'nodes': ["
-	                                         "{'id': 3, 'address': '192.168.128.2:6443'}]}]%s}", PORT, more), "ipv4");
+	return field(sandbox_post(NODEBALANCERS,
+	                          "{'id': 1, 'configs': [{'id': 2, 'port': %d, 'nodes': ["
+	                          "{'id': 3, 'address': '192.168.128.2:6443'}]}]%s}",
+	                          PORT, more),
+	             "ipv4");
 }
 
 TEST(a_nodebalancer_follows_its_firewall_at_every_step)
 {
-	sandbox_post(FIREWALLS, "{'id': 9, 'rules': {'inbound_policy': 'DROP', 'outbound_policy': 'ACCEPT', 'inbound': ["
-	                        "{'action': 'ACCEPT', 'protocol': 'TCP', 'ports': '22, 16000-17000', 'addresses': {'ipv4': " ONLY_INSIDERS "}},"
-	                        "{'action': 'ACCEPT', 'protocol': 'UDP', 'addresses': {'ipv4': ['0.0.0.0/0']}}]}}");
+	sandbox_post(
+	    FIREWALLS,
+	    "{'id': 9, 'rules': {'inbound_policy': 'DROP', 'outbound_policy': 'ACCEPT', 'inbound': ["
+	    "{'action': 'ACCEPT', 'protocol': 'TCP', 'ports': '22, 16000-17000', 'addresses': {'ipv4': " ONLY_INSIDERS "}},"
+	    "{'action': 'ACCEPT', 'protocol': 'UDP', 'addresses': {'ipv4': ['0.0.0.0/0']}}]}}");
 	const char *address = plant_nodebalancer(", 'firewall_id': 9");
 	assert_admits(address, true, false);
 	sandbox_crash();
@@ -83,8 +88,9 @@ TEST(a_nodebalancer_follows_its_firewall_at_every_step)
 	sandbox_put(FIREWALLS "/9", "{'status': 'disabled'}");
 	assert_admits(address, true, true);
 	sandbox_put(FIREWALLS "/9", "{'status': 'enabled'}");
-	sandbox_put(FIREWALLS "/9/rules", "{'inbound_policy': 'ACCEPT', 'outbound_policy': 'DROP', 'inbound': ["
-	                                  "{'action': 'DROP', 'protocol': 'TCP', 'addresses': {'ipv4': " ONLY_INSIDERS "}}]}");
+	sandbox_put(FIREWALLS "/9/rules",
+	            "{'inbound_policy': 'ACCEPT', 'outbound_policy': 'DROP', 'inbound': ["
+	            "{'action': 'DROP', 'protocol': 'TCP', 'addresses': {'ipv4': " ONLY_INSIDERS "}}]}");
 	assert_admits(address, false, true);
 	sandbox_delete(FIREWALLS "/9");
 	assert_admits(address, true, true);
@@ -150,8 +156,8 @@ static void plant_load_balancer(const char *name, const char *allowed)
 	sandbox_post("/v1/load-balancers", "{'uuid': '%s'}", name);
 	sandbox_post("/v1/load-balancers/pools", "{'uuid': '%s', 'load_balancer': '%s'}", name, name);
 	sandbox_post(sandbox_path("/v1/load-balancers/pools/%s/members", name), "{'address': '10.0.0.2', 'subnet': 'sub'}");
-	sandbox_post("/v1/load-balancers/listeners", "{'uuid': '%s', 'pool': '%s', 'protocol_port': %d, 'allowed_cidrs': %s}",
-	             name, name, PORT, allowed);
+	sandbox_post("/v1/load-balancers/listeners",
+	             "{'uuid': '%s', 'pool': '%s', 'protocol_port': %d, 'allowed_cidrs': %s}", name, name, PORT, allowed);
 }
 
 TEST(a_floating_ip_has_the_rules_of_the_listener_that_it_points_at)

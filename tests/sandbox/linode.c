@@ -8,7 +8,8 @@ TEST(one_call_builds_a_balancer_and_deleting_it_takes_its_parts)
 	sandbox_post(INSTANCES, "{'id': 7101, 'private_ip': true}");
 	assert_answers(200, "POST", NODEBALANCERS,
 	               "{'region': 'us-ord', 'configs': [{'port': 6443, 'protocol': 'tcp',"
-	               " 'nodes': [{'label': 'one', 'address': '192.168.128.2:6443'}]}]}", "\"ipv4\":\"127.");
+	               " 'nodes': [{'label': 'one', 'address': '192.168.128.2:6443'}]}]}",
+	               "\"ipv4\":\"127.");
 	const char *path = sandbox_path(NODEBALANCERS "/%s", field(answer, "id"));
 	assert_json(json_get(sandbox_get("%s/configs", path), "data[0].nodes_status"), "{'up': 1, 'down': 0}");
 	sandbox_post(INSTANCES "/7101/shutdown", "{}");
@@ -32,7 +33,8 @@ TEST(a_refused_request_leaves_nothing_behind)
 		{ NODEBALANCERS, "{'region': 'us-ord', 'configs': [{'check_interval': 5}]}", "greater than check_timeout" },
 		{ NODEBALANCERS, "{'region': 'us-ord', 'configs': [{'nodes': [{'label': 'one', 'address': '192.0.2.1:1'}]}]}",
 		  "configs[0].nodes[0].address" },
-		{ NODEBALANCERS, "{'region': 'us-ord', 'configs': [{'nodes': [{'label': 'one', 'address': '192.168.128.9:1'}]}]}",
+		{ NODEBALANCERS,
+		  "{'region': 'us-ord', 'configs': [{'nodes': [{'label': 'one', 'address': '192.168.128.9:1'}]}]}",
 		  "one of your Linodes" },
 		{ NODEBALANCERS, "[]", "Invalid JSON" },
 		{ INSTANCES, "{" IMAGE ", 'label': 'two--dashes'}", "label is not valid" },
@@ -101,7 +103,7 @@ TEST(tokens_see_only_their_own_account_within_their_scopes)
 	static const struct {
 		const char *token;
 		int read, write;
-	} cases[] = { { "second", 200, 200 },  { "reader", 200, 401 },  { "narrow", 401, 401 },
+	} cases[] = { { "second", 200, 200 },   { "reader", 200, 401 },  { "narrow", 401, 401 },
 		          { "stranger", 404, 404 }, { "revoked", 401, 401 }, { "invalid-1", 401, 401 } };
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		sandbox_use_token(cases[i].token);
@@ -149,7 +151,8 @@ TEST(firewalls_keep_to_their_limits)
 	assert_refused("PUT", path, with_rules(26, ANYONE), "Too many rules");
 	assert_refused("PUT", path, with_rules(1, "'ports': '90-80', " ANYONE), "ascend");
 	assert_refused("PUT", path, with_rules(1, "'ports': '022', " ANYONE), "ports is not valid");
-	assert_refused("PUT", path, with_rules(1, "'ports': '1-2,3-4,5-6,7-8,9-10,11-12,13-14,15-16', " ANYONE), "Too many");
+	assert_refused("PUT", path, with_rules(1, "'ports': '1-2,3-4,5-6,7-8,9-10,11-12,13-14,15-16', " ANYONE),
+	               "Too many");
 	assert_refused("PUT", path, with_rules(1, "'addresses': {'ipv4': ['192.0.2.1']}"), "valid IPv4");
 	assert_refused("PUT", path, with_rules(1, "'addresses': {'ipv4': ['::/0']}"), "valid IPv4");
 	assert_refused("PUT", path, with_rules(1, "'addresses': {'ipv4': ['0.0.0.0/0'], 'ipv6': []}"), "ipv6");
@@ -175,7 +178,8 @@ TEST(an_instance_is_busy_until_it_has_booted)
 
 	sandbox_post(NODEBALANCERS, "{'configs': [{'nodes': [{'address': '192.168.128.2:6443'}]}]}");
 	assert_string_equal(field(sandbox_dump(), "nodes[0].status"), "DOWN");
-	sandbox_put(sandbox_path("%s/configs/%s", path, field(sandbox_dump(), "boot-profiles[0].id")), "{'helpers': {'network': true}}");
+	sandbox_put(sandbox_path("%s/configs/%s", path, field(sandbox_dump(), "boot-profiles[0].id")),
+	            "{'helpers': {'network': true}}");
 	assert_answers(200, "POST", sandbox_path("%s/reboot", path), NULL, "{}");
 	assert_string_equal(field(sandbox_dump(), "nodes[0].status"), "UP");
 }
@@ -214,7 +218,8 @@ TEST(what_is_attached_or_locked_cannot_be_deleted)
 {
 	sandbox_post("/v4/vpcs", "{'id': 1, 'label': 'net', 'subnets': [{'id': 2, 'label': 'a', 'ipv4': '10.0.0.0/24'}]}");
 	sandbox_post("/v4/placement/groups", "{'id': 3, 'label': 'apart'}");
-	sandbox_post(INSTANCES, "{'id': 4, 'placement_group': {'id': 3}, 'interfaces': [{'purpose': 'vpc', 'subnet_id': 2}]}");
+	sandbox_post(INSTANCES,
+	             "{'id': 4, 'placement_group': {'id': 3}, 'interfaces': [{'purpose': 'vpc', 'subnet_id': 2}]}");
 	sandbox_post("/v4/volumes", "{'id': 5, 'label': 'data', 'linode_id': 4}");
 	sandbox_post("/v4/locks", "{'id': 6, 'entity_type': 'linode', 'entity_id': 4, 'lock_type': 'cannot_delete'}");
 	assert_refused("DELETE", "/v4/vpcs/1", NULL, "Linodes are assigned");
@@ -238,16 +243,18 @@ static int s3(const cJSON *key, const char *method, const char *path, const char
 	                                    .body = body,
 	                                    .body_length = body ? strlen(body) : 0,
 	                                    .sigv4 = "aws:amz:us-ord:s3",
-	                                    .sigv4_credentials = sandbox_path("%s:%s", field(key, "access_key"), field(key, "secret_key")) },
+	                                    .sigv4_credentials =
+	                                        sandbox_path("%s:%s", field(key, "access_key"), field(key, "secret_key")) },
 	                    &reply));
 	return reply->status;
 }
 
 static const cJSON *key_for(const char *permissions)
 {
-	return sandbox_post("/v4/object-storage/keys",
-	                    "{'label': 'k', 'bucket_access': [{'region': 'us-ord', 'bucket_name': 'logs', 'permissions': '%s'}]}",
-	                    permissions);
+	return sandbox_post(
+	    "/v4/object-storage/keys",
+	    "{'label': 'k', 'bucket_access': [{'region': 'us-ord', 'bucket_name': 'logs', 'permissions': '%s'}]}",
+	    permissions);
 }
 
 TEST(a_key_reaches_only_its_bucket_and_a_full_bucket_stays)

@@ -1,0 +1,7 @@
+tests += [
+  'cloudscale',
+  'control',
+  'forwarding',
+  'linode',
+  'recordings',
+]

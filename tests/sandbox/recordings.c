@@ -41,10 +41,8 @@ static cJSON *translate(const Replay *replay, const cJSON *exchange)
 	replace_all(text, json_get(replay->plan, "regions"));
 	replace_all(text, json_get(replay->hints, "regions"));
 	int which = (int)json_get_int(hint(replay, "address"), "", cJSON_GetArraySize(replay->addresses) - 1);
-	if (which >= 0)
-		g_string_replace(text, SCRUBBED_ADDRESS "\"", sandbox_path("%s\"", cJSON_GetArrayItem(replay->addresses, which)->valuestring), 0);
-	if (which >= 0)
-		g_string_replace(text, SCRUBBED_ADDRESS ":", sandbox_path("%s:", cJSON_GetArrayItem(replay->addresses, which)->valuestring), 0);
+	const char *address = json_get_str(cJSON_GetArrayItem(replay->addresses, which), "", SCRUBBED_ADDRESS);
+	g_string_replace(text, SCRUBBED_ADDRESS, address, 0);
 	cJSON *translated = NULL;
 	assert_ok(json_parse(text->str, text->len, &translated));
 	return translated;
@@ -65,6 +63,8 @@ static bool listed(const Replay *replay, const char *list, const cJSON *field)
 
 static void compare(Replay *replay, const char *place, const cJSON *recorded, const cJSON *got, bool values)
 {
+	if (listed(replay, "unchecked", recorded))
+		return;
 	if (!got || (cJSON_IsNull(recorded) != cJSON_IsNull(got))) {
 		if (!listed(replay, "absent", recorded) && (!got || values))
 			differ(replay, place, recorded, got);
@@ -79,7 +79,8 @@ static void compare(Replay *replay, const char *place, const cJSON *recorded, co
 			differ(replay, place, recorded, got);
 		for (const cJSON *a = recorded->child, *b = got->child; a && b; a = a->next, b = whole ? b->next : NULL)
 			compare(replay, sandbox_path("%s[]", place), a, b, values);
-	} else if (values ? !json_equal(recorded, got) : (cJSON_IsBool(recorded) ? !cJSON_IsBool(got) : recorded->type != got->type)) {
+	} else if (values ? !json_equal(recorded, got)
+	                  : (cJSON_IsBool(recorded) ? !cJSON_IsBool(got) : recorded->type != got->type)) {
 		differ(replay, place, recorded, got);
 	}
 }
@@ -129,7 +130,7 @@ static void play(Replay *replay, const cJSON *exchange)
 	g_autoptr(cJSON) status = json_int(reply->status), scopes = json_str(http_header(reply, "x-accepted-oauth-scopes"));
 	compare(replay, "status", json_get(wanted, "status"), status, true);
 	JSON_EACH(header, wanted, "headers")
-		if (g_ascii_strcasecmp(header->string, "X-Accepted-OAuth-Scopes") == 0)
+		if (g_ascii_strcasecmp(header->string, "X-Accepted-OAuth-Scopes") == 0 && !json_get(replay->hints, "any_scope"))
 			compare(replay, "scopes", header, scopes, true);
 	compare(replay, "reply", json_get(wanted, "response"), got, !json_get_bool(replay->hints, "shape_only", false));
 }

@@ -82,7 +82,8 @@ static GPtrArray *candidates(const Call *call, const Kind *kind, const Record *p
 	JSON_EACH(term, call->query, "") {
 		if (parent || !g_str_has_prefix(term->string, "tag:") || !*term->valuestring)
 			continue;
-		return records_where(call->account, kind->name, "tags", term->valuestring);
+		g_autofree char *field = g_strconcat("tags.", term->string + strlen("tag:"), NULL);
+		return records_where(call->account, kind->name, field, term->valuestring);
 	}
 	return resource_list(call, kind, parent);
 }

@@ -78,11 +78,8 @@ static void balancer_render(const Record *balancer, cJSON *view)
 }
 
 const Behaviour load_balancer_behaviour = {
-	"load-balancers",
-	.created = balancer_created,
-	.changed = begin_change,
-	.deleting = begin_change,
-	.render = balancer_render,
+	"load-balancers",         .created = balancer_created, .changed = begin_change,
+	.deleting = begin_change, .render = balancer_render,
 };
 
 const Behaviour pool_behaviour = { "pools", .changed = begin_change, .deleting = begin_change };

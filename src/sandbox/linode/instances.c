@@ -50,9 +50,9 @@ static bool install_image(Call *call, Record *instance, const cJSON *body, const
 	if (!check_credentials(call, body) || !store_user_data(call, instance, body))
 		return false;
 	if (image && !boot_profile_of(instance)) {
-		g_autoptr(cJSON) profile =
-		    JSON_OBJECT({ "label", json_strf("My %s Disk Profile", json_get_str(image->data, "label", "")) },
-		                { "interfaces", json_copy(json_get(body, "interfaces")) });
+		g_autoptr(cJSON) profile = JSON_OBJECT(
+		    { "label", json_strf("My %s Disk Profile", json_get_str(image->data, "label", "")) },
+		    { "kernel", json_str("linode/grub2") }, { "interfaces", json_copy(json_get(body, "interfaces")) });
 		if (!resource_create(call, "boot-profiles", instance, profile))
 			return false;
 	}
@@ -131,9 +131,10 @@ static bool instance_rebuild(Call *call, Record *instance, const cJSON *body)
 	    !install_image(call, instance, body, "rebuilding"))
 		return false;
 	record_set(instance, "image", json_copy(json_get(body, "image")));
+	reply_json(call, resource_render(instance)); /* which still shows the old type */
 	if (json_get(body, "type"))
 		record_set(instance, "type", json_copy(json_get(body, "type")));
-	return reply_json(call, resource_render(instance));
+	return true;
 }
 
 static bool instance_volumes(Call *call, Record *instance, G_GNUC_UNUSED const cJSON *body)

@@ -70,6 +70,9 @@ static bool node_changed(Call *call, Record *node, G_GNUC_UNUSED const cJSON *bo
 	const Record *instance = instance_at(call->account, address, subnet);
 	if (!call->direct && (!instance || !str_eq(region_of(instance), region_of(node))))
 		return refuse(call, "address", "Must be an address of one of your Linodes in this region");
+	if (subnet)
+		record_set(node, "vpc_config_id",
+		           id_of(records_first(records_linked(balancer_of(node), "nodebalancer-vpcs", "@parent"))));
 	status_begin(call, node, "change_ms", STATUSES("Unknown", "checked"));
 	return true;
 }

@@ -81,6 +81,10 @@ static bool key_created(Call *call, Record *key, const cJSON *body)
 		if (!json_find(json_get(key->data, "regions"), "", region))
 			record_set(key, "regions[]", json_str(region));
 	}
+	g_autoptr(GPtrArray) everywhere = json_get(key->data, "regions") ? NULL : records_all(CATALOGUE, "regions");
+	ARRAY_EACH(const Record, region, everywhere)
+		if (region_offers(region->id, "Object Storage"))
+			record_set(key, "regions[]", json_str(region->id));
 	return true;
 }
 

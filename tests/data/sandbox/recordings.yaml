@@ -6,8 +6,12 @@ not_applicable:
 
 # Recorded fields that the sandbox leaves out.
 absent:
-  [monitors, maximum_linodes_per_flexible_pg, addons, is_shared, image_sharing, regions, system_alerts, user_alerts,
+  [monitors, maximum_linodes_per_flexible_pg, addons, is_shared, image_sharing, system_alerts, user_alerts,
    address_range, interface_id, nodebalancer_id, database_id, active, nat_1_1, subnet_mask]
+
+# Fields that are not compared: a boot profile's disks are not simulated, its interfaces are only echoed, and a key's
+# regions are the catalogue's.
+unchecked: [devices, interfaces, regions]
 
 # Fields whose type is compared but not their value: they were scrubbed, or depend on time or on the account.
 varying:
@@ -33,6 +37,7 @@ recordings:
     settings: {quotas: {reserved-ips: 1}}
     skip: {"3": The calls that used up the limit were not kept. sandbox-linode checks the words.}
   firewall-list: {shape_only: true}
+  image-get: {any_scope: true} # public images need no scope here
   ip-rdns-and-conversion:
     address: {"8": 0, "23": 1}
     skip: {"10": Moving addresses between instances is not simulated., "11": It follows from that move.}
@@ -40,3 +45,4 @@ recordings:
     regions: {au-mel: us-sea} # the recorded catalogue has no object storage there
   key-list: {shape_only: true}
   nodebalancer-firewalls: {shape_only: true}
+  reserved-ip-lifecycle: {shape_only: true}

@@ -91,15 +91,14 @@ static Error *fill_string(const char *text, const cJSON *values, cJSON **out)
 	return NULL;
 }
 
-/* *out stays NULL for a placeholder that is dropped. */
-static Error *fill(const cJSON *node, const cJSON *values, cJSON **out)
+Error *template_fill(const cJSON *node, const cJSON *values, cJSON **out)
 {
 	if (cJSON_IsString(node))
 		return fill_string(node->valuestring, values, out);
 	g_autoptr(cJSON) copy = cJSON_Duplicate(node, false);
 	for (const cJSON *child = node->child; child; child = child->next) {
 		g_autoptr(cJSON) filled = NULL;
-		TRY(fill(child, values, &filled));
+		TRY(template_fill(child, values, &filled));
 		if (!filled)
 			continue;
 		g_clear_pointer(&filled->string, g_free);
@@ -113,10 +112,10 @@ static Error *fill(const cJSON *node, const cJSON *values, cJSON **out)
 
 Error *template_render(const char *name, const cJSON *values, cJSON **out)
 {
-	return error_wrap(fill(asset_yaml(name), values, out), "template %s", name);
+	return error_wrap(template_fill(asset_yaml(name), values, out), "template %s", name);
 }
 
 Error *template_render_all(const char *name, const cJSON *values, cJSON **out)
 {
-	return error_wrap(fill(asset_documents(name), values, out), "template %s", name);
+	return error_wrap(template_fill(asset_documents(name), values, out), "template %s", name);
 }

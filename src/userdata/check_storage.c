@@ -160,8 +160,10 @@ static void check_spares(Checker *checker, const cJSON *raid, G_GNUC_UNUSED cons
 		report(checker, FINDING_ERROR, json_get(raid, "spares"), "this level has no spares");
 }
 
-static void check_cex(Checker *checker, const cJSON *luks, G_GNUC_UNUSED const cJSON *rule)
+static void check_unlocking(Checker *checker, const cJSON *luks, G_GNUC_UNUSED const cJSON *rule)
 {
+	if (json_get_int(luks, "clevis.threshold", 0) && is_set(json_get(luks, "clevis.custom")))
+		report(checker, FINDING_ERROR, json_get(luks, "clevis.threshold"), "cannot be used with custom");
 	if (checker->version >= 3.5 && json_get_bool(luks, "cex.enabled", false) &&
 	    (is_set(json_get(luks, "clevis")) || is_set(json_get(luks, "keyFile"))))
 		report(checker, FINDING_ERROR, json_get(luks, "cex"), "cannot be used with clevis or keyFile");
@@ -182,7 +184,7 @@ const Check storage_checks[] = {
 	{ "node_paths", check_node_paths },
 	{ "partitions", check_partitions },
 	{ "spares", check_spares },
-	{ "cex", check_cex },
+	{ "unlocking", check_unlocking },
 	{ "label_length", check_label_length },
 	{ 0 },
 };

@@ -2,6 +2,7 @@ tests += [
   'json',
   'json_scan',
   'text',
+  'yaml',
 ]
 threaded_tests += [
   'http',

@@ -22,3 +22,5 @@ const cJSON *asset_yaml(const char *name);
  * template_render wants one document; template_render_all gives a list of them. */
 Error *template_render(const char *name, const cJSON *values, cJSON **out);
 Error *template_render_all(const char *name, const cJSON *values, cJSON **out);
+/* The same for a tree that is in hand. *out stays NULL if all of it is a placeholder that is dropped. */
+Error *template_fill(const cJSON *node, const cJSON *values, cJSON **out);

@@ -146,9 +146,22 @@ Error *user_data_set(Request *request, Ref ref, const char *name, const GString 
 	return accept_text(request, name, bytes, &line, source);
 }
 
+static Error *show_only(Request *request, Ref ref)
+{
+	g_autofree char *text = NULL, *origin = NULL;
+	TRY(user_data_get(request, ref, &text, &origin));
+	g_autoptr(Doc) doc = doc_new();
+	doc_add(doc, 0, TONE_HEADING, "%s", origin);
+	doc_add_verbatim(doc, 0, text);
+	request_show(request, doc);
+	return NULL;
+}
+
 Error *user_data_edit(Request *request, Ref ref)
 {
 	g_autoptr(Source) source = NULL;
+	if (request->session->read_only)
+		TRY(show_only(request, ref));
 	TRY(find_for_change(request, ref, &source));
 	g_autofree char *stem = source_stem(source);
 	g_autofree char *name = g_strconcat(object_namespace(source->holder), "-", stem,

@@ -106,7 +106,7 @@ raid:
     options: texts
 luks:
   required: [name, device]
-  check: cex
+  check: unlocking
   keys:
     name: { pattern: '^[^/]*$', expects: a name without a slash }
     device: path
@@ -119,7 +119,7 @@ luks:
     openOptions: { like: distinct, since: 3.4 }
     cex: { since: 3.5, keys: { enabled: boolean } }
     clevis:
-      excludes: { custom: [tang, tpm2, threshold] }
+      excludes: { custom: [tang, tpm2] }
       keys:
         tpm2: boolean
         threshold: integer

@@ -7,10 +7,13 @@
 #include <slipway/operations/check.h>
 #include <slipway/operations/delete.h>
 #include <slipway/operations/reconcile.h>
+#include <slipway/operations/user_data.h>
 
 /* clang-format off */
 #define ONLY(...) .kinds = (const char *const[]){ __VA_ARGS__, NULL }
 #define ON_CLUSTERS ONLY(KIND_CLUSTER, KIND_TENANT_CONTROL_PLANE)
+#define WITH_USER_DATA ONLY(KIND_CLUSTER, KIND_KUBEADM_CONTROL_PLANE, KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_SET, KIND_MACHINE_POOL, \
+	KIND_MACHINE, KIND_LINODE_MACHINE, KIND_CLOUDSCALE_MACHINE, KIND_KUBEADM_CONFIG, KIND_KUBEADM_CONFIG_TEMPLATE, KIND_SECRET)
 
 const Action object_actions[] = {
 	{ "r", "reconcile", "Reconcile it now, or wake its controller", .footer = true, .operate = reconcile_object },
@@ -19,6 +22,8 @@ const Action object_actions[] = {
 	{ "d", "describe", "Describe it, with its conditions and Events", .footer = true, .show = &describe_document },
 	{ "y", "yaml", "Show it as YAML", .show = &yaml_document },
 	{ "e", "edit", "Edit it in $VISUAL or $EDITOR", .operate = edit_object },
+	{ "u", "user-data", "Edit its user-data, and see which machines that replaces", .footer = true, WITH_USER_DATA, .operate = user_data_edit },
+	{ "U", "undo user-data", "Take back the last change to its user-data", WITH_USER_DATA, .operate = user_data_undo },
 	{ "l", "logs", "Read its log, or that of the controller it waits for", .show = &logs_document },
 	{ "p", "pause", "Pause it, or resume it", .operate = pause_or_resume_object },
 	{ "a", "adopt", "Have slipway run its cluster", .operate = adopt_object },

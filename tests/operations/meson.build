@@ -1,3 +1,6 @@
+tests += [
+  'user_data',
+]
 threaded_tests += [
   'listing',
 ]

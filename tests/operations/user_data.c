@@ -41,7 +41,8 @@ static int set_up(void **state)
 {
 	test_fresh_home(state);
 	g_snprintf(namespace, sizeof namespace, "n%d", ++tests_begun);
-	g_autoptr(cJSON) space = json_from("{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", namespace);
+	g_autoptr(cJSON) space =
+	    json_from("{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", namespace);
 	assert_ok(store_create(lab_store(lab), space, NULL));
 	g_autoptr(YamlFile) fleet = NULL, config = NULL;
 	assert_ok(yaml_read_file(source_path("tests/data/user-data/fleet.yaml"), &fleet));
@@ -131,7 +132,8 @@ TEST(a_template_is_replaced_for_one_group_and_undo_goes_back)
 	assert_field(KIND_MACHINE_DEPLOYMENT, "workers", "spec.template.spec.bootstrap.configRef.name", "\"nodes\"");
 	assert_contains(SLIPWAY(1, "undo", "md/workers", "--yes"), "left to undo");
 
-	assert_contains(SLIPWAY(0, "edit", "kubeadmconfigtemplate/nodes", "--yes"), "batch: replaces 10 machines, up to 3 at a time");
+	assert_contains(SLIPWAY(0, "edit", "kubeadmconfigtemplate/nodes", "--yes"),
+	                "batch: replaces 10 machines, up to 3 at a time");
 	assert_contains(GET("md/workers"), "echo onex\n");
 }
 
@@ -158,7 +160,8 @@ TEST(a_secret_keeps_comments_and_machines_get_json)
 
 TEST(undo_brings_back_a_key_that_the_journal_never_held)
 {
-	const char *output = SLIPWAY(0, "set", "kcp/edge", "-f", scratch_file("spec", "preKubeadmCommands: [ls]\n"), "--yes");
+	const char *output =
+	    SLIPWAY(0, "set", "kcp/edge", "-f", scratch_file("spec", "preKubeadmCommands: [ls]\n"), "--yes");
 	assert_contains(output, "replaces 3 machines, one at a time");
 	g_autofree char *path = file_state_path("journal.jsonl"), *journal = read_whole(path);
 	assert_contains(journal, "change user-data");
@@ -174,8 +177,10 @@ TEST(undo_brings_back_a_key_that_the_journal_never_held)
 
 TEST(errors_warnings_masks_and_other_writers_stop_a_change)
 {
-	assert_contains(SLIPWAY(2, "set", "md/workers", "-f", scratch_file("a", "file: []\n"), "--yes"), "a:1: file: unknown key");
-	assert_contains(SLIPWAY(2, "set", "md/workers", "-f", scratch_file("a", "#cloud-config\nruncmd: [ls]\n"), "--yes"), "expected a KubeadmConfig spec");
+	assert_contains(SLIPWAY(2, "set", "md/workers", "-f", scratch_file("a", "file: []\n"), "--yes"),
+	                "a:1: file: unknown key");
+	assert_contains(SLIPWAY(2, "set", "md/workers", "-f", scratch_file("a", "#cloud-config\nruncmd: [ls]\n"), "--yes"),
+	                "expected a KubeadmConfig spec");
 	g_autoptr(Run) masked = RUN("slipway", "user-data", "get", "kcp/edge");
 	g_autofree char *longer = g_strconcat(masked->out, "verbosity: 1\n", NULL);
 	assert_contains(SLIPWAY(2, "set", "kcp/edge", "-f", scratch_file("a", longer), "--yes"), "--show-secrets");
@@ -183,15 +188,17 @@ TEST(errors_warnings_masks_and_other_writers_stop_a_change)
 	const char *misspelt = scratch_file("a", "#cloud-config\nruncmds: [ls]\n");
 	assert_contains(SLIPWAY(1, "set", "md/flat", "-f", misspelt, "--yes"), "--allow warnings");
 	patch(KIND_SECRET, "flat", "{'metadata': {'labels': {'kustomize.toolkit.fluxcd.io/name': 'fleet'}}}");
-	assert_contains(SLIPWAY(1, "set", "md/flat", "-f", misspelt, "--yes", "--allow", "warnings"), "Flux Kustomization fleet");
+	assert_contains(SLIPWAY(1, "set", "md/flat", "-f", misspelt, "--yes", "--allow", "warnings"),
+	                "Flux Kustomization fleet");
 	assert_contains(SLIPWAY(1, "set", "md/flat", "-f", misspelt, "--yes", "--read-only"), "read-only");
 	assert_contains(GET("md/flat"), "hello there");
 }
 
 TEST(a_change_made_meanwhile_is_not_overwritten)
 {
-	g_autofree char *script = g_strdup_printf("sed -i s/one/mine/ \"$file\"; %s user-data set md/workers --yes -f %s", build_path("slipway"),
-	                                          scratch_file("theirs", "preKubeadmCommands: [echo theirs]\n"));
+	g_autofree char *script =
+	    g_strdup_printf("sed -i s/one/mine/ \"$file\"; %s user-data set md/workers --yes -f %s", build_path("slipway"),
+	                    scratch_file("theirs", "preKubeadmCommands: [echo theirs]\n"));
 	use_editor(script);
 	const char *output = SLIPWAY(1, "edit", "md/workers", "--yes");
 	assert_contains(output, "changed by someone else");
@@ -234,7 +241,8 @@ int main(void)
 {
 	test_init();
 	lab = LAB(.crds = ARGV(KIND_CLUSTER, KIND_MACHINE, KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONFIG,
-	                       KIND_KUBEADM_CONFIG_TEMPLATE, KIND_KUBEADM_CONTROL_PLANE), .audit = true);
+	                       KIND_KUBEADM_CONFIG_TEMPLATE, KIND_KUBEADM_CONTROL_PLANE),
+	          .audit = true);
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(get_finds_where_the_data_comes_from_and_masks_keys, set_up),
 		cmocka_unit_test_setup(writing_back_what_was_read_changes_nothing, set_up),

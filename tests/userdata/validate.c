@@ -156,7 +156,8 @@ TEST(how_a_file_was_saved_does_not_reach_the_machine)
 TEST(data_is_gzipped_only_to_fit_and_refused_if_it_cannot)
 {
 	g_autofree char *command = g_strnfill(20000, 'x');
-	g_autoptr(UserData) data = userdata_from_tree("pool", USERDATA_CLOUD_CONFIG, JSON_OBJECT({ "runcmd[]", json_str(command) }), true);
+	g_autoptr(UserData) data =
+	    userdata_from_tree("pool", USERDATA_CLOUD_CONFIG, JSON_OBJECT({ "runcmd[]", json_str(command) }), true);
 	g_autoptr(GString) plain = NULL, packed = NULL, unpacked = NULL, none = NULL;
 	assert_ok(userdata_encode(data, 30000, &plain));
 	assert_true(g_str_has_prefix(plain->str, "## template: jinja\n#cloud-config\nruncmd:\n- xx"));

@@ -192,10 +192,21 @@ TEST(endpoint_set_edits_the_linode_firewall_that_guards_the_balancer)
 	assert_false(harbour_serves(STRANGER, 6443));
 	assert_contains(assert_run(0, SLIPWAY("endpoint", "show", HARBOUR)), "anyone can reach instance");
 
-	harbour_delete(0);
 	assert_ok(store_delete(harbour_store(), object_ref(firewall), NULL, DELETE_BACKGROUND));
-	assert_run(0, SLIPWAY("reconcile", "linodefirewall/front"));
+	assert_contains(assert_run(0, SLIPWAY("reconcile", "linodefirewall/front", "--dry-run")),
+	                "it guards LinodeCluster");
+	harbour_delete(0);
+	if (object_now(harbour_store(), firewall))
+		assert_run(0, SLIPWAY("reconcile", "linodefirewall/front"));
 	assert_string_equal(sandbox_leftovers(), "");
+}
+
+TEST(the_published_port_is_never_taken_away)
+{
+	harbour_build("{}");
+	PATCH(harbour_store(), harbour_now(), "{'spec': {'network': {'apiserverLoadBalancerPort': 443}}}");
+	assert_contains(RECONCILE(2), "must go on listening");
+	assert_int_equal(id_of("configs[0].port"), 6443);
 }
 
 static int calls_to(const char *path)
@@ -261,6 +272,7 @@ int main(void)
 		CASE(a_cluster_that_never_had_a_good_token_can_be_deleted),
 		CASE(a_running_balancers_address_can_be_made_stable),
 		CASE(endpoint_set_edits_the_linode_firewall_that_guards_the_balancer),
+		CASE(the_published_port_is_never_taken_away),
 		CASE(a_fleet_shares_one_listing_and_a_survey_finds_drift),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);

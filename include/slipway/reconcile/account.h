@@ -84,3 +84,5 @@ Error *owned_take_over(Pass *pass, const Item *item, Item **out);
 /* A whole cleanup step: deletes all that the object owns of this type, and succeeds once it is confirmed gone. An
  * unproven owner or absence needs consent, as does anything in a cluster whose balancer bears another UID. */
 Error *owned_delete(Pass *pass, ItemType type);
+/* For an object that records several of a type: the same, with this id as the recorded one, or "" for none. */
+Error *owned_delete_by_id(Pass *pass, ItemType type, const char *id);

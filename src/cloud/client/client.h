@@ -6,7 +6,8 @@
 #include <slipway/cloud/provider.h>
 
 /* What a dry run gives for an address that the cloud would choose. */
-#define PLANNED_ADDRESS "0.0.0.0"
+#define PLANNED_ADDRESS "NEW-IPV4"
+#define PLANNED_ADDRESS6 "NEW::IPV6"
 
 typedef struct {
 	char *origin, *version; /* "https://api.linode.com", "v4" */

@@ -216,7 +216,8 @@ static Error *set_reverse_dns(Cloud *cloud, const Item *address, const char *nam
 {
 	g_autofree char *path = CLOUD_PATH("/floating-ips/%s", address->id);
 	g_autoptr(cJSON) body = JSON_OBJECT({ "reverse_ptr", name ? json_str(name) : json_null() });
-	return cloud_write(cloud, "PATCH", path, body, NULL, "name %s %s", address->id, name ? name : "as cloudscale does");
+	return cloud_write(cloud, "PATCH", path, body, NULL, "set the reverse DNS of %s to %s", address->id,
+	                   name ? name : "its default");
 }
 
 const Provider cloudscale_provider = {

@@ -51,7 +51,7 @@ static void explain(const HttpReply *reply, const cJSON *body, GString *words, E
 static char *plan(const char *path, cJSON *body, int serial)
 {
 	if (str_eq(path, cloudscale_driver.shapes[ITEM_ADDRESS].path)) {
-		const char *address = json_get_int(body, "ip_version", 4) == 4 ? PLANNED_ADDRESS : "::";
+		const char *address = json_get_int(body, "ip_version", 4) == 4 ? PLANNED_ADDRESS : PLANNED_ADDRESS6;
 		json_set(body, "network", json_str(address));
 		return g_strdup(address);
 	}

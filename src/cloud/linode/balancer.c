@@ -168,7 +168,8 @@ static Error *set_reverse_dns(Cloud *cloud, const Item *address, const char *nam
 {
 	g_autofree char *path = CLOUD_PATH("/networking/ips/%s", address->id);
 	g_autoptr(cJSON) body = JSON_OBJECT({ "rdns", name ? json_str(name) : json_null() });
-	return cloud_write(cloud, "PUT", path, body, NULL, "name %s %s", address->id, name ? name : "as Linode does");
+	return cloud_write(cloud, "PUT", path, body, NULL, "set the reverse DNS of %s to %s", address->id,
+	                   name ? name : "its default");
 }
 
 const Provider linode_provider = {

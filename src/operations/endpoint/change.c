@@ -60,6 +60,8 @@ Error *rehearse(Request *request, const cJSON *object, const cJSON *patch, Doc *
 			doc_mark(steps, 0, TONE_PLAIN, "%s", write);
 	if (run_by != RUN_BY_SLIPWAY)
 		doc_mark(steps, 0, TONE_PLAIN, "edit %s, for its controller to apply", name.text);
+	if (error_is(outcome, ERR_WAITING))
+		doc_mark(steps, 0, TONE_DIM, "go on after this: %s", outcome->message);
 	if (steps->len && !request->options.dry_run) {
 		doc_add(plan, 0, TONE_HEADING, "It will:");
 		doc_append(plan, 1, steps);

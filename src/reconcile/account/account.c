@@ -275,11 +275,15 @@ char *secret_finalizer(Ref user)
 	return g_strdup_printf("%s/%.*s-%.8s", kind, LONGEST_FINALIZER_NAME - 9, name, digest);
 }
 
+static bool names_a_secret(Pass *pass)
+{
+	g_autofree Ref *own = credentials_of(pass->object);
+	return own;
+}
+
 static Error *hold_secret(Pass *pass)
 {
 	g_autofree Ref *own = credentials_of(pass->object);
-	if (!own)
-		return NULL;
 	Account *account = NULL;
 	TRY(pass_account(pass, &account));
 	pass_note(pass, "%s", account->source);
@@ -304,6 +308,6 @@ static Error *release_secret(Pass *pass)
 }
 
 const Step account_steps[] = {
-	{ .name = "Credentials", .ensure = hold_secret, .cleanup = release_secret },
+	{ .name = "Credentials", .ensure = hold_secret, .cleanup = release_secret, .wanted = names_a_secret },
 	{ 0 },
 };

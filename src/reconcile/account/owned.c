@@ -14,6 +14,7 @@ typedef struct {
 	Cache *cache;
 	const cJSON *object;
 	ItemType type;
+	const char *id; /* in place of the recorded one, if set */
 } Search;
 
 typedef struct {
@@ -162,8 +163,8 @@ static Error *search_holding(const Search *search, Holding **out)
 	/* The survey renews the listing; a pass does so only when that has fallen behind. */
 	if (search->cache)
 		TRY(inventory_list(cloud, search->type, 2 * LISTING_AGE_MS, NULL));
-	g_autofree char *id = recorded_id(search->object, search->type);
-	if (id)
+	g_autofree char *id = search->id ? g_strdup(search->id) : recorded_id(search->object, search->type);
+	if (!str_empty(id))
 		TRY(find_recorded(search, id, holding));
 	g_autoptr(GPtrArray) tagged = NULL;
 	if (search->cache)
@@ -362,13 +363,18 @@ static bool never_reached_the_cloud(const Pass *pass, ItemType type)
 
 Error *owned_delete(Pass *pass, ItemType type)
 {
+	return owned_delete_by_id(pass, type, NULL);
+}
+
+Error *owned_delete_by_id(Pass *pass, ItemType type, const char *id)
+{
 	if (pass->deleting && str_eq(object_annotation(pass->object, ANNOTATION_CLEANED), pass->uid))
 		return NULL;
 	Account *account = NULL;
 	g_autoptr(Holding) holding = NULL;
 	g_autoptr(Error) err = pass_account(pass, &account);
 	if (!err)
-		err = holding_read(account, pass->store, pass->object, type, &holding);
+		err = search_holding(&(Search){ account, pass->store, NULL, pass->object, type, id }, &holding);
 	if (err)
 		return !error_retryable(err) && never_reached_the_cloud(pass, type) ? NULL : g_steal_pointer(&err);
 	if (!holding->owned->len && !holding->unproven)

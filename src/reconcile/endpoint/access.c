@@ -147,9 +147,6 @@ Error *delete_if_made(Pass *pass, ItemType type, const char *annotation)
 	if (object_annotation(pass->object, annotation))
 		return owned_delete(pass, type);
 	Cloud *cloud = NULL;
-	g_autofree char *recorded = recorded_id(pass->object, type);
-	if (recorded && type == ITEM_ADDRESS)
-		return owned_delete(pass, type);
 	/* Replacing an object whole drops our annotations. A token that may not list these made none. */
 	g_autoptr(Error) err = pass->managed && wants_balancer(pass) ? pass_cloud(pass, &cloud) : NULL;
 	if (cloud)

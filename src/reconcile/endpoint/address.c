@@ -50,6 +50,12 @@ static bool points_at(const Item *address, const Item *balancer)
 	return balancer && g_strv_contains(address->attached, balancer->id);
 }
 
+static bool serves_another(const Endpoint *endpoint, const Item *address)
+{
+	return address && *address->attached && !points_at(address, endpoint->balancer) &&
+	       !points_at(address, serving_balancer(endpoint)) && !str_eq(*address->attached, endpoint->vanished);
+}
+
 static Error *use_supplied(Pass *pass, Endpoint *endpoint, const char *id)
 {
 	const char *published = published_address(pass, endpoint);
@@ -57,12 +63,16 @@ static Error *use_supplied(Pass *pass, Endpoint *endpoint, const char *id)
 		return refuse_change(published);
 	g_autoptr(Item) address = NULL;
 	TRY(find_address(pass, endpoint, id, &address));
+	/* The listing may be from before the balancer was replaced. */
+	if (serves_another(endpoint, address) && !address->raw) {
+		g_clear_pointer(&address, item_unref);
+		TRY(item_get(endpoint->cloud, ITEM_ADDRESS, id, &address));
+	}
 	if (!address)
 		return error_new(ERR_FAILED, "the account holds no %s %s",
 		                 item_noun(cloud_info(endpoint->cloud)->id, ITEM_ADDRESS), id);
 	/* Linode refuses an address that is in use; cloudscale would take it from whatever it serves. */
-	bool ours = points_at(address, endpoint->balancer) || points_at(address, serving_balancer(endpoint));
-	if (*address->attached && !ours && !str_eq(*address->attached, endpoint->vanished))
+	if (serves_another(endpoint, address))
 		return error_new(ERR_FAILED, "%s is in use by %s", item_text(address).text, *address->attached);
 	g_ptr_array_add(endpoint->addresses, g_steal_pointer(&address));
 	return NULL;
@@ -153,7 +163,16 @@ Error *ensure_address(Pass *pass)
 
 Error *release_address(Pass *pass)
 {
-	return pass->deleting ? delete_if_made(pass, ITEM_ADDRESS, ANNOTATION_OWN_ADDRESS) : NULL;
+	if (!pass->deleting)
+		return NULL;
+	const char *asked = endpoint_stable_address(pass->object);
+	if (address_version(asked) && !object_annotation(pass->object, ANNOTATION_OWN_ADDRESS)) {
+		pass_note(pass, "%s was supplied, and is kept", asked);
+		return NULL;
+	}
+	/* Upstream's floating IP is recorded in the status alone. */
+	return json_get(pass->object, "status.floatingIP") ? owned_delete(pass, ITEM_ADDRESS)
+	                                                   : delete_if_made(pass, ITEM_ADDRESS, ANNOTATION_OWN_ADDRESS);
 }
 
 static Error *read_again(Endpoint *endpoint, guint index)
@@ -183,6 +202,13 @@ Error *point_addresses(Pass *pass)
 	return NULL;
 }
 
+/* Also while a name that is no longer wanted has yet to be taken back. */
+bool wants_reverse_dns(Pass *pass)
+{
+	return !str_empty(object_annotation(pass->object, ANNOTATION_REVERSE_DNS)) ||
+	       object_condition(pass->object, CONDITION_REVERSE_DNS);
+}
+
 static Error *name_addresses(Pass *pass, const char *name)
 {
 	Endpoint *endpoint = endpoint_of(pass);
@@ -203,8 +229,6 @@ static Error *clear_reverse_dns(Pass *pass)
 {
 	cJSON *conditions = json_get(pass->status, "conditions");
 	cJSON *condition = json_find(conditions, "type", CONDITION_REVERSE_DNS);
-	if (!condition)
-		return NULL;
 	if (json_is(condition, "status", "True"))
 		TRY(name_addresses(pass, NULL));
 	cJSON_Delete(cJSON_DetachItemViaPointer(conditions, condition));
@@ -214,10 +238,8 @@ static Error *clear_reverse_dns(Pass *pass)
 Error *ensure_reverse_dns(Pass *pass)
 {
 	g_autofree char *name = g_strdup(object_annotation(pass->object, ANNOTATION_REVERSE_DNS));
-	if (str_empty(name)) {
-		pass_note(pass, "none");
+	if (str_empty(name))
 		return clear_reverse_dns(pass);
-	}
 	if (g_str_has_suffix(name, "."))
 		name[strlen(name) - 1] = '\0';
 	Error *err = endpoint_check_reverse_dns(pass->object);

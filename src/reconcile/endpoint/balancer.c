@@ -224,9 +224,9 @@ static void note_ports(Pass *pass, const Endpoint *endpoint)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	JSON_EACH(port, endpoint->design, "ports")
-		g_string_append_printf(text, "%d, ", (int)json_get_int(port, "port", 0));
+		g_string_append_printf(text, "%s%d", text->len ? ", " : "", (int)json_get_int(port, "port", 0));
 	int count = json_count(endpoint->design, "backends");
-	pass_note(pass, "%s%d back end%s", text->str, count, count == 1 ? "" : "s");
+	pass_note(pass, "%s to %d back end%s", text->str, count, count == 1 ? "" : "s");
 }
 
 Error *ensure_ports(Pass *pass)

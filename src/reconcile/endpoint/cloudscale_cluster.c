@@ -91,7 +91,13 @@ static Error *ensure_networks(Pass *pass)
 
 static Error *delete_networks(Pass *pass)
 {
-	return owned_delete(pass, ITEM_NETWORK);
+	bool swept = false;
+	JSON_EACH(network, pass->status, "networks")
+		if (json_get_bool(network, "managed", false)) {
+			TRY(owned_delete_by_id(pass, ITEM_NETWORK, json_get_str(network, "networkID", "")));
+			swept = true;
+		}
+	return swept ? NULL : owned_delete_by_id(pass, ITEM_NETWORK, "");
 }
 
 static const char *describe(Pass *pass, cJSON *design)
@@ -170,7 +176,7 @@ static const Step steps[] = {
 	{ .name = "Ports", .ensure = ensure_ports, .wanted = wants_balancer },
 	{ .name = "Routing", .ensure = point_addresses, .wanted = wants_address },
 	{ .name = "Endpoint", .ensure = publish_endpoint },
-	{ .name = "Reverse DNS", .ensure = ensure_reverse_dns, .optional = true },
+	{ .name = "Reverse DNS", .ensure = ensure_reverse_dns, .wanted = wants_reverse_dns, .optional = true },
 	{ 0 },
 };
 

@@ -90,6 +90,10 @@ Error *read_settings(Pass *pass)
 	cJSON *ports = NULL;
 	TRY(endpoint_ports(pass->object, &ports));
 	endpoint->design = JSON_OBJECT({ "ports", ports });
+	int published = (int)json_get_int(pass->object, "spec.controlPlaneEndpoint.port", 0);
+	if (published && !port_find(ports, published))
+		return error_new(ERR_INVALID, "the endpoint's port is %d, so the balancer must go on listening there",
+		                 published);
 	TRY(pass_cloud(pass, &endpoint->cloud));
 	endpoint->provider = provider_of(cloud_info(endpoint->cloud)->id);
 	g_autofree char *label = balancer_label(pass, endpoint);

@@ -96,7 +96,7 @@ static const Step steps[] = {
 	{ .name = "NodeBalancer", .ensure = ensure_balancer, .cleanup = delete_balancer, .wanted = wants_balancer },
 	{ .name = "Ports", .ensure = ensure_ports, .wanted = wants_balancer },
 	{ .name = "Endpoint", .ensure = publish_endpoint },
-	{ .name = "Reverse DNS", .ensure = ensure_reverse_dns, .optional = true },
+	{ .name = "Reverse DNS", .ensure = ensure_reverse_dns, .wanted = wants_reverse_dns, .optional = true },
 	{ 0 },
 };
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LONGEST_RULE_LABEL = 32 };
+enum { LONGEST_RULE_LABEL = 32, USER_POLL_MS = 5000 };
 
 cJSON *linode_firewall_addresses(const cJSON *cidrs)
 {
@@ -68,8 +68,45 @@ static Error *ensure_firewall(Pass *pass)
 	return pass_patch(pass, JSON_OBJECT({ "spec.firewallID", json_int(g_ascii_strtoll(firewall->id, NULL, 10)) }));
 }
 
+/* As upstream: one that is labelled with a cluster goes when that cluster does. */
+static Error *ensure_owner(Pass *pass)
+{
+	Ref ref = object_follow(pass->cluster, "spec.infrastructureRef");
+	g_autoptr(cJSON) owner = NULL;
+	if (str_eq(ref.kind, KIND_LINODE_CLUSTER) && !object_owner(pass->object, KIND_LINODE_CLUSTER).name)
+		TRY(store_find(pass->store, ref, &owner));
+	if (!owner)
+		return NULL;
+	cJSON *patch =
+	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(pass->object, "metadata.resourceVersion")) },
+	                { "metadata.ownerReferences", json_copy(json_get(pass->object, "metadata.ownerReferences")) });
+	json_set(patch, "metadata.ownerReferences[]", object_as_owner(owner, false));
+	return pass_patch(pass, patch);
+}
+
+static bool belongs_to_a_cluster(Pass *pass)
+{
+	return pass->cluster;
+}
+
+/* Linode deletes a firewall that is in use, and leaves what it guarded open. */
+static Error *await_unused(Pass *pass)
+{
+	g_autoptr(cJSON) clusters = NULL;
+	if (pass->managed && json_get_bool(pass->object, "spec.enabled", false))
+		TRY(store_list(pass->store, QUERY(.kind = KIND_LINODE_CLUSTER, .namespace = pass->ref.namespace), &clusters));
+	JSON_EACH(cluster, clusters, "")
+		if (ref_equal(endpoint_firewall_ref(cluster), pass->ref) && json_get(cluster, "spec.network.nodeBalancerID"))
+			return error_retry_after(
+			    error_new(ERR_WAITING, "it guards %s. Delete that, or set spec.enabled to false to open its ports",
+			              ref_text(object_ref(cluster)).text),
+			    USER_POLL_MS);
+	return NULL;
+}
+
 static Error *cleanup_firewall(Pass *pass)
 {
+	TRY(await_unused(pass));
 	return owned_delete(pass, ITEM_FIREWALL);
 }
 
@@ -93,6 +130,7 @@ const Reconciler linode_firewall_reconciler = {
 	.steps =
 	    (const Step[]){
 	        { .include = account_steps },
+	        { .name = "Owner", .ensure = ensure_owner, .wanted = belongs_to_a_cluster },
 	        { .name = "Firewall", .ensure = ensure_firewall, .cleanup = cleanup_firewall },
 	        { 0 },
 	    },
@@ -118,6 +156,7 @@ const Reconciler linode_firewall_reconciler = {
 	        "spec.outboundRules[].protocol",
 	        NULL,
 	    },
+	.triggers = (const Trigger[]){ { KIND_LINODE_CLUSTER }, { 0 } },
 	.can_serve = account_can_serve,
 	.report = report,
 	.survey = survey,

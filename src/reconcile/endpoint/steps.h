@@ -45,7 +45,7 @@ Error *await_owner(Pass *pass);
 /* Its step's data is the Dialect. */
 Error *read_settings(Pass *pass);
 Error *ensure_address(Pass *pass), *release_address(Pass *pass);
-bool wants_address(Pass *pass);
+bool wants_address(Pass *pass), wants_reverse_dns(Pass *pass);
 Error *point_addresses(Pass *pass), *ensure_reverse_dns(Pass *pass);
 Error *ensure_access(Pass *pass), *delete_firewall(Pass *pass), *drop_unused_firewall(Pass *pass);
 Error *guard_balancer(Pass *pass);

@@ -148,9 +148,9 @@ const char *endpoint_stable_address(const cJSON *object)
 	asked = json_get_str(object, "spec.floatingIP.address", NULL);
 	if (!str_empty(asked))
 		return asked;
-	/* One that slipway reserved is the endpoint for good, whatever becomes of the annotation. */
+	/* Once it is in use it is the endpoint for good, whatever becomes of the annotation. */
 	bool held = !str_empty(object_annotation(object, ANNOTATION_OWN_ADDRESS));
-	return held || json_get(object, "spec.floatingIP") ? "true" : NULL;
+	return held || json_get(object, "spec.floatingIP") ? "true" : json_get_str(object, "status.floatingIP", NULL);
 }
 
 Error *endpoint_check_address(const cJSON *object)

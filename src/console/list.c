@@ -1,7 +1,11 @@
 #include "list.h"
 #include "terminal.h"
 
+#include <slipway/base/clock.h>
+
 #define UPDATE_BUDGET_MS 8
+/* Rows follow a filter at each pause in the typing: redrawing them for every letter would swamp a slow link. */
+#define TYPING_PAUSE_MS 120
 
 static const ScreenType list_screen;
 
@@ -32,11 +36,33 @@ static void follow_cursor(List *list, int otherwise)
 		put_cursor(list, index < 0 ? otherwise : index);
 }
 
+static Error *set_filter(List *list, const char *filter)
+{
+	TRY(listing_set_filter(list->listing, filter));
+	str_replace(&list->filter, str_empty(filter) ? NULL : g_strdup(filter));
+	follow_cursor(list, 0);
+	return NULL;
+}
+
+static bool take_typed_filter(Console *console, List *list)
+{
+	int64_t early_ms = list->typed_due_ms - clock_ms();
+	if (list->typed && early_ms > 0)
+		console_update_in(console, early_ms);
+	if (!list->typed || early_ms > 0)
+		return false;
+	/* A selector is often wrong while it is half typed. */
+	error_free(set_filter(list, list->typed));
+	g_clear_pointer(&list->typed, g_free);
+	return true;
+}
+
 /* The cursor keeps to the top until the first rows have all come, and to its row from then on. */
 static bool update(Console *console, void *state)
 {
 	List *list = state;
 	bool changed = listing_update(list->listing, UPDATE_BUDGET_MS);
+	changed |= take_typed_filter(console, list);
 	if (changed)
 		follow_cursor(list, list->cursor);
 	if (!list->cursor_id && changed)
@@ -64,14 +90,6 @@ static void target_row(void *state, Target *target)
 	target->item = row ? row->item : NULL;
 }
 
-static Error *set_filter(List *list, const char *filter)
-{
-	TRY(listing_set_filter(list->listing, filter));
-	str_replace(&list->filter, str_empty(filter) ? NULL : g_strdup(filter));
-	follow_cursor(list, 0);
-	return NULL;
-}
-
 static void escape(void *state)
 {
 	List *list = state;
@@ -95,6 +113,7 @@ static void free_list(Console *console, void *state)
 	g_hash_table_unref(list->marks);
 	g_free(list->cursor_id);
 	g_free(list->filter);
+	g_free(list->typed);
 	g_free(list);
 }
 
@@ -112,16 +131,17 @@ static const ScreenType list_screen = {
 static void filter_entered(Console *console, const char *text, G_GNUC_UNUSED void *data)
 {
 	List *list = root_list(console);
-	g_autoptr(Error) err = list ? set_filter(list, text) : NULL;
+	g_clear_pointer(&list->typed, g_free);
+	g_autoptr(Error) err = set_filter(list, text);
 	if (err)
 		console_say(console, TONE_BAD, "%s", err->message);
 }
 
-/* A selector is often wrong while it is half typed. */
 static void filter_typed(Console *console, const char *text, G_GNUC_UNUSED void *data)
 {
-	if (root_list(console))
-		error_free(set_filter(root_list(console), text));
+	List *list = root_list(console);
+	str_replace(&list->typed, g_strdup(text));
+	list->typed_due_ms = clock_ms() + TYPING_PAUSE_MS;
 }
 
 static void wake(G_GNUC_UNUSED void *data)

@@ -11,6 +11,8 @@ typedef struct {
 	int cursor, top, page;
 	GHashTable *marks; /* of row ids */
 	char *filter;
+	char *typed; /* a filter that is still being typed, and takes effect at typed_due_ms */
+	int64_t typed_due_ms;
 	int sort;
 	bool descending;
 	int shift;    /* how many columns that can go are left out at the left */

@@ -110,14 +110,16 @@ static void draw_titles(const List *list, Layout layout, int y)
 static void draw_row(Console *console, const List *list, Layout layout, int index, int y)
 {
 	const Row *row = listing_row(list->listing, index);
+	/* The cursor's bar covers what names the row. The state keeps its colour, and a move costs few bytes. */
 	bool current = index == list->cursor, marked = g_hash_table_contains(list->marks, row->id);
-	Role padding = current ? STYLE_CURSOR : TONE_PLAIN, text_role = marked && !current ? STYLE_MARKED : padding;
 	Pen pen = pen_at(y);
 	pen_put(&(Pen){ y, 0, 1 }, current ? STYLE_CURSOR : STYLE_MARKED, marked ? "*" : current ? "▸" : "");
 	for (int i = 0, gap = 0; i < list->columns; i++) {
 		const Column *column = &list->table->columns[i];
 		if (!layout.widths[i])
 			continue;
+		current &= column->type != CELL_STATE || !gap;
+		Role padding = current ? STYLE_CURSOR : TONE_PLAIN, text_role = marked && !current ? STYLE_MARKED : padding;
 		CellBuffer buffer;
 		const char *text = listing_cell(list->listing, row, i, &buffer);
 		bool state = column->type == CELL_STATE && *text;

@@ -1,4 +1,5 @@
 sources += files(
+  'catalogue.c',
   'cidr.c',
   'client/clouds.c',
   'client/item.c',

@@ -22,6 +22,8 @@ Clouds *clouds_new(const char *sandbox_url);
 void clouds_free(Clouds *clouds);
 /* Has this process a token of its own? If not, ERR_DENIED says where to put one. It touches no network. */
 Error *clouds_check_token(Clouds *clouds, CloudId id);
+/* The same, giving the token, which lives as long as the Clouds. */
+Error *clouds_own_token(Clouds *clouds, CloudId id, const char **out);
 
 /* A NULL token means the process's own. Borrows gate, which every write passes; with NULL it only reads. It touches
  * no network. Handles on one token share its rate limits and listing. */

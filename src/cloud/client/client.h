@@ -86,6 +86,8 @@ Error *settings_set_url(Settings *settings, const char *name, const char *url, c
 
 /* A GET that counts as a listing. header may be NULL. */
 Error *cloud_get_page(Cloud *cloud, const char *path, const char *header, cJSON **out);
+/* A GET that also gives the token's OAuth scopes, or NULL if the reply names none. The caller frees them. */
+Error *cloud_get_with_scopes(Cloud *cloud, const char *path, cJSON **out, char **scopes);
 
 /* In a dry run, has later reads of the path give this, as the result of a write elsewhere. Takes resource. */
 void plan_side_effect(Cloud *cloud, const char *path, cJSON *resource);

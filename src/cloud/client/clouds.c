@@ -107,11 +107,16 @@ static Error *own_token(Clouds *clouds, CloudId id, const char **out)
 	return NULL;
 }
 
-Error *clouds_check_token(Clouds *clouds, CloudId id)
+Error *clouds_own_token(Clouds *clouds, CloudId id, const char **out)
 {
 	LOCKED(&clouds->lock);
+	return own_token(clouds, id, out);
+}
+
+Error *clouds_check_token(Clouds *clouds, CloudId id)
+{
 	const char *token = NULL;
-	return own_token(clouds, id, &token);
+	return clouds_own_token(clouds, id, &token);
 }
 
 static Login *find_login(Clouds *clouds, CloudId id, const char *token)

@@ -13,6 +13,7 @@ typedef struct {
 	const cJSON *body;
 	const char *action; /* NULL for a read */
 	bool listing;
+	char **scopes; /* if set, gets those that the reply says the token holds */
 } Call;
 
 static ErrorKind kind_of_status(int status, const cJSON *body)
@@ -79,6 +80,8 @@ static Error *exchange(Cloud *cloud, const Call *call, cJSON **out)
 		return refusal(cloud->driver, reply, body, window_ms);
 	if (!cJSON_IsObject(body) && !cJSON_IsArray(body))
 		return error_new(ERR_UNAVAILABLE, "the reply from %s is not JSON", cloud->login->settings->origin);
+	if (call->scopes)
+		*call->scopes = g_strdup(g_hash_table_lookup(reply->headers, "x-oauth-scopes"));
 	if (out)
 		*out = g_steal_pointer(&body);
 	return NULL;
@@ -98,6 +101,11 @@ static Error *read_call(Cloud *cloud, const Call *call, cJSON **out)
 Error *cloud_get_page(Cloud *cloud, const char *path, const char *header, cJSON **out)
 {
 	return read_call(cloud, &(Call){ .method = "GET", .path = path, .header = header, .listing = true }, out);
+}
+
+Error *cloud_get_with_scopes(Cloud *cloud, const char *path, cJSON **out, char **scopes)
+{
+	return read_call(cloud, &(Call){ .method = "GET", .path = path, .scopes = scopes }, out);
 }
 
 /* Is the path below something that the cloud does not have, or would no longer have? */

@@ -16,9 +16,10 @@ typedef struct {
 	const Action *actions;
 	void (*draw)(Console *console, void *state, Area area);
 	void (*free)(Console *console, void *state);
-	Pager *(*pager)(void *state); /* for a screen of text; a screen without it has the next two */
+	Pager *(*pager)(void *state); /* for a screen of text; a screen without it has the next three */
 	void (*move)(void *state, Move move);
-	void (*escape)(void *state);
+	void (*escape)(Console *console, void *state);
+	char *(*text)(void *state); /* all of it, for copying */
 	/* The rest are optional. */
 	void (*refresh)(void *state);
 	bool (*update)(Console *console, void *state); /* true when it should be drawn again */
@@ -42,6 +43,7 @@ struct Console {
 	GPtrArray *screens; /* a list at the bottom, and what was opened from it */
 	GPtrArray *forms;   /* the last has the keys */
 	const Table *previous_table;
+	const Table *last_view; /* where Esc leads from a kind's list */
 	Doc *message;
 
 	GPtrArray *jobs; /* those that are running */

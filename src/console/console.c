@@ -198,7 +198,8 @@ static void draw(Console *console, Pace *pace, bool prompt)
 static bool press_keys(Console *console, Input *input)
 {
 	bool pressed = false;
-	for (Key key; !console->quit && !terminal_is_lent() && input_next(input, &key); g_free(key.text)) {
+	for (Key key; !console->quit && !terminal_is_lent() && input_next(input, form_top(console), &key);
+	     g_free(key.text)) {
 		g_clear_pointer(&console->message, g_ptr_array_unref);
 		screens_press(console, &key);
 		pressed = true;

@@ -234,10 +234,20 @@ static const ScreenType document_screen = {
 	.refresh = refresh,
 };
 
-void document_open(Console *console, const Document *document, Ref ref, cJSON *args)
+static OpenDocument *open_on_top(const Console *console)
 {
 	const Screen *top = screen_top(console);
-	OpenDocument *under = top && top->type == &document_screen ? top->state : NULL;
+	return top && top->type == &document_screen ? top->state : NULL;
+}
+
+const Document *document_in_view(const Console *console)
+{
+	return open_on_top(console) ? open_on_top(console)->document : NULL;
+}
+
+void document_open(Console *console, const Document *document, Ref ref, cJSON *args)
+{
+	OpenDocument *under = open_on_top(console);
 	g_autoptr(cJSON) object = ref_to_json(ref);
 	bool same_object = under && json_equal(under->object, object);
 	if (same_object && under->document == document && json_equal(under->args, args)) {

@@ -15,5 +15,7 @@ struct Document {
 	bool yaml;             /* its verbatim lines are coloured as YAML */
 };
 
+/* NULL when the screen on top is no document. */
+const Document *document_in_view(const Console *console);
 /* It takes args, which may be NULL. */
 void document_open(Console *console, const Document *document, Ref ref, cJSON *args);

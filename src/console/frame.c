@@ -153,19 +153,23 @@ static int hint_width(const Action *action)
 	return (int)strcspn(action->key, " ") + 1 + text_width(action->label);
 }
 
-/* The last hint leads to all the others, so it always has its place. */
+/* The pinned hints lead to everything else, so they always have their place, at the end. */
 static void draw_hints(Console *console, int y)
 {
 	g_autoptr(GPtrArray) actions = screens_footer(console);
-	const Action *last = g_ptr_array_steal_index(actions, actions->len - 1);
 	Pen pen = pen_at(y);
-	pen.right -= hint_width(last) + HINT_GAP;
+	pen.right = draw_width();
+	ARRAY_EACH(const Action, action, actions)
+		pen.right -= action->pinned ? hint_width(action) + HINT_GAP : 0;
 	if (console->screens->len > 1)
 		frame_hint(&pen, "Esc", "back");
 	ARRAY_EACH(const Action, action, actions)
-		frame_hint(&pen, action->key, action->label);
+		if (!action->pinned)
+			frame_hint(&pen, action->key, action->label);
 	pen.right = draw_width();
-	frame_hint(&pen, last->key, last->label);
+	ARRAY_EACH(const Action, action, actions)
+		if (action->pinned)
+			frame_hint(&pen, action->key, action->label);
 }
 
 static void draw_message(const Console *console, Area area)

@@ -13,6 +13,9 @@
 #define PASTE_BEGIN "\033[200~"
 #define PASTE_END "\033[201~"
 #define PASTE_LIMIT (128 * 1024)
+/* No hand sends this many different characters in one instant. */
+#define BURST_CHARACTERS 6
+#define BURST_GAP_MS 100
 
 typedef struct {
 	const char *bytes, *name;
@@ -48,6 +51,8 @@ bool input_read(Input *input)
 	if (count == 1 && bytes[0] == CTRL_C && g_str_has_prefix(input->bytes->str, PASTE_BEGIN))
 		g_string_truncate(input->bytes, 0);
 	g_string_append_len(input->bytes, bytes, count);
+	if (input->in_burst && clock_ms() - input->last_ms > BURST_GAP_MS)
+		input->in_burst = false;
 	input->last_ms = clock_ms();
 	return true;
 }
@@ -96,19 +101,41 @@ static size_t take_character(const GString *bytes, Key *key)
 	return length;
 }
 
+/* What starts with ":" or "/" opens a prompt, and goes into that. */
+static bool is_burst(const char *text)
+{
+	bool seen[UCHAR_MAX + 1] = { 0 };
+	int different = 0;
+	if (strcspn(text, ":/") < 2)
+		return false;
+	for (const guchar *at = (const guchar *)text; *at && *at != ESC && different < BURST_CHARACTERS; at++) {
+		different += *at >= ' ' && !seen[*at];
+		seen[*at] = true;
+	}
+	return different == BURST_CHARACTERS;
+}
+
+static size_t take_burst(Input *input, Key *key)
+{
+	input->in_burst = key->pasted = true;
+	return input->bytes->len;
+}
+
 int64_t input_deadline(const Input *input)
 {
 	return input->bytes->len == 1 && input->bytes->str[0] == ESC ? input->last_ms + LONE_ESC_MS : 0;
 }
 
-bool input_next(Input *input, Key *key)
+bool input_next(Input *input, bool typing, Key *key)
 {
 	GString *bytes = input->bytes;
 	*key = (Key){ 0 };
 	if (!bytes->len || input_deadline(input) > clock_ms())
 		return false;
 	bool sequence = bytes->str[0] == ESC && (bytes->str[1] == '[' || bytes->str[1] == 'O');
+	bool burst = !typing && bytes->str[0] != ESC && (input->in_burst || is_burst(bytes->str));
 	size_t used = g_str_has_prefix(bytes->str, PASTE_BEGIN) ? take_paste(bytes, key)
+	              : burst                                   ? take_burst(input, key)
 	              : sequence                                ? take_sequence(bytes, key)
 	                                                        : take_character(bytes, key);
 	g_string_erase(bytes, 0, (gssize)used);

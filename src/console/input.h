@@ -14,11 +14,13 @@ typedef struct {
 typedef struct {
 	GString *bytes;
 	int64_t last_ms;
+	bool in_burst; /* more of an unmarked paste may follow */
 } Input;
 
 /* Reads what has arrived. False once the terminal is gone. */
 bool input_read(Input *input);
-/* False when no whole key is left. */
-bool input_next(Input *input, Key *key);
+/* False when no whole key is left. Not every terminal marks a paste, so unless text is being typed, a burst of
+ * characters comes as one paste with no text. */
+bool input_next(Input *input, bool typing, Key *key);
 /* When an Esc that is held back proves to be alone, by clock_ms; 0 if none is held. */
 int64_t input_deadline(const Input *input);

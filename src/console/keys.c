@@ -16,28 +16,28 @@
 	KIND_MACHINE, KIND_LINODE_MACHINE, KIND_CLOUDSCALE_MACHINE, KIND_KUBEADM_CONFIG, KIND_KUBEADM_CONFIG_TEMPLATE, KIND_SECRET)
 
 const Action object_actions[] = {
+	{ "x", "decode", "On a Secret: show its values", .footer = true, ONLY(KIND_SECRET), .show = &secret_document },
 	{ "r", "reconcile", "Reconcile it now, or wake its controller", .footer = true, .operate = reconcile_object },
 	{ "w", "why", "Say what it waits for, down to the root causes", .footer = true, .show = &why_document },
 	{ "Ctrl-D", "delete", "Delete it, and drain it until it is gone", .footer = true, .operate = delete_object },
-	{ "d", "describe", "Describe it, with its conditions and Events", .footer = true, .show = &describe_document },
-	{ "y", "yaml", "Show it as YAML", .show = &yaml_document },
-	{ "e", "edit", "Edit it in $VISUAL or $EDITOR", .operate = edit_object },
 	{ "u", "user-data", "Edit its user-data, and see which machines that replaces", .footer = true, WITH_USER_DATA, .operate = user_data_edit },
 	{ "U", "undo user-data", "Take back the last change to its user-data", WITH_USER_DATA, .operate = user_data_undo },
+	{ "d", "describe", "Describe it, with its conditions and Events", .footer = true, .show = &describe_document },
+	{ "y", "yaml", "Show it as YAML", .footer = true, .show = &yaml_document },
+	{ "e", "edit", "Edit it in $VISUAL or $EDITOR", .footer = true, .operate = edit_object },
 	{ "l", "logs", "Read its log, or that of the controller it waits for", .show = &logs_document },
 	{ "p", "pause", "Pause it, or resume it", .operate = pause_or_resume_object },
 	{ "a", "adopt", "Have slipway run its cluster", .operate = adopt_object },
 	{ "J", "owner", "Go to its owner", .run = show_owner },
 	{ "c", "check", "On a cluster: run its checks", ON_CLUSTERS, .operate = check_cluster, .argument = JOB_SCREEN },
 	{ "Y c", "copy", "Copy its name", .run = copy_name },
-	{ "x", "decode", "On a Secret: show its values", .footer = true, ONLY(KIND_SECRET), .show = &secret_document },
 	{ 0 },
 };
 
 /* After a view's own. */
 const Action row_actions[] = {
 	{ "Enter", "tree", "On a cluster: open its live tree", ON_CLUSTERS, .show = &tree_document },
-	{ "Enter", "enter", "On a Namespace: show what is in it", .footer = true, ONLY(KIND_NAMESPACE), .run = enter_namespace },
+	{ "Enter", "open", "On a Namespace: show what is in it", .footer = true, ONLY(KIND_NAMESPACE), .run = enter_namespace },
 	{ "Enter", "describe", "On any other object: describe it", .show = &describe_document },
 	{ 0 },
 };
@@ -55,7 +55,6 @@ const Document *const documents[] = {
 	NULL,
 };
 
-/* The last with a place in the footer is never crowded out of it. */
 const Action global_actions[] = {
 	{ "1 2 3 4 5 6 7 8 9", "view", "Go to that view", .untargeted = true, .run = switch_tab },
 	{ "Tab ]", "next", "The next view", .untargeted = true, .run = step_tab, .argument = 1 },
@@ -63,7 +62,10 @@ const Action global_actions[] = {
 	{ "-", "last", "The list that was open last", .untargeted = true, .run = previous_view },
 	{ "0", "all", "Show every namespace", .untargeted = true, .run = show_all_namespaces },
 	{ "Ctrl-N", "namespace", "Choose a namespace", .untargeted = true, .run = pick_namespace },
-	{ ":", "command", "Type a command or a kind; Tab completes it", .footer = true, .untargeted = true, .run = command_prompt },
+	{ ":", "command", "Type a command or a kind; Tab completes it", .footer = true, .pinned = true, .untargeted = true, .run = command_prompt },
+	{ "Ctrl-A", "kinds", "Choose from every kind that the store has", .untargeted = true, .run = pick_kind },
+	{ "C", "copy", "Copy the whole list or text", .untargeted = true, .run = copy_screen },
+	{ "Ctrl-S", "save", "Save the whole list or text to a private file", .untargeted = true, .run = save_screen },
 	{ "o", "output", "Show all the output of what was run last", .untargeted = true, .run = job_show_latest },
 	{ "Ctrl-R", "refresh", "Ask again for what no watch sees, such as the cloud", .untargeted = true, .run = screen_refresh },
 	{ "Esc", "back", "Close the pane, clear marks or the filter, or go back", .untargeted = true, .run = screen_back },
@@ -71,7 +73,7 @@ const Action global_actions[] = {
 	{ "Ctrl-C", "cancel", "Cancel the work in view; with none, quit", .untargeted = true, .run = job_cancel_or_quit },
 	{ "Ctrl-Z", "suspend", "Suspend, and let another slipway lead meanwhile", .untargeted = true, .run = console_stop },
 	{ "Ctrl-L", "redraw", "Draw the screen again", .untargeted = true, .run = console_repaint },
-	{ "?", "help", "List these keys", .footer = true, .untargeted = true, .run = help_open },
+	{ "?", "help", "List these keys", .footer = true, .pinned = true, .untargeted = true, .run = help_open },
 	{ 0 },
 };
 /* clang-format on */

@@ -6,6 +6,8 @@
 #define UPDATE_BUDGET_MS 8
 /* Rows follow a filter at each pause in the typing: redrawing them for every letter would swamp a slow link. */
 #define TYPING_PAUSE_MS 120
+/* Columns grow at once but shrink only this often, so that passing states do not shake the table. */
+#define MEASURE_EVERY_MS 2000
 
 static const ScreenType list_screen;
 
@@ -57,6 +59,20 @@ static bool take_typed_filter(Console *console, List *list)
 	return true;
 }
 
+static bool shrink_columns(Console *console, List *list, bool rows_changed)
+{
+	int64_t now = clock_ms();
+	if (rows_changed && !list->measure_due_ms)
+		list->measure_due_ms = now + MEASURE_EVERY_MS;
+	if (list->measure_due_ms > now)
+		console_update_in(console, list->measure_due_ms - now);
+	if (!list->measure_due_ms || list->measure_due_ms > now)
+		return false;
+	list->measure_due_ms = 0;
+	listing_measure(list->listing);
+	return true;
+}
+
 /* The cursor keeps to the top until the first rows have all come, and to its row from then on. */
 static bool update(Console *console, void *state)
 {
@@ -69,7 +85,7 @@ static bool update(Console *console, void *state)
 		console_update_in(console, 0);
 	else if (!list->cursor_id && listing_status(list->listing).health != CACHE_LOADING)
 		put_cursor(list, 0);
-	return changed;
+	return shrink_columns(console, list, changed) || changed;
 }
 
 static void move(void *state, Move how)
@@ -90,15 +106,33 @@ static void target_row(void *state, Target *target)
 	target->item = row ? row->item : NULL;
 }
 
-static void escape(void *state)
+static void escape(Console *console, void *state)
 {
 	List *list = state;
 	if (list->zoomed)
 		list->zoomed = false;
 	else if (g_hash_table_size(list->marks))
 		g_hash_table_remove_all(list->marks);
-	else
+	else if (list->filter)
 		error_free(set_filter(list, NULL));
+	else if (!table_has_tab(list->table))
+		list_open(console, console->last_view ? console->last_view : tables[0], NULL);
+}
+
+/* Every column of the rows that pass the filter, apart by tabs. */
+static char *text_of(void *state)
+{
+	const List *list = state;
+	GString *text = g_string_new(NULL);
+	for (int index = -1; index < listing_count(list->listing); index++)
+		for (int i = 0; i < list->columns; i++) {
+			CellBuffer buffer;
+			g_string_append(text, index < 0
+			                          ? list->table->columns[i].title
+			                          : listing_cell(list->listing, listing_row(list->listing, index), i, &buffer));
+			g_string_append_c(text, i + 1 < list->columns ? '\t' : '\n');
+		}
+	return g_string_free(text, false);
 }
 
 static void refresh(void *state)
@@ -125,6 +159,7 @@ static const ScreenType list_screen = {
 	.update = update,
 	.target = target_row,
 	.escape = escape,
+	.text = text_of,
 	.refresh = refresh,
 };
 
@@ -154,6 +189,8 @@ void list_open(Console *console, const Table *table, const char *filter)
 	const List *before = root_list(console);
 	if (before && before->table != table)
 		console->previous_table = before->table;
+	if (table_has_tab(table))
+		console->last_view = table;
 	screens_close(console);
 	List *list = g_new(List, 1);
 	*list = (List){
@@ -258,6 +295,12 @@ static void shift_columns(Console *console, const Target *target)
 		list->shift += target->argument;
 }
 
+static void cycle_columns(Console *console, G_GNUC_UNUSED const Target *target)
+{
+	List *list = root_list(console);
+	list->shift = list->cramped ? list->shift + list->movable_shown : 0;
+}
+
 static void toggle_zoom(Console *console, G_GNUC_UNUSED const Target *target)
 {
 	List *list = root_list(console);
@@ -270,8 +313,8 @@ static void toggle_zoom(Console *console, G_GNUC_UNUSED const Target *target)
 		.key = key_, .help = help_, .untargeted = true, .run = run_, __VA_ARGS__                                       \
 	}
 const Action list_actions[] = {
-	ON_LIST("/", "Filter: text, a regular expression, !to invert, or -l label=value", ask_filter, .label = "filter",
-	        .footer = true),
+	ON_LIST("/", "Filter: text, a regular expression, !to invert, -f fuzzy or -l label=value", ask_filter,
+	        .label = "filter", .footer = true, .pinned = true),
 	{ .key = "Space", .help = "Mark the row; r, a, p and Ctrl-D then act on every marked one", .run = toggle_mark },
 	{ .key = "Ctrl-Space", .help = "Mark every row up to the mark above", .run = mark_range },
 	ON_LIST("S", "Sort by state, trouble first; any sort again reverses it", sort_rows, .argument = BY_TROUBLE),
@@ -281,6 +324,7 @@ const Action list_actions[] = {
 	ON_LIST("O", "Sort by any column", ask_sort),
 	ON_LIST("Right", "Bring in the columns that do not fit", shift_columns, .argument = 1),
 	ON_LIST("Left", "Back to the first columns", shift_columns, .argument = -1),
+	ON_LIST("Ctrl-W", "The next screenful of columns, and then the first again", cycle_columns),
 	ON_LIST("z Enter", "Give the lower pane the whole screen, or take it back", toggle_zoom),
 	{ 0 },
 };

@@ -13,10 +13,12 @@ typedef struct {
 	char *filter;
 	char *typed; /* a filter that is still being typed, and takes effect at typed_due_ms */
 	int64_t typed_due_ms;
+	int64_t measure_due_ms; /* 0 while no row has changed since the columns were measured */
 	int sort;
 	bool descending;
-	int shift;    /* how many columns that can go are left out at the left */
-	bool cramped; /* some were left out for want of room */
+	int shift;         /* how many columns that can go are left out at the left */
+	int movable_shown; /* how many of those in view can go */
+	bool cramped;      /* some were left out for want of room */
 	bool zoomed;
 } List;
 

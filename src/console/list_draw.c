@@ -67,7 +67,9 @@ static int fit_columns(const Console *console, List *list, int *widths)
 	for (int i = 0; i < list->columns; i++) {
 		const Column *column = &list->table->columns[i];
 		int width = listing_column_width(list->listing, i) + (column->type == CELL_STATE ? SYMBOL_WIDTH : 0);
-		widths[i] = console->namespace && str_eq(column->title, "NAMESPACE") ? 0 : MIN(width, room);
+		bool says_nothing =
+		    listing_column_is_blank(list->listing, i) || (console->namespace && str_eq(column->title, "NAMESPACE"));
+		widths[i] = says_nothing ? 0 : MIN(width, room);
 	}
 	shift_out(list, widths);
 	list->cramped = false;
@@ -77,6 +79,9 @@ static int fit_columns(const Console *console, List *list, int *widths)
 		continue;
 	while (gap < WIDEST_GAP && total_width(list, widths, gap + 1, false) <= room)
 		gap++;
+	list->movable_shown = 0;
+	for (int i = 0; i < list->columns; i++)
+		list->movable_shown += widths[i] && list->table->columns[i].priority;
 	return gap;
 }
 
@@ -179,6 +184,15 @@ static Doc *why_no_rows(const Console *console, const List *list, ListingStatus 
 	return doc;
 }
 
+/* A view's title is a plural, and a kind's is its singular. */
+static char *noun_for(const Table *table, int count)
+{
+	if (!table_has_tab(table))
+		return g_utf8_strdown(count == 1 ? table->title : table->name, -1);
+	bool trim = count == 1 && g_str_has_suffix(table->title, "s");
+	return g_utf8_strdown(table->title, (gssize)strlen(table->title) - trim);
+}
+
 static char *summary(const List *list, ListingStatus status, int hidden_lines)
 {
 	GString *text = g_string_new(NULL);
@@ -191,9 +205,7 @@ static char *summary(const List *list, ListingStatus status, int hidden_lines)
 		                       listing_count(list->listing));
 	else if (status.trouble && status.trouble < status.total)
 		g_string_append_printf(text, "%d in trouble · ", status.trouble);
-	g_autofree char *noun = g_utf8_strdown(table_has_tab(list->table) ? list->table->title : "objects", -1);
-	if (status.total == 1 && g_str_has_suffix(noun, "s"))
-		noun[strlen(noun) - 1] = '\0';
+	g_autofree char *noun = noun_for(list->table, status.total);
 	/* What could not be read is not counted as none. */
 	if (status.total || status.health == CACHE_CURRENT)
 		g_string_append_printf(text, "%d %s", status.total, noun);

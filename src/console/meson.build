@@ -5,6 +5,7 @@ sources += files(
   'draw.c',
   'features/endpoint.c',
   'features/inspect.c',
+  'features/keep.c',
   'features/places.c',
   'features/why.c',
   'form.c',

@@ -6,6 +6,7 @@
 
 typedef struct {
 	int line, start, end; /* which line of the doc, and which of its bytes */
+	int hang;             /* how much further in than the line's first piece */
 } Piece;
 
 int move_within(Move move, int at, int count, int page)
@@ -36,17 +37,32 @@ static int indent_of(const DocLine *line)
 	return MAX(0, MIN(line->depth * INDENT, draw_width() - NARROWEST)) + (line->marked ? INDENT : 0);
 }
 
+/* A wrapped line goes on under its last column ("key   meaning"), or within its own indentation. */
+static int hang_of(const DocLine *line, int room)
+{
+	int hang = (int)strspn(line->text, " ");
+	if (line->verbatim)
+		return hang && hang < room / 2 ? hang + INDENT : 0;
+	g_autofree char *head = g_strndup(line->text, text_fitting(line->text, room * 2 / 5));
+	char *gap = g_strrstr(head, "  ");
+	if (!gap)
+		return 0;
+	gap[2] = '\0';
+	return text_width(head);
+}
+
 static void wrap_line(Pager *pager, int index)
 {
 	const DocLine *line = line_at(pager, index);
 	const char *text = line->text;
-	int room = MAX(2, pager->width - MARGINS - indent_of(line)), start = 0;
+	int room = MAX(2, pager->width - MARGINS - indent_of(line)), start = 0, hang = 0;
 	do {
-		int end = start + (int)text_fitting(text + start, room), space = end;
+		int end = start + (int)text_fitting(text + start, room - hang), space = end;
 		while (text[end] && !line->verbatim && space > start && text[space] != ' ')
 			space--;
 		end = space > start ? space : end;
-		g_array_append_vals(pager->pieces, &(Piece){ index, start, end }, 1);
+		g_array_append_vals(pager->pieces, &(Piece){ index, start, end, hang }, 1);
+		hang = start == 0 && text[end] ? hang_of(line, room) : hang;
 		start = end + (line->verbatim ? 0 : (int)strspn(text + end, " "));
 	} while (text[start]);
 }
@@ -150,7 +166,7 @@ static void draw_piece(const Pager *pager, const Piece *piece, const guint8 *rol
 {
 	const DocLine *line = line_at(pager, piece->line);
 	Pen pen = pen_at(y);
-	pen.x += indent_of(line);
+	pen.x += indent_of(line) + piece->hang;
 	if (piece->start == 0 && piece->line == pager->cursor)
 		pen_put(&(Pen){ y, 0, 1 }, STYLE_KEY, "▸");
 	if (piece->start == 0 && line->marked)

@@ -1,9 +1,5 @@
 /* The keys of every screen that is a pager. */
 #include "app.h"
-#include "terminal.h"
-
-/* Many terminals drop a longer OSC 52 without a word. */
-#define LONGEST_COPY 74000
 
 static Pager *pager_in_view(const Console *console)
 {
@@ -34,26 +30,15 @@ static void next_match(Console *console, const Target *target)
 		console_say(console, TONE_DIM, "Nothing matches. Press / to search.");
 }
 
-static void copy_text(Console *console, G_GNUC_UNUSED const Target *target)
-{
-	g_autofree char *text = pager_text(pager_in_view(console));
-	if (strlen(text) > LONGEST_COPY) {
-		console_say(console, TONE_WARN, "It is too long for a terminal's clipboard. `slipway get -o yaml` prints it.");
-		return;
-	}
-	terminal_copy(text);
-	console_say(console, TONE_GOOD, "Sent the text to the terminal's clipboard.");
-}
-
 const Action reading_actions[] = {
-	{ .key = "/", .label = "search", .help = "Search", .footer = true, .untargeted = true, .run = ask_search },
+	{ .key = "/",
+	  .label = "search",
+	  .help = "Search",
+	  .footer = true,
+	  .pinned = true,
+	  .untargeted = true,
+	  .run = ask_search },
 	{ .key = "n", .help = "The next match", .untargeted = true, .run = next_match, .argument = 1 },
 	{ .key = "N", .help = "The match before", .untargeted = true, .run = next_match, .argument = -1 },
-	{ .key = "C",
-	  .label = "copy",
-	  .help = "Copy the whole text",
-	  .footer = true,
-	  .untargeted = true,
-	  .run = copy_text },
 	{ 0 },
 };

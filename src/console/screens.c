@@ -32,7 +32,7 @@ void screen_back(Console *console, G_GNUC_UNUSED const Target *target)
 	if (console->pane_open)
 		console->pane_open = false;
 	else if (top && top->type->escape)
-		top->type->escape(top->state);
+		top->type->escape(console, top->state);
 	else if (console->screens->len > 1)
 		screen_pop(console);
 }
@@ -115,13 +115,21 @@ static GPtrArray *actions_in_reach(const Console *console, Target *target)
 	return found;
 }
 
+/* Above a list, the way back has the place of the command prompt, and what is open already needs no hint. */
+static bool worth_a_hint(const Console *console, const Action *action)
+{
+	if (console->screens->len > 1 && action->run == command_prompt)
+		return false;
+	return action->footer && !(action->show && action->show == document_in_view(console));
+}
+
 GPtrArray *screens_footer(Console *console)
 {
 	g_autoptr(GPtrArray) actions = actions_in_reach(console, &(Target){ 0 });
 	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *shown = g_ptr_array_new();
 	ARRAY_EACH(Action, action, actions)
-		if (g_hash_table_add(taken, (void *)action->key) && action->footer)
+		if (g_hash_table_add(taken, (void *)action->key) && worth_a_hint(console, action))
 			g_ptr_array_add(shown, action);
 	return shown;
 }

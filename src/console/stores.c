@@ -131,6 +131,8 @@ void stores_set_namespace(Console *console, const char *namespace)
 	if (namespace && listing &&
 	    (listing_status(listing).partial || listing_status(listing).health == CACHE_FORBIDDEN)) {
 		SessionOptions options = console->session->options;
+		/* The kubeconfig's current context may have changed since the start. */
+		options.kube.context = console->session->info->local ? NULL : console->session->info->name;
 		options.namespace = namespace;
 		options.all_namespaces = false;
 		g_autoptr(Error) err = console_switch(console, &options);

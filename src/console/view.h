@@ -32,6 +32,7 @@ typedef struct {
 	const Document *show;                         /* opens it, with the row's item as its args */
 	ActionFn *run;
 	int argument; /* for a run that several rows share; for operate, a JobDisplay */
+	bool pinned;  /* never crowded out of the footer */
 } Action;
 
 /* What the console adds to a table. Every one of `tables` has a tab, with or without a View. */

@@ -20,6 +20,7 @@ sources += files(
   'endpoint/show.c',
   'endpoint/table.c',
   'inspect/describe.c',
+  'inspect/listed.c',
   'inspect/logs.c',
   'inspect/tree.c',
   'listing/gatherer.c',

@@ -35,7 +35,8 @@ void listing_refresh(Listing *listing);
 /* NULL shows every namespace. Rows that have none always show. */
 void listing_set_namespace(Listing *listing, const char *namespace);
 /* Text or a regular expression, in any letter case, over all cells; "!" before it inverts; "-l SELECTOR" is by labels;
- * NULL or "" is none. What is not a valid expression is taken as text. A bad selector fails, and changes nothing. */
+ * "-f LETTERS" is fuzzy; NULL or "" is none. What is not a valid expression is taken as text. A bad selector fails, and
+ * changes nothing. */
 Error *listing_set_filter(Listing *listing, const char *filter);
 /* By a column's index. LISTING_TROUBLE_FIRST, the default, is by state and then by namespace and name. */
 #define LISTING_TROUBLE_FIRST (-1)
@@ -55,6 +56,9 @@ typedef struct {
 const char *listing_cell(const Listing *listing, const Row *row, int column, CellBuffer *buffer);
 /* In terminal cells: the widest that its title and its cells have been. A state's symbol is not counted. */
 int listing_column_width(const Listing *listing, int column);
+bool listing_column_is_blank(const Listing *listing, int column);
+/* Lets columns shrink to the cells that there are now. It reads every row. */
+void listing_measure(Listing *listing);
 /* Of one cell's text, by the same measure. */
 int cell_width(const char *text);
 /* The pane that follows the cursor, made anew for the caller to own. */

@@ -10,12 +10,15 @@ extern const Action balancer_actions[];
 
 /* inspect.c */
 extern const Document describe_document, yaml_document, secret_document, tree_document, logs_document;
-ActionFn show_owner, copy_name;
+ActionFn show_owner;
+
+/* keep.c */
+ActionFn copy_name, copy_screen, save_screen;
 
 /* why.c */
 extern const Document why_document;
 
 /* places.c */
-ActionFn switch_tab, step_tab, previous_view, show_all_namespaces, enter_namespace, pick_namespace;
+ActionFn switch_tab, step_tab, previous_view, show_all_namespaces, enter_namespace, pick_namespace, pick_kind;
 /* With no name, it offers them all. */
 void switch_context(Console *console, const char *name);

@@ -1,4 +1,3 @@
-#include "../terminal.h"
 #include "features.h"
 
 #include <slipway/operations/inspect.h>
@@ -74,10 +73,4 @@ static void open_owner(Console *console, Ref ref, const cJSON *args)
 void show_owner(Console *console, const Target *target)
 {
 	job_start(console, &(JobSpec){ "find the owner", JOB_QUIET, target->ref, .run = find_owner, .done = open_owner });
-}
-
-void copy_name(Console *console, const Target *target)
-{
-	terminal_copy(target->ref.name);
-	console_say(console, TONE_GOOD, "Sent %s to the terminal's clipboard.", target->ref.name);
 }

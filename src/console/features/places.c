@@ -75,6 +75,33 @@ void pick_namespace(Console *console, G_GNUC_UNUSED const Target *target)
 	job_start(console, &(JobSpec){ "list namespaces", JOB_QUIET, .run = ask_namespace, .done = namespace_chosen });
 }
 
+static Error *ask_kind(Request *request, G_GNUC_UNUSED Ref ref, cJSON *args)
+{
+	g_autoptr(GPtrArray) resources = NULL;
+	TRY(store_resources(request->store, &resources, NULL));
+	g_autoptr(cJSON) choices = cJSON_CreateArray();
+	ARRAY_EACH(const Resource, resource, resources) {
+		g_autofree char *short_names = resource->short_names ? g_strjoinv(", ", (char **)resource->short_names) : NULL;
+		g_autofree char *note = g_strconcat(resource->api_version, "  ", short_names, NULL);
+		if (resource->listable)
+			cJSON_AddItemToArray(choices, form_choice(resource->kind, resource->plural, note));
+	}
+	g_autofree char *answer = NULL;
+	TRY(job_ask(request, &(Form){ .title = "Kind", .choices = choices }, &answer));
+	json_set(args, "kind", json_str(answer));
+	return NULL;
+}
+
+static void kind_chosen(Console *console, G_GNUC_UNUSED Ref ref, const cJSON *args)
+{
+	console_open(console, json_get_str(args, "kind", ""));
+}
+
+void pick_kind(Console *console, G_GNUC_UNUSED const Target *target)
+{
+	job_start(console, &(JobSpec){ "list kinds", JOB_QUIET, .run = ask_kind, .done = kind_chosen });
+}
+
 static void context_chosen(Console *console, const char *name, G_GNUC_UNUSED void *data)
 {
 	if (!name)

@@ -171,15 +171,15 @@ static void describe(const RowSource *source, Doc *doc)
 }
 
 static const Column columns[] = {
-	{ .title = "NAMESPACE", .format = format_namespace, .priority = 3 },
+	{ .title = "NAMESPACE", .format = format_namespace, .priority = 2 },
 	{ .title = "NAME", .format = format_name, .grow = true },
 	{ .title = "STATE", .type = CELL_STATE },
 	{ .title = "ADDRESS", .format = format_address, .priority = 1 },
-	{ .title = "PORTS", .format = format_ports, .priority = 2 },
-	{ .title = "ADMITS", .format = format_admits, .priority = 2 },
-	{ .title = "UP", .format = format_up, .type = CELL_NUMBER, .priority = 4 },
-	{ .title = "MONTHLY", .format = format_cost, .type = CELL_NUMBER, .priority = 5 },
-	{ .title = "REGION", .format = format_balancer, .priority = 6 },
+	{ .title = "PORTS", .format = format_ports, .priority = 5 },
+	{ .title = "ADMITS", .format = format_admits, .priority = 6 },
+	{ .title = "UP", .format = format_up, .type = CELL_NUMBER, .priority = 3 },
+	{ .title = "MONTHLY", .format = format_cost, .type = CELL_NUMBER, .priority = 4 },
+	{ .title = "REGION", .format = format_balancer, .priority = 7 },
 	{ .title = "ID", .format = format_balancer, .priority = PRIORITY_WIDE },
 	{ 0 },
 };

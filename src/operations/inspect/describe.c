@@ -1,3 +1,5 @@
+#include "listed.h"
+
 #include <slipway/base/clock.h>
 #include <slipway/operations/inspect.h>
 #include <slipway/operations/state.h>
@@ -18,14 +20,14 @@ static Age age_at(const cJSON *root, const char *path)
 static void add_identity(Request *request, const cJSON *object, Doc *doc)
 {
 	Ref ref = object_ref(object);
-	RowState state = row_state_of_object(request->session, object);
+	RowState state = state_as_listed(request->session, object);
 	doc_add(doc, 0, TONE_HEADING, "%s", ref_text(ref).text)->about = ref_copy(ref);
 	if (object_deleting(object))
 		doc_add_deletion(doc, object);
 	else if (*state.text)
 		doc_mark(doc, 0, state.tone, "%s", state.text);
-	doc_add(doc, 0, TONE_DIM, "%s, made %s ago, UID %s", json_get_str(object, "apiVersion", ""),
-	        age_at(object, "metadata.creationTimestamp").text, object_uid(object));
+	doc_add(doc, 0, TONE_DIM, "Made %s ago, UID %s\n%s", age_at(object, "metadata.creationTimestamp").text,
+	        object_uid(object), json_get_str(object, "apiVersion", ""));
 }
 
 static void add_steps(Request *request, const cJSON *object, Doc *doc)

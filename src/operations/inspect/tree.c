@@ -1,4 +1,6 @@
 /* A cluster's tree: its infrastructure, its control plane, and its groups of machines, each with its state. */
+#include "listed.h"
+
 #include <slipway/base/clock.h>
 #include <slipway/operations/inspect.h>
 #include <slipway/operations/state.h>
@@ -68,7 +70,7 @@ static bool in_trouble(RowState state)
 static void add_line(Tree *tree, const cJSON *object, int depth, bool with_steps)
 {
 	Ref ref = object_ref(object);
-	RowState state = row_state_of_object(tree->session, object);
+	RowState state = state_as_listed(tree->session, object);
 	g_autofree char *facts = facts_of(object, state);
 	doc_mark(tree->doc, depth, *state.text ? state.tone : TONE_PLAIN, "%s %s%s%s", kind_name(ref.kind), ref.name,
 	         *facts ? "  " : "", facts)

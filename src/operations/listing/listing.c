@@ -521,7 +521,17 @@ const char *listing_cell(const Listing *listing, const Row *row, int column, Cel
 
 int listing_column_width(const Listing *listing, int column)
 {
-	return listing->rows.widths[column];
+	return MAX(listing->rows.widths[column], cell_width(listing->table->columns[column].title));
+}
+
+bool listing_column_is_blank(const Listing *listing, int column)
+{
+	return !listing->rows.widths[column];
+}
+
+void listing_measure(Listing *listing)
+{
+	rows_measure(&listing->rows);
 }
 
 Doc *listing_detail(const Listing *listing, const Row *row)

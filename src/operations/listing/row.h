@@ -30,7 +30,7 @@ typedef struct {
 	const Table *table;
 	GHashTable *by_id;
 	GPtrArray *all, *shown; /* both in order */
-	int *widths;
+	int *widths;            /* of each column's cells: they only grow, until rows_measure */
 	int total, trouble;
 
 	int sort_column;
@@ -47,6 +47,7 @@ void rows_clear(RowSet *rows);
 /* False, adding nothing, if the id is taken. */
 bool rows_add(RowSet *rows, KeptRow *row);
 void rows_remove(RowSet *rows, const KeptRow *row);
+void rows_measure(RowSet *rows);
 int rows_index_of(const RowSet *rows, const char *id);
 void rows_set_namespace(RowSet *rows, const char *namespace);
 Error *rows_set_filter(RowSet *rows, const char *filter);

@@ -93,10 +93,15 @@ static bool passes_filter(const RowSet *rows, const KeptRow *row)
 	return (!rows->text && !rows->pattern) || has_text(rows, row) != rows->inverted;
 }
 
+static bool in_namespace(const RowSet *rows, const KeptRow *row)
+{
+	return !rows->namespace || !*row->row.ref.namespace || str_eq(rows->namespace, row->row.ref.namespace);
+}
+
 /* Counts the row in or out, if it is in the namespace. */
 static bool tally(RowSet *rows, const KeptRow *row, int change)
 {
-	if (rows->namespace && *row->row.ref.namespace && !str_eq(rows->namespace, row->row.ref.namespace))
+	if (!in_namespace(rows, row))
 		return false;
 	rows->total += change;
 	rows->trouble += urgency(row) < 2 ? change : 0;
@@ -123,6 +128,14 @@ static void widen(RowSet *rows, const KeptRow *row)
 			width += 1 + age;
 		rows->widths[i] = MAX(rows->widths[i], width);
 	}
+}
+
+void rows_measure(RowSet *rows)
+{
+	memset(rows->widths, 0, table_column_count(rows->table) * sizeof *rows->widths);
+	ARRAY_EACH(const KeptRow, row, rows->all)
+		if (in_namespace(rows, row))
+			widen(rows, row);
 }
 
 bool rows_add(RowSet *rows, KeptRow *row)
@@ -158,24 +171,20 @@ void rows_remove(RowSet *rows, const KeptRow *row)
 	tally(rows, row, -1);
 }
 
-static void choose_again(RowSet *rows, bool measure)
+static void choose_again(RowSet *rows)
 {
 	g_ptr_array_set_size(rows->shown, 0);
 	rows->total = rows->trouble = 0;
-	ARRAY_EACH(KeptRow, row, rows->all) {
-		if (!tally(rows, row, 1))
-			continue;
-		if (measure)
-			widen(rows, row);
-		if (passes_filter(rows, row))
+	ARRAY_EACH(KeptRow, row, rows->all)
+		if (tally(rows, row, 1) && passes_filter(rows, row))
 			g_ptr_array_add(rows->shown, row);
-	}
 }
 
 void rows_set_namespace(RowSet *rows, const char *namespace)
 {
 	str_replace(&rows->namespace, str_empty(namespace) ? NULL : g_strdup(namespace));
-	choose_again(rows, true);
+	choose_again(rows);
+	rows_measure(rows);
 }
 
 static void drop_filter(RowSet *rows)
@@ -183,6 +192,16 @@ static void drop_filter(RowSet *rows)
 	g_clear_pointer(&rows->selector, g_free);
 	g_clear_pointer(&rows->text, g_free);
 	g_clear_pointer(&rows->pattern, g_regex_unref);
+}
+
+/* These letters in this order, with anything between them. Each is taken at its first place, so nothing backtracks. */
+static GRegex *fuzzy_pattern(const char *letters)
+{
+	g_autofree char *valid = g_utf8_make_valid(letters, -1);
+	g_autoptr(GString) pattern = g_string_new("^");
+	for (const char *at = valid; *at; at = g_utf8_next_char(at))
+		g_string_append_printf(pattern, "(?>.*?\\x{%x})", g_utf8_get_char(at));
+	return g_regex_new(pattern->str, G_REGEX_CASELESS, 0, NULL);
 }
 
 Error *rows_set_filter(RowSet *rows, const char *filter)
@@ -198,11 +217,13 @@ Error *rows_set_filter(RowSet *rows, const char *filter)
 	rows->inverted = inverted;
 	if (by_labels)
 		rows->selector = g_strdup(text + 3);
+	else if (g_str_has_prefix(text, "-f "))
+		rows->pattern = fuzzy_pattern(text + 3);
 	else if (strpbrk(text, "\\^$.|?*+()[]{}") || !g_str_is_ascii(text))
 		rows->pattern = g_utf8_validate(text, -1, NULL) ? g_regex_new(text, G_REGEX_CASELESS, 0, NULL) : NULL;
 	if (!by_labels && !rows->pattern && *text)
 		rows->text = g_strdup(text);
-	choose_again(rows, false);
+	choose_again(rows);
 	return NULL;
 }
 
@@ -211,7 +232,7 @@ void rows_set_sort(RowSet *rows, int column, bool descending)
 	rows->sort_column = column >= 0 && column < table_column_count(rows->table) ? column : LISTING_TROUBLE_FIRST;
 	rows->descending = descending;
 	g_ptr_array_sort_with_data(rows->all, compare_slots, rows);
-	choose_again(rows, false);
+	choose_again(rows);
 }
 
 void rows_init(RowSet *rows, const Table *table)
@@ -221,11 +242,9 @@ void rows_init(RowSet *rows, const Table *table)
 		.by_id = g_hash_table_new(g_str_hash, g_str_equal),
 		.all = g_ptr_array_new(),
 		.shown = g_ptr_array_new(),
-		.widths = g_new(int, table_column_count(table)),
+		.widths = g_new0(int, table_column_count(table)),
 		.sort_column = LISTING_TROUBLE_FIRST,
 	};
-	for (int i = 0; table->columns[i].title; i++)
-		rows->widths[i] = cell_width(table->columns[i].title);
 }
 
 void rows_clear(RowSet *rows)

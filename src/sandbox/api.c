@@ -2,6 +2,7 @@
 
 #include "cloudscale/cloudscale.h"
 #include "linode/linode.h"
+#include "tenant/tenant.h"
 
 #include <stdio.h>
 
@@ -11,7 +12,7 @@ Error *api_start(void)
 	cloud_register(&cloudscale_cloud);
 	time_advance();
 	settings();
-	forward_start(NULL);
+	forward_start(tenant_accept);
 	return state_commit();
 }
 

@@ -4,6 +4,9 @@ sandbox_data = files(
   'control.yaml',
   'linode/catalogue.yaml',
   'linode/kinds.yaml',
+  'tenant/kinds.yaml',
+  'tenant/node.yaml',
+  'tenant/static-pod.yaml',
 )
 sandbox_sources = files(
   'api.c',
@@ -34,6 +37,13 @@ sandbox_sources = files(
   'server.c',
   'settings.c',
   'state.c',
+  'tenant/boot.c',
+  'tenant/connection.c',
+  'tenant/etcd.c',
+  'tenant/objects.c',
+  'tenant/rest.c',
+  'tenant/user_data.c',
+  'tenant/workloads.c',
   'traffic.c',
 )
 # Its own table of assets, which the linker takes in place of the library's.

@@ -1,30 +1,11 @@
 /* What a back end gives store.c, which adds the gate, dry runs and the conveniences. All of it is thread-safe. */
 #pragma once
 
-#include <slipway/store/store.h>
+#include <slipway/store/rules.h>
 
 /* How long a request may wait in all, and at least, on a server that answers 429. */
 #define THROTTLE_PATIENCE_MS 5000
 #define THROTTLE_LEAST_MS 250
-
-typedef enum {
-	WRITE_CREATE,
-	WRITE_UPDATE,
-	WRITE_APPLY,
-	WRITE_MERGE,
-	WRITE_MERGE_STATUS,
-	WRITE_JSON_PATCH,
-	WRITE_DELETE,
-} WriteVerb;
-
-typedef struct {
-	WriteVerb verb;
-	const Resource *resource;
-	Ref ref;           /* its namespace is "" exactly when the kind is cluster-scoped */
-	const cJSON *body; /* the object, the patch or DeleteOptions. An object's own apiVersion is the one to use */
-	bool force;        /* of an apply */
-	bool trial;        /* validate strictly, and change nothing */
-} Write;
 
 typedef struct Backend Backend;
 
@@ -59,10 +40,3 @@ Store *store_new(Backend *backend);
 const Resource *resource_named(const GPtrArray *resources, const char *name);
 /* The escaped path of a group version, a collection or an object: parts that are NULL or "" are left out. */
 char *resource_path(const char *api_version, const char *namespace, const char *plural, const char *name);
-
-/* The object as the write would leave it, by Kubernetes' rules and with no I/O: for the local store and for dry
- * runs. current is NULL when there is none. *out stays NULL when the object goes. It assigns a new object's UID,
- * and creationTimestamp, generation and deletionTimestamp, but never resourceVersion. */
-Error *write_outcome(const Write *write, const cJSON *current, cJSON **out);
-/* Does the object satisfy the query's namespace, labels and fields? */
-bool query_matches(const Query *query, const cJSON *object);

@@ -18,6 +18,7 @@ extern const Command endpoint_recreate_command;
 extern const Command endpoint_set_command;
 extern const Command endpoint_show_command;
 extern const Command check_command;
+extern const Command kubeconfig_command;
 extern const Command serve_command;
 extern const Command journal_command;
 extern const Command backup_command;
@@ -44,6 +45,7 @@ const Command *const commands[] = {
 	&endpoint_set_command,
 	&endpoint_show_command,
 	&check_command,
+	&kubeconfig_command,
 	&serve_command,
 	&journal_command,
 	&backup_command,

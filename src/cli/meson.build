@@ -12,6 +12,7 @@ sources += files(
   'commands/endpoint.c',
   'commands/get.c',
   'commands/journal.c',
+  'commands/kubeconfig.c',
   'commands/reconcile.c',
   'commands/serve.c',
   'commands/user_data.c',

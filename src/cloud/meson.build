@@ -9,6 +9,7 @@ sources += files(
   'client/request.c',
   'cloudscale/balancer.c',
   'cloudscale/driver.c',
+  'instance.c',
   'linode/balancer.c',
   'linode/driver.c',
   'linode/firewall.c',

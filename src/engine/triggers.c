@@ -1,7 +1,7 @@
 /* Turning changes in the cache into passes. */
 #include "internal.h"
 
-static bool is_managed(Engine *engine, const Entry *entry)
+bool engine_manages_entry(Engine *engine, const Entry *entry)
 {
 	if (entry->managed || store_info(engine->parts.store)->local)
 		return true;
@@ -10,10 +10,23 @@ static bool is_managed(Engine *engine, const Entry *entry)
 	return cluster && cluster->managed;
 }
 
+GPtrArray *engine_entries(Engine *engine, const char *kind)
+{
+	GPtrArray *entries = cache_all(engine->parts.cache, kind);
+	RunBy run_by = RUN_BY_NOBODY;
+	bool ours = engine_run_by_known(engine, kind, true, &run_by) && run_by == RUN_BY_SLIPWAY;
+	for (guint i = entries->len; i-- > 0;) {
+		const Entry *entry = entries->pdata[i];
+		if (!ours || entry->deleted || !engine_manages_entry(engine, entry))
+			g_ptr_array_remove_index_fast(entries, i);
+	}
+	return entries;
+}
+
 static bool needs_passes(Engine *engine, const Entry *entry)
 {
 	const Reconciler *reconciler = engine_reconciler(engine, entry->ref.kind);
-	return reconciler && (entry->deleted || !reconciler->cleanup_only) && is_managed(engine, entry);
+	return reconciler && (entry->deleted || !reconciler->cleanup_only) && engine_manages_entry(engine, entry);
 }
 
 /* Takes entries. */
@@ -66,7 +79,7 @@ static void on_change(const char *kind, const Entry *before, const Entry *after,
 	}
 	if (!engine->leading)
 		return;
-	bool managed = is_managed(engine, changed);
+	bool managed = engine_manages_entry(engine, changed);
 	fire_triggers(engine, changed, managed);
 	if (after && needs_passes(engine, after))
 		queue_add_change(engine->queue, after->ref, after->version,

@@ -67,6 +67,9 @@ Error *engine_run_by(Engine *engine, const char *kind, bool managed, RunBy *out)
 bool engine_run_by_known(Engine *engine, const char *kind, bool managed, RunBy *out);
 /* Whether it, or its Cluster (which may be NULL), carries the label; always so in the local store. */
 bool engine_manages(const Engine *engine, const cJSON *object, const cJSON *cluster);
+bool engine_manages_entry(Engine *engine, const Entry *entry);
+/* For a survey: the cache's entries of a kind that slipway runs and that are not being deleted, in a new array. */
+GPtrArray *engine_entries(Engine *engine, const char *kind);
 /* The paths of the spec fields that its reconciler would refuse, as strings in a new array. */
 GPtrArray *engine_unsupported_fields(const Engine *engine, const cJSON *object);
 

@@ -140,24 +140,9 @@ static gboolean is_forgotten(G_GNUC_UNUSED void *uid, void *seen, G_GNUC_UNUSED 
 	return clock_ms() - ((const Seen *)seen)->surveyed_ms > 10 * LISTING_AGE_MS;
 }
 
-static bool is_ours(Engine *engine, const Entry *entry)
-{
-	const EngineParts *parts = engine_parts(engine);
-	g_autoptr(Entry) cluster =
-	    entry->cluster ? cache_get(parts->cache, REF(KIND_CLUSTER, entry->ref.namespace, entry->cluster)) : NULL;
-	bool managed = entry->managed || (cluster && cluster->managed) || store_info(parts->store)->local;
-	RunBy run_by = RUN_BY_NOBODY;
-	return managed && !entry->deleted && engine_run_by_known(engine, entry->ref.kind, true, &run_by) &&
-	       run_by == RUN_BY_SLIPWAY;
-}
-
 void survey_kind(Engine *engine, const char *kind, const ItemType *types)
 {
-	g_autoptr(GPtrArray) all = cache_all(engine_parts(engine)->cache, kind);
-	g_autoptr(GPtrArray) ours = g_ptr_array_new();
-	ARRAY_EACH(Entry, entry, all)
-		if (is_ours(engine, entry))
-			g_ptr_array_add(ours, entry);
+	g_autoptr(GPtrArray) ours = engine_entries(engine, kind);
 	accounts_each(engine, NULL, ours, survey_account, &(Survey){ engine, types }, NULL);
 	Memory *memory = memory_of(engine);
 	LOCKED(&memory->lock);

@@ -20,7 +20,10 @@
 	at "joinConfiguration.discovery.timeout", \
 	at "files[].path", at "files[].content", at "files[].contentFrom", at "files[].contentFormat=Raw", \
 	at "files[].encoding", at "files[].owner", at "files[].permissions", at "files[].append", \
-	at "bootCommands", at "preKubeadmCommands", at "postKubeadmCommands", at "users", at "ntp", at "mounts", \
+	at "users[].name", at "users[].gecos", at "users[].groups", at "users[].homeDir", at "users[].shell", \
+	at "users[].passwd", at "users[].passwdFrom", at "users[].primaryGroup", at "users[].lockPassword", \
+	at "users[].sudo", at "users[].sshAuthorizedKeys", at "users[].inactive=false", \
+	at "bootCommands", at "preKubeadmCommands", at "postKubeadmCommands", at "ntp", at "mounts", \
 	at "diskSetup", at "format", at "verbosity"
 // clang-format on
 

@@ -30,7 +30,8 @@ static char *private_address(const Record *machine)
 	JSON_EACH(address, view, "ipv4")
 		if (cidr_contains("192.168.128.0/17", json_get_str(address, "", "")))
 			return g_strdup(address->valuestring);
-	return g_strdup(json_get_str(json_find(json_get(view, "interfaces"), "type", "private"), "addresses[0].address", ""));
+	return g_strdup(
+	    json_get_str(json_find(json_get(view, "interfaces"), "type", "private"), "addresses[0].address", ""));
 }
 
 static Record *create_cluster(const Record *machine, const cJSON *plan)
@@ -72,7 +73,8 @@ static bool token_is_valid(const Record *cluster, const char *token)
 		return false;
 	g_autoptr(GString) expiration = NULL;
 	error_free(object_secret_value(secret, "expiration", &expiration));
-	return secret_has(secret, "token-secret", halves[1]) && secret_has(secret, "usage-bootstrap-authentication", "true") &&
+	return secret_has(secret, "token-secret", halves[1]) &&
+	       secret_has(secret, "usage-bootstrap-authentication", "true") &&
 	       (!expiration || clock_parse(expiration->str) > clock_unix());
 }
 
@@ -96,15 +98,16 @@ static void register_node(Record *cluster, const Record *machine, const cJSON *p
 		taints = JSON_LIST(JSON_OBJECT({ "key", json_str("node-role.kubernetes.io/control-plane") },
 		                               { "effect", json_str("NoSchedule") }));
 	learn_version(cluster);
-	sim_put(cluster, sim_template("node.yaml", JSON_OBJECT({ "name", json_str(name) }, { "address", json_str(address) },
-	                                                       { "role", control_plane ? json_str("") : NULL }, { "taints", taints },
-	                                                       { "version", json_copy(json_get(cluster->data, "version")) })));
+	sim_put(cluster,
+	        sim_template("node.yaml", JSON_OBJECT({ "name", json_str(name) }, { "address", json_str(address) },
+	                                              { "role", control_plane ? json_str("") : NULL }, { "taints", taints },
+	                                              { "version", json_copy(json_get(cluster->data, "version")) })));
 	if (!control_plane)
 		return;
 	etcd_add(cluster, name, address);
 	for (size_t i = 0; i < G_N_ELEMENTS(static_pods); i++)
-		sim_put(cluster, sim_template("static-pod.yaml",
-		                              JSON_OBJECT({ "component", json_str(static_pods[i]) }, { "node", json_str(name) })));
+		sim_put(cluster, sim_template("static-pod.yaml", JSON_OBJECT({ "component", json_str(static_pods[i]) },
+		                                                             { "node", json_str(name) })));
 }
 
 static void try_joining(Record *machine)
@@ -160,9 +163,10 @@ static void follow_machines(Record *cluster)
 	g_autoptr(cJSON) nodes = sim_list(cluster, QUERY(.kind = KIND_NODE));
 	JSON_EACH(node, nodes, "") {
 		bool up = json_find(running, "", object_name(node));
-		json_set(node, "status.conditions",
-		         JSON_LIST(JSON_OBJECT({ "type", json_str("Ready") }, { "status", json_str(up ? "True" : "Unknown") },
-		                               { "message", json_str(up ? "simulated" : "Kubelet stopped posting node status.") })));
+		json_set(
+		    node, "status.conditions",
+		    JSON_LIST(JSON_OBJECT({ "type", json_str("Ready") }, { "status", json_str(up ? "True" : "Unknown") },
+		                          { "message", json_str(up ? "simulated" : "Kubelet stopped posting node status.") })));
 		sim_put(cluster, json_copy(node));
 	}
 	record_set(cluster, "running", g_steal_pointer(&running));

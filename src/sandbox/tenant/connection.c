@@ -118,8 +118,13 @@ static bool answer(Connection *connection, char **lines, const char *body)
 	g_auto(GStrv) halves = g_strsplit(words[1], "?", 2);
 	g_auto(GStrv) path = split_path(halves[0] ?: "");
 	g_autoptr(GHashTable) query =
-		g_uri_parse_params(halves[0] && halves[1] ? halves[1] : "", -1, "&", G_URI_PARAMS_WWW_FORM, NULL);
-	KubeCall call = { cluster_of(connection), words[0], header(lines, "content-type"), body, path, query,
+	    g_uri_parse_params(halves[0] && halves[1] ? halves[1] : "", -1, "&", G_URI_PARAMS_WWW_FORM, NULL);
+	KubeCall call = { cluster_of(connection),
+		              words[0],
+		              header(lines, "content-type"),
+		              body,
+		              path,
+		              query,
 		              SSL_get0_peer_certificate(connection->tls) != NULL };
 	if (!call.cluster || !query)
 		return false;
@@ -229,7 +234,8 @@ static SSL *tls_for(const Record *cluster, int client)
 		SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
 	}
 	g_autoptr(BIO) ca_pem = pem_of(cluster, "ca"), cert_pem = pem_of(cluster, "cert"), key_pem = pem_of(cluster, "key");
-	g_autoptr(X509) ca = PEM_read_bio_X509(ca_pem, NULL, NULL, NULL), cert = PEM_read_bio_X509(cert_pem, NULL, NULL, NULL);
+	g_autoptr(X509) ca = PEM_read_bio_X509(ca_pem, NULL, NULL, NULL),
+	                cert = PEM_read_bio_X509(cert_pem, NULL, NULL, NULL);
 	g_autoptr(EVP_PKEY) key = PEM_read_bio_PrivateKey(key_pem, NULL, NULL, NULL);
 	g_autoptr(X509_STORE) trusted = X509_STORE_new();
 	X509_STORE_add_cert(trusted, ca);

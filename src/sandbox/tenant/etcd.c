@@ -4,8 +4,8 @@
 void etcd_add(Record *cluster, const char *name, const char *address)
 {
 	record_set(cluster, "members[]",
-	           JSON_OBJECT({ "id", json_strf("%x%08x", g_random_int() | 1, g_random_int()) }, { "name", json_str(name) },
-	                       { "address", json_str(address) }));
+	           JSON_OBJECT({ "id", json_strf("%x%08x", g_random_int() | 1, g_random_int()) },
+	                       { "name", json_str(name) }, { "address", json_str(address) }));
 }
 
 bool etcd_has(const Record *cluster, const char *name)
@@ -35,8 +35,9 @@ bool etcd_run(Record *cluster, const cJSON *command, GString *output)
 	g_autoptr(cJSON) members = json_copy(json_get(cluster->data, "members"));
 	cJSON *member = json_is(verb, "", "remove") ? json_find(members, "id", json_get_str(verb->next, "", NULL)) : NULL;
 	if (!member || json_count(members, "") == 1) {
-		g_string_append(output, member ? "Error: etcdserver: re-configuration failed due to not enough started members\n"
-		                               : "Error: etcdserver: member not found\n");
+		g_string_append(output, member
+		                            ? "Error: etcdserver: re-configuration failed due to not enough started members\n"
+		                            : "Error: etcdserver: member not found\n");
 		return false;
 	}
 	g_string_append_printf(output, "Member %s removed\n", json_get_str(member, "id", ""));

@@ -35,7 +35,8 @@ static const Resource *resource_for(const char *api_version, const char *name, c
 static const Resource *defined_by(const cJSON *definition)
 {
 	const cJSON *spec = json_get(definition, "spec"), *version = json_first(spec, "versions");
-	g_autofree char *api_version = g_strjoin("/", json_get_str(spec, "group", "-"), json_get_str(version, "name", "v1"), NULL);
+	g_autofree char *api_version =
+	    g_strjoin("/", json_get_str(spec, "group", "-"), json_get_str(version, "name", "v1"), NULL);
 	return resource_for(api_version, json_get_str(spec, "names.kind", ""), json_get(spec, "names"),
 	                    json_is(spec, "scope", "Namespaced"), json_get(version, "subresources.status"));
 }
@@ -45,9 +46,9 @@ GPtrArray *sim_resources(const Record *cluster)
 	GPtrArray *resources = g_ptr_array_new();
 	JSON_EACH(group, asset_yaml("sandbox/tenant/kinds.yaml"), "")
 		JSON_EACH(kind, group, "")
-			g_ptr_array_add(resources,
-			                (Resource *)resource_for(group->string, kind->string, kind, json_get_bool(kind, "namespaced", true),
-			                                         json_get_bool(kind, "status", false)));
+			g_ptr_array_add(resources, (Resource *)resource_for(group->string, kind->string, kind,
+			                                                    json_get_bool(kind, "namespaced", true),
+			                                                    json_get_bool(kind, "status", false)));
 	g_autoptr(GPtrArray) definitions = records_all(cluster->id, KIND_CRD);
 	ARRAY_EACH(const Record, definition, definitions)
 		g_ptr_array_add(resources, (Resource *)defined_by(json_get(definition->data, "object")));

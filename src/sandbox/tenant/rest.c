@@ -20,7 +20,8 @@ static cJSON *status_of(int code, const char *reason, const char *message, const
 {
 	return JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("Status") },
 	                   { "status", json_str(code < 400 ? "Success" : "Failure") }, { "code", json_int(code) },
-	                   { "reason", json_str(reason) }, { "message", json_str(message) }, { "details.name", json_str(name) });
+	                   { "reason", json_str(reason) }, { "message", json_str(message) },
+	                   { "details.name", json_str(name) });
 }
 
 static void refuse_with(KubeCall *call, const Error *err, const char *name)
@@ -29,13 +30,14 @@ static void refuse_with(KubeCall *call, const Error *err, const char *name)
 		int code;
 		const char *reason;
 	} replies[ERR_CANCELLED + 1] = {
-		[ERR_INVALID] = { 422, "Invalid" },    [ERR_DENIED] = { 401, "Unauthorized" },
-		[ERR_NOT_FOUND] = { 404, "NotFound" }, [ERR_NO_KIND] = { 404, "NotFound" },
-		[ERR_EXISTS] = { 409, "AlreadyExists" }, [ERR_CONFLICT] = { 409, "Conflict" },
+		[ERR_INVALID] = { 422, "Invalid" },         [ERR_DENIED] = { 401, "Unauthorized" },
+		[ERR_NOT_FOUND] = { 404, "NotFound" },      [ERR_NO_KIND] = { 404, "NotFound" },
+		[ERR_EXISTS] = { 409, "AlreadyExists" },    [ERR_CONFLICT] = { 409, "Conflict" },
 		[ERR_WAITING] = { 429, "TooManyRequests" },
 	};
 	int code = replies[err->kind].code ?: 400;
-	reply(call, code, status_of(code, replies[err->kind].reason, err->message, err->kind == ERR_NOT_FOUND ? name : NULL));
+	reply(call, code,
+	      status_of(code, replies[err->kind].reason, err->message, err->kind == ERR_NOT_FOUND ? name : NULL));
 }
 
 static Error *no_such_path(void)
@@ -72,11 +74,11 @@ static cJSON *describe_version(const GPtrArray *resources, const char *api_versi
 		if (!str_eq(resource->api_version, api_version))
 			continue;
 		int short_names = (int)g_strv_length((char **)resource->short_names);
-		cJSON *entry = JSON_OBJECT({ "name", json_str(resource->plural) }, { "singularName", json_str(resource->singular) },
-		                           { "kind", json_str(kind_name(resource->kind)) },
-		                           { "namespaced", json_bool(resource->namespaced) },
-		                           { "shortNames", cJSON_CreateStringArray(resource->short_names, short_names) },
-		                           { "verbs", cJSON_CreateStringArray(verbs, G_N_ELEMENTS(verbs)) });
+		cJSON *entry = JSON_OBJECT(
+		    { "name", json_str(resource->plural) }, { "singularName", json_str(resource->singular) },
+		    { "kind", json_str(kind_name(resource->kind)) }, { "namespaced", json_bool(resource->namespaced) },
+		    { "shortNames", cJSON_CreateStringArray(resource->short_names, short_names) },
+		    { "verbs", cJSON_CreateStringArray(verbs, G_N_ELEMENTS(verbs)) });
 		cJSON_AddItemToArray(list, entry);
 		if (!resource->has_status)
 			continue;
@@ -94,8 +96,9 @@ static Error *discover(KubeCall *call, const GPtrArray *resources)
 	if (str_eq(call->path[0], "api"))
 		reply(call, 200, JSON_OBJECT({ "kind", json_str("APIVersions") }, { "versions[]", json_str("v1") }));
 	else if (!call->path[1])
-		reply(call, 200, JSON_OBJECT({ "kind", json_str("APIGroupList") }, { "apiVersion", json_str("v1") },
-		                             { "groups", g_steal_pointer(&groups) }));
+		reply(call, 200,
+		      JSON_OBJECT({ "kind", json_str("APIGroupList") }, { "apiVersion", json_str("v1") },
+		                  { "groups", g_steal_pointer(&groups) }));
 	else if (json_find(groups, "name", call->path[1]))
 		reply(call, 200, json_copy(json_find(groups, "name", call->path[1])));
 	return call->reply ? NULL : no_such_path();
@@ -126,7 +129,8 @@ static void begin_watch(KubeCall *call, const Query *query)
 	call->status = 200;
 	call->reply = g_string_free(events, false);
 	call->watching = true;
-	call->watched = (Query){ query->kind, str_intern(query->namespace), str_intern(query->labels), str_intern(query->fields) };
+	call->watched =
+	    (Query){ query->kind, str_intern(query->namespace), str_intern(query->labels), str_intern(query->fields) };
 }
 
 static Error *read_collection(KubeCall *call, const Target *target)
@@ -140,7 +144,8 @@ static Error *read_collection(KubeCall *call, const Target *target)
 		reply(call, 200,
 		      JSON_OBJECT({ "kind", json_strf("%sList", kind_name(query.kind)) },
 		                  { "apiVersion", json_str(target->resource->api_version) },
-		                  { "metadata.resourceVersion", json_strf("%d", (int)json_get_int(call->cluster->data, "revision", 1)) },
+		                  { "metadata.resourceVersion",
+		                    json_strf("%d", (int)json_get_int(call->cluster->data, "revision", 1)) },
 		                  { "items", sim_list(call->cluster, &query) }));
 	return NULL;
 }
@@ -180,7 +185,11 @@ static Error *write_object(KubeCall *call, const Target *target)
 	if (strstr(call->content_type, "protobuf"))
 		return error_new(ERR_FAILED, "the simulated cluster reads only JSON: use `kubectl apply`");
 	TRY(*call->body ? json_parse(call->body, strlen(call->body), &body) : json_parse("{}", 2, &body));
-	Write write = { verb_of(call, target), target->resource, target->ref, body, str_eq(parameter(call, "force"), "true"),
+	Write write = { verb_of(call, target),
+		            target->resource,
+		            target->ref,
+		            body,
+		            str_eq(parameter(call, "force"), "true"),
 		            parameter(call, "dryRun") || json_get(body, "dryRun") };
 	if ((write.verb == WRITE_CREATE) != !write.ref.name || (target->resource->namespaced && !*write.ref.namespace))
 		return no_such_path();
@@ -237,8 +246,9 @@ void rest_serve(KubeCall *call)
 	if (str_eq(call->path[0], "version")) {
 		const char *version = json_get_str(call->cluster->data, "version", "");
 		g_auto(GStrv) numbers = g_strsplit(version, ".", 3);
-		reply(call, 200, JSON_OBJECT({ "major", json_str("1") }, { "minor", numbers[0] ? json_str(numbers[1]) : NULL },
-		                             { "gitVersion", json_str(version) }, { "platform", json_str("simulated") }));
+		reply(call, 200,
+		      JSON_OBJECT({ "major", json_str("1") }, { "minor", numbers[0] ? json_str(numbers[1]) : NULL },
+		                  { "gitVersion", json_str(version) }, { "platform", json_str("simulated") }));
 		return;
 	}
 	Target target = { 0 };

@@ -61,8 +61,8 @@ Record *cluster_served_by(const Record *machine);
 
 /* user_data.c */
 
-/* {name, first, controlPlane, port, taints, token, pin, ca, caKey, hosts, version}, as far as its user-data gives them; empty if that
- * would never run kubeadm. */
+/* {name, first, controlPlane, port, taints, token, pin, ca, caKey, hosts, version}, as far as its user-data gives them;
+ * empty if that would never run kubeadm. */
 cJSON *boot_plan(const Record *machine);
 
 /* workloads.c */

@@ -22,7 +22,8 @@ static char *ignition_content(const cJSON *file)
 	const char *source = json_get_str(file, "contents.source", ""), *comma = strchr(source, ',');
 	if (!g_str_has_prefix(source, "data:") || !comma)
 		return NULL;
-	return g_strstr_len(source, comma - source, ";base64") ? decoded(comma + 1) : g_uri_unescape_string(comma + 1, NULL);
+	return g_strstr_len(source, comma - source, ";base64") ? decoded(comma + 1)
+	                                                       : g_uri_unescape_string(comma + 1, NULL);
 }
 
 /* A map from path to text. */
@@ -75,7 +76,8 @@ static void read_document(const cJSON *document, cJSON *plan)
 	json_set(plan, "controlPlane", json_bool(first || json_member(document, "controlPlane")));
 	json_set(plan, "name", json_copy(json_get(document, "nodeRegistration.name")));
 	json_set(plan, "taints", json_copy(json_get(document, "nodeRegistration.taints")));
-	json_set(plan, "port", json_copy(json_get(first ? document : json_get(document, "controlPlane"), "localAPIEndpoint.bindPort")));
+	json_set(plan, "port",
+	         json_copy(json_get(first ? document : json_get(document, "controlPlane"), "localAPIEndpoint.bindPort")));
 	json_set(plan, "token", json_copy(json_get(document, "discovery.bootstrapToken.token")));
 	json_set(plan, "pin", json_copy(json_get(document, "discovery.bootstrapToken.caCertHashes[0]")));
 }

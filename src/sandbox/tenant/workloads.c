@@ -27,7 +27,8 @@ static const cJSON *schedule(const cJSON *pod, const cJSON *nodes)
 	static guint turn;
 	g_autoptr(GPtrArray) fitting = g_ptr_array_new();
 	JSON_EACH(node, nodes, "")
-		if (is_ready(node) && !json_get_bool(node, "spec.unschedulable", false) && tolerates(json_get(pod, "spec"), node))
+		if (is_ready(node) && !json_get_bool(node, "spec.unschedulable", false) &&
+		    tolerates(json_get(pod, "spec"), node))
 			g_ptr_array_add(fitting, node);
 	return fitting->len ? fitting->pdata[turn++ % fitting->len] : NULL;
 }
@@ -35,11 +36,13 @@ static const cJSON *schedule(const cJSON *pod, const cJSON *nodes)
 static void set_state(cJSON *pod, const char *phase, bool ready, cJSON *state)
 {
 	json_set(pod, "status",
-	         JSON_OBJECT({ "phase", json_str(phase) },
-	                     { "conditions[]", JSON_OBJECT({ "type", json_str("Ready") }, { "status", json_str(ready ? "True" : "False") }) },
-	                     { "containerStatuses[]",
-	                       JSON_OBJECT({ "name", json_copy(json_get(pod, "spec.containers[0].name")) },
-	                                   { "ready", json_bool(ready) }, { "restartCount", json_int(0) }, { "state", state }) }));
+	         JSON_OBJECT(
+	             { "phase", json_str(phase) },
+	             { "conditions[]",
+	               JSON_OBJECT({ "type", json_str("Ready") }, { "status", json_str(ready ? "True" : "False") }) },
+	             { "containerStatuses[]",
+	               JSON_OBJECT({ "name", json_copy(json_get(pod, "spec.containers[0].name")) },
+	                           { "ready", json_bool(ready) }, { "restartCount", json_int(0) }, { "state", state }) }));
 }
 
 static void run_to_end(Record *cluster, cJSON *pod)
@@ -82,14 +85,15 @@ static void advance_pod(Record *cluster, cJSON *pod, const cJSON *nodes)
 /* Its name carries the owner's generation, so that a change of the owner replaces it. */
 static void want_pod(cJSON *wanted, const cJSON *owner, const char *suffix, const char *node)
 {
-	cJSON *pod = JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("Pod") },
-	                         { "metadata.name", json_strf("%s-%d-%s", object_name(owner),
-	                                                      (int)json_get_int(owner, "metadata.generation", 1), suffix) },
-	                         { "metadata.namespace", json_str(object_namespace(owner)) },
-	                         { "metadata.labels", json_copy(json_get(owner, "spec.template.metadata.labels")) },
-	                         { LABEL_PATH(LABEL_SIMULATED), json_str("true") },
-	                         { "metadata.ownerReferences[]", object_as_owner(owner, true) },
-	                         { "spec", json_copy(json_get(owner, "spec.template.spec")) }, { "spec.nodeName", json_str(node) });
+	cJSON *pod =
+	    JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("Pod") },
+	                { "metadata.name", json_strf("%s-%d-%s", object_name(owner),
+	                                             (int)json_get_int(owner, "metadata.generation", 1), suffix) },
+	                { "metadata.namespace", json_str(object_namespace(owner)) },
+	                { "metadata.labels", json_copy(json_get(owner, "spec.template.metadata.labels")) },
+	                { LABEL_PATH(LABEL_SIMULATED), json_str("true") },
+	                { "metadata.ownerReferences[]", object_as_owner(owner, true) },
+	                { "spec", json_copy(json_get(owner, "spec.template.spec")) }, { "spec.nodeName", json_str(node) });
 	g_autofree char *key = g_strjoin("/", object_namespace(pod), object_name(pod), NULL);
 	json_set_member(wanted, key, pod);
 }
@@ -127,12 +131,13 @@ static void report(Record *cluster, const cJSON *owners, const cJSON *pods)
 			all += object_owned_by(pod, object_uid(owner));
 			ready += object_owned_by(pod, object_uid(owner)) && is_ready(pod);
 		}
-		cJSON *available = JSON_OBJECT({ "type", json_str("Available") }, { "status", json_str(ready == all ? "True" : "False") });
+		cJSON *available =
+		    JSON_OBJECT({ "type", json_str("Available") }, { "status", json_str(ready == all ? "True" : "False") });
 		cJSON *status =
-			object_is(owner, KIND_DEPLOYMENT)
-				? JSON_OBJECT({ "replicas", json_int(all) }, { "updatedReplicas", json_int(all) },
+		    object_is(owner, KIND_DEPLOYMENT)
+		        ? JSON_OBJECT({ "replicas", json_int(all) }, { "updatedReplicas", json_int(all) },
 		                      { "readyReplicas", json_int(ready) }, { "availableReplicas", json_int(ready) })
-				: JSON_OBJECT({ "desiredNumberScheduled", json_int(all) }, { "currentNumberScheduled", json_int(all) },
+		        : JSON_OBJECT({ "desiredNumberScheduled", json_int(all) }, { "currentNumberScheduled", json_int(all) },
 		                      { "updatedNumberScheduled", json_int(all) }, { "numberReady", json_int(ready) },
 		                      { "numberAvailable", json_int(ready) });
 		json_set(status, "conditions[]", available);
@@ -170,7 +175,7 @@ Error *workloads_evict(Record *cluster, const cJSON *pod)
 		if (!selector_matches(selector, json_get(pod, "metadata.labels")))
 			continue;
 		g_autoptr(cJSON) pods =
-			sim_list(cluster, QUERY(.kind = KIND_POD, .namespace = object_namespace(pod), .labels = selector));
+		    sim_list(cluster, QUERY(.kind = KIND_POD, .namespace = object_namespace(pod), .labels = selector));
 		int all = json_count(pods, ""), ready = 0;
 		JSON_EACH(other, pods, "")
 			ready += is_ready(other);

@@ -197,6 +197,23 @@ Error *pki_validity(const char *cert, int64_t *from, int64_t *until)
 	return NULL;
 }
 
+Error *pki_renew(const KeyPair *authority, char **cert)
+{
+	g_autoptr(X509) parsed = NULL;
+	g_autoptr(EVP_PKEY) key = NULL;
+	TRY(read_issuer(authority, &parsed, &key));
+	if (X509_self_signed(parsed, 1) != 1)
+		return openssl_error(ERR_INVALID, "only its issuer can renew this CA");
+	int64_t life_s = unix_time(X509_get0_notAfter(parsed)) - unix_time(X509_get0_notBefore(parsed));
+	g_autoptr(BIO) bio = BIO_new(BIO_s_mem());
+	if (!X509_gmtime_adj(X509_getm_notBefore(parsed), -CLOCK_SKEW_S) ||
+	    !X509_gmtime_adj(X509_getm_notAfter(parsed), life_s) || !X509_sign(parsed, key, EVP_sha256()) ||
+	    !PEM_write_bio_X509(bio, parsed))
+		return openssl_error(ERR_FAILED, "cannot renew the CA");
+	*cert = text_of(bio);
+	return NULL;
+}
+
 cJSON *pki_kubeconfig(const char *cluster, const char *server, const char *ca_cert, const char *user,
                       const KeyPair *client)
 {

@@ -1,6 +1,7 @@
 /* Cluster: owns its infrastructure and control plane, mirrors their state, and deletes them in upstream's order. */
 #include <slipway/base/clock.h>
 #include <slipway/engine/engine.h>
+#include <slipway/reconcile/machines.h>
 
 typedef struct {
 	int64_t desired, present, ready, available, up_to_date;
@@ -76,24 +77,12 @@ static Error *ensure_owner(Pass *pass)
 	return NULL;
 }
 
-static bool is_provisioned(const cJSON *infrastructure)
-{
-	return json_get_bool(infrastructure, "status.initialization.provisioned",
-	                     json_get_bool(infrastructure, "status.ready", false));
-}
-
-static bool is_initialized(const cJSON *control_plane)
-{
-	return json_get_bool(control_plane, "status.initialization.controlPlaneInitialized",
-	                     json_get_bool(control_plane, "status.initialized", false));
-}
-
 static Error *await_infrastructure(Pass *pass)
 {
 	const cJSON *infrastructure = parts_of(pass)->infrastructure;
 	if (!infrastructure)
 		return NULL;
-	if (!is_provisioned(infrastructure) || json_is(object_condition(infrastructure, "Ready"), "status", "False"))
+	if (!infrastructure_provisioned(infrastructure) || json_is(object_condition(infrastructure, "Ready"), "status", "False"))
 		return await_part(infrastructure);
 	pass_note(pass, "%s %s is ready", kind_name(object_kind(infrastructure)), object_name(infrastructure));
 	return NULL;
@@ -145,7 +134,7 @@ static Error *await_control_plane(Pass *pass)
 	add_counts(&counts, control_plane);
 	if (json_get(control_plane, "status.replicas"))
 		TRY(await_counts(pass, counts));
-	return is_initialized(control_plane) ? NULL : await_part(control_plane);
+	return control_plane_initialized(control_plane) ? NULL : await_part(control_plane);
 }
 
 static bool has_control_plane(Pass *pass)
@@ -244,10 +233,10 @@ static void report_parts(Pass *pass, bool old)
 {
 	const Parts *parts = parts_of(pass);
 	/* Like upstream's, these two only ever turn true. */
-	if (is_provisioned(parts->infrastructure))
+	if (infrastructure_provisioned(parts->infrastructure))
 		json_set(pass->status, old ? "infrastructureReady" : "initialization.infrastructureProvisioned",
 		         json_bool(true));
-	if (is_initialized(parts->control_plane))
+	if (control_plane_initialized(parts->control_plane))
 		json_set(pass->status, old ? "controlPlaneReady" : "initialization.controlPlaneInitialized", json_bool(true));
 	if (parts->control_plane) {
 		Counts counts = { 0 };

@@ -28,6 +28,7 @@ sources += files(
   'machines/machine.c',
   'machines/relatives.c',
   'machines/removal.c',
+  'machines/rollout.c',
   'machines/secrets.c',
   'machines/set.c',
   'reconcilers.c',

@@ -20,6 +20,8 @@ typedef struct {
 
 /* A new key, and a certificate for it from the issuer. With no issuer it is a self-signed CA. */
 Error *pki_issue(const KeyPair *issuer, const CertSpec *spec, KeyPair *out);
+/* A self-signed CA's certificate again, with the same key, name and length of life, from now. */
+Error *pki_renew(const KeyPair *authority, char **cert);
 /* A key that signs service account tokens; out->cert is its public half. */
 Error *pki_signing_key(const char *algorithm, KeyPair *out);
 

@@ -7,6 +7,20 @@
  * MachineSet or a control-plane Machine, what it was made with. */
 #define ANNOTATION_CHECKSUM "slipway.dev/checksum"
 
+/* On a CA's Secret, and from there on each group: when it was renewed. Machines from before then are replaced. */
+#define ANNOTATION_CA_RENEWED "slipway.dev/ca-renewed"
+/* On a control-plane Machine: when the certificates that kubeadm made there end. */
+#define ANNOTATION_CERTIFICATES_EXPIRY "machine.cluster.x-k8s.io/certificates-expiry"
+
+/* Why the group no longer wants this MachineSet or control-plane Machine; NULL while it is current. */
+const char *group_objection(const cJSON *group, const cJSON *made);
+/* Whether two MachineSets or MachineDeployments name the same templates and version. */
+bool same_templates(const cJSON *a, const cJSON *b);
+/* A MachineDeployment's strategy, or NULL; and how many machines over and under its replicas a rollout may go. */
+const cJSON *deployment_strategy(const cJSON *deployment);
+int deployment_surge(const cJSON *deployment);
+int deployment_unavailable(const cJSON *deployment);
+
 /* Its Ready condition holds, and it is not being deleted. */
 bool machine_ready(const cJSON *machine);
 /* spec.replicas of a MachineDeployment, MachineSet or KubeadmControlPlane. */

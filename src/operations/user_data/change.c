@@ -3,6 +3,8 @@
 #include "source.h"
 
 #include <slipway/base/text.h>
+#include <slipway/operations/reconcile.h>
+#include <slipway/reconcile/machines.h>
 
 #define TRIES 4
 #define LONGEST_STEM 54
@@ -194,6 +196,18 @@ static Error *carry_out(Store *store, const Plan *plan)
 	return NULL;
 }
 
+/* The core does not watch Secrets, and would otherwise take up to a minute to notice. */
+static Error *wake_groups(Request *request, const Plan *plan)
+{
+	if (plan->replaces || source_spec_path(plan->source))
+		return NULL;
+	JSON_EACH(group, plan->groups, "") {
+		if (object_annotation(group, ANNOTATION_CHECKSUM))
+			TRY(wake_object(request, object_ref(group)));
+	}
+	return NULL;
+}
+
 static Error *check_unchanged(Request *request, const Source *source)
 {
 	g_autoptr(Source) now = NULL;
@@ -221,6 +235,7 @@ Error *change_make(Request *request, const Source *source, const Change *change)
 	TRY(check_unchanged(request, source));
 	TRY(history_record(request, source, change, !plan.replaces));
 	TRY(carry_out(request->store, &plan));
+	error_free(wake_groups(request, &plan));
 	if (!request->options.dry_run)
 		request_say(request, TONE_GOOD, "Saved in %s", ref_text(object_ref(plan.changed)).text);
 	return NULL;

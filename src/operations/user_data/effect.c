@@ -1,23 +1,11 @@
 /* What a change of user-data does to a group's machines, which read theirs only at first boot. */
 #include "source.h"
 
-#include <math.h>
+#include <slipway/reconcile/machines.h>
 
-/* A number, or a percentage of the replicas. */
-static int64_t allowance(const cJSON *strategy, const char *path, int64_t replicas, int64_t fallback,
-                         double (*rounded)(double))
+static char *describe_rollout(const cJSON *group, int64_t count)
 {
-	const char *percent = json_get_str(strategy, path, NULL);
-	return percent ? (int64_t)rounded(g_ascii_strtod(percent, NULL) * replicas / 100)
-	               : json_get_int(strategy, path, fallback);
-}
-
-static char *describe_rollout(const cJSON *group, const cJSON *strategy, int64_t count)
-{
-	int64_t at_once = 1;
-	if (object_is(group, KIND_MACHINE_DEPLOYMENT))
-		at_once = allowance(strategy, "rollingUpdate.maxSurge", count, 1, ceil) +
-		          allowance(strategy, "rollingUpdate.maxUnavailable", count, 0, floor);
+	int64_t at_once = object_is(group, KIND_MACHINE_DEPLOYMENT) ? deployment_surge(group) + deployment_unavailable(group) : 1;
 	if (count == 1)
 		return g_strdup("replaces 1 machine");
 	if (at_once <= 1)
@@ -38,18 +26,17 @@ Error *doc_add_effect(Doc *doc, Request *request, const cJSON *group, bool repoi
 	if (unknown)
 		run_by = engine_manages(engine, group, cluster) ? RUN_BY_SLIPWAY : RUN_BY_UPSTREAM;
 
-	const cJSON *strategy = json_get(group, object_is_v1beta1(group) ? "spec.strategy" : "spec.rollout.strategy");
 	int64_t count = json_get_int(group, "status.replicas", json_get_int(group, "spec.replicas", 1));
 	/* Upstream notices only a new reference; slipway's core compares checksums. */
 	bool rolls = object_is(group, KIND_KUBEADM_CONTROL_PLANE) ||
 	             (object_is(group, KIND_MACHINE_DEPLOYMENT) && (repointed || run_by == RUN_BY_SLIPWAY));
 	RefText name = ref_text(object_ref(group));
-	if (!rolls || count == 0 || json_is(strategy, "type", "OnDelete")) {
+	if (!rolls || count == 0 || json_is(deployment_strategy(group), "type", "OnDelete")) {
 		doc_mark(doc, 0, TONE_PLAIN, "%s: reaches only new machines", name.text);
 		return NULL;
 	}
 	bool paused = object_paused(group) || object_paused(cluster) || json_get_bool(group, "spec.paused", false);
-	g_autofree char *rollout = describe_rollout(group, strategy, count);
+	g_autofree char *rollout = describe_rollout(group, count);
 	doc_mark(doc, 0, TONE_WARN, "%s: %s%s", name.text, rollout,
 	         run_by == RUN_BY_NOBODY ? ", once a controller runs it; none does now"
 	         : paused                ? ", once it is no longer paused"

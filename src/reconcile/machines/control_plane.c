@@ -3,13 +3,13 @@
 #include "kubeadm.h"
 
 #define HEALTH_POLL_MS 2000
+#define KUBEADM_CERTIFICATE_DAYS 365
 
 typedef struct {
 	cJSON *machines;    /* oldest first */
 	GPtrArray *staying; /* those that are not being deleted */
 	const cJSON *leaving;
-	const char *checksum;
-	int64_t cutoff;
+	const cJSON *group;
 	int outdated; /* of those staying */
 } Members;
 
@@ -22,16 +22,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Members, members_clear)
 
 static bool is_current(const Members *members, const cJSON *machine)
 {
-	return json_is(machine, ANNOTATION_PATH(ANNOTATION_CHECKSUM), members->checksum) &&
-	       created_at(machine) >= members->cutoff;
+	return !group_objection(members->group, machine);
 }
 
 static Error *members_read(Pass *pass, Members *members)
 {
 	TRY(list_owned(pass, KIND_MACHINE, &members->machines));
 	members->staying = g_ptr_array_new();
-	members->checksum = object_annotation(pass->object, ANNOTATION_CHECKSUM);
-	members->cutoff = rollout_cutoff(pass);
+	members->group = pass->object;
+	rollout_schedule(pass);
 	JSON_EACH(machine, members->machines, "") {
 		if (object_deleting(machine)) {
 			members->leaving = machine;
@@ -92,7 +91,10 @@ static Error *add_machine(Pass *pass, bool first)
 {
 	const Blueprint *blueprint = NULL;
 	TRY(blueprint_of(pass, &blueprint));
+	int64_t days = json_get_int(pass->object, "spec.kubeadmConfigSpec.clusterConfiguration.certificateValidityPeriodDays", KUBEADM_CERTIFICATE_DAYS);
+	g_autofree char *expiry = clock_format(clock_unix() + CLAMP(days, 1, 36500) * DAY_S);
 	TRY(blueprint_make_machine(pass, JSON_OBJECT({ "[" ANNOTATION_CHECKSUM "]", json_str(blueprint->checksum) },
+	{ "[" ANNOTATION_CERTIFICATES_EXPIRY "]", json_str(expiry) },
 	                                             { "[" ANNOTATION_FIRST "]", first ? json_str("true") : NULL })));
 	return error_new(ERR_WAITING, "adding a machine");
 }
@@ -100,15 +102,13 @@ static Error *add_machine(Pass *pass, bool first)
 /* Whether the first machine holds a cluster cannot be known from here, so it is never replaced unasked. */
 static Error *await_first_machine(const Members *members, Error *unanswered)
 {
-	g_autoptr(Error) cause = unanswered;
 	const cJSON *first = members->machines->child;
+	g_autoptr(Error) cause = await_first_answer(first, unanswered);
 	if (!json_get(first, "spec.providerID"))
 		return machine_not_ready(first);
 	if (members->outdated)
-		cause =
-		    error_hint(g_steal_pointer(&cause),
-		               "The spec has changed since Machine %s was made: delete it to start again", object_name(first));
-	cause->kind = ERR_WAITING;
+		return error_hint(g_steal_pointer(&cause), "The spec has changed since Machine %s was made: delete it to start again.",
+		                  object_name(first));
 	return g_steal_pointer(&cause);
 }
 
@@ -172,6 +172,7 @@ static Error *remove_machine(Pass *pass, const Members *members, const cJSON *ma
 
 static Error *ensure_machines(Pass *pass)
 {
+	TRY(announce_renewal(pass));
 	g_auto(Members) members = { 0 };
 	TRY(members_read(pass, &members));
 	int count = (int)members.staying->len, wanted = group_replicas(pass->object);
@@ -248,7 +249,7 @@ const Reconciler kubeadm_control_plane_reconciler = {
 	    (const char *const[]){
 	        "spec.replicas",
 	        "spec.version",
-	        "spec.rollout.after",
+	        "spec.rollout.after", "spec.rollout.before", "spec.rolloutBefore",
 	        "spec.rollout.strategy.type=RollingUpdate",
 	        "spec.rollout.strategy.rollingUpdate.maxSurge=1",
 	        "spec.rolloutAfter",

@@ -33,38 +33,41 @@ static void fleet_clear(void *scope)
 
 static const ScopeType fleet_scope = { sizeof(Fleet), .clear = fleet_clear };
 
+/* A set's name follows from its inputs, so a repeated call cannot make a second one. */
+static char *wanted_hash(const Pass *pass)
+{
+	g_autofree char *inputs = g_strdup_printf("%s %s %" G_GINT64_FORMAT, pass->uid, object_annotation(pass->object, ANNOTATION_CHECKSUM) ?: "",
+	                                          rollout_cutoff(pass->object));
+	char *hash = text_sha256(inputs);
+	hash[HASH_LENGTH] = '\0';
+	return hash;
+}
+
+/* The hash settles it where the store's clock is behind ours. */
+static bool is_current(const Pass *pass, const cJSON *set)
+{
+	g_autofree char *hash = wanted_hash(pass);
+	return !object_deleting(set) && (!group_objection(pass->object, set) || str_eq(object_label(set, LABEL_TEMPLATE_HASH), hash));
+}
+
 static Error *fleet_read(Pass *pass, Fleet *fleet)
 {
 	fleet_clear(fleet);
 	TRY(list_owned(pass, KIND_MACHINE_SET, &fleet->objects));
 	TRY(list_in_cluster(pass, KIND_MACHINE, &fleet->machines));
 	fleet->sets = g_ptr_array_new_with_free_func(g_free);
-	const char *checksum = object_annotation(pass->object, ANNOTATION_CHECKSUM);
-	int64_t cutoff = rollout_cutoff(pass);
+	rollout_schedule(pass);
 	JSON_EACH(object, fleet->objects, "") {
 		Set *set = g_new0(Set, 1);
 		*set = (Set){ .object = object, .replicas = object_deleting(object) ? 0 : group_replicas(object) };
 		JSON_EACH(machine, fleet->machines, "")
 			if (object_owned_by(machine, object_uid(object)))
 				tally_add(&set->tally, machine, false);
-		if (json_is(object, ANNOTATION_PATH(ANNOTATION_CHECKSUM), checksum) && !object_deleting(object) &&
-		    created_at(object) >= cutoff && (!fleet->current || set->replicas >= fleet->current->replicas))
+		if (is_current(pass, object) && (!fleet->current || set->replicas >= fleet->current->replicas))
 			fleet->current = set;
 		g_ptr_array_add(fleet->sets, set);
 	}
 	return NULL;
-}
-
-static bool same_templates(const cJSON *a, const cJSON *b)
-{
-	static const char *const paths[] = { "infrastructureRef.name", "bootstrap.configRef.name",
-		                                 "bootstrap.dataSecretName", "version" };
-	a = json_get(a, "spec.template.spec");
-	b = json_get(b, "spec.template.spec");
-	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
-		if (!json_equal(json_get(a, paths[i]), json_get(b, paths[i])))
-			return false;
-	return true;
 }
 
 /* A set that another controller made from these templates is taken to be current, so adopting replaces nothing. */
@@ -78,7 +81,11 @@ static Error *ensure_checksum(Pass *pass)
 		if (!object_annotation(set, ANNOTATION_CHECKSUM) && same_templates(set, pass->object))
 			TRY(patch_other(pass->store, set, checksum_patch(blueprint->checksum)));
 	pass_note(pass, "checksum %.8s", blueprint->checksum);
-	return pass_patch(pass, checksum_patch(blueprint->checksum));
+	g_autoptr(cJSON) control_plane = NULL;
+	TRY(store_find(pass->store, object_follow(pass->cluster, "spec.controlPlaneRef"), &control_plane));
+	cJSON *patch = checksum_patch(blueprint->checksum);
+	json_set(patch, ANNOTATION_PATH(ANNOTATION_CA_RENEWED), json_str(object_annotation(control_plane, ANNOTATION_CA_RENEWED)));
+	return pass_patch(pass, patch);
 }
 
 /* The deployment's template, with the labels that tell one set's machines from another's. */
@@ -103,13 +110,11 @@ static void copy_deletion_order(const cJSON *deployment, cJSON *set)
 		json_set(set, "spec.deletion", json_copy(json_get(deployment, "spec.deletion")));
 }
 
-/* Its name follows from its inputs, so a repeated call cannot make a second one. */
+
 static Error *create_set(Pass *pass)
 {
 	const char *checksum = object_annotation(pass->object, ANNOTATION_CHECKSUM);
-	g_autofree char *inputs = g_strdup_printf("%s %s %" G_GINT64_FORMAT, pass->uid, checksum, rollout_cutoff(pass));
-	g_autofree char *hash = text_sha256(inputs);
-	hash[HASH_LENGTH] = '\0';
+	g_autofree char *hash = wanted_hash(pass);
 	cJSON *template = template_for(pass, hash);
 	const cJSON *labels = json_get(template, "metadata.labels");
 	g_autoptr(cJSON) set = JSON_OBJECT(
@@ -165,21 +170,9 @@ static Error *ensure_current_set(Pass *pass)
 	return patch ? patch_other(pass->store, set, patch) : NULL;
 }
 
-/* A count, or a percentage of the replicas. */
-static int allowance(const cJSON *deployment, const char *field, int fallback, bool round_up)
-{
-	const cJSON *rolling = json_get(deployment, object_is_v1beta1(deployment) ? "spec.strategy.rollingUpdate"
-	                                                                          : "spec.rollout.strategy.rollingUpdate");
-	const char *percent = json_get_str(rolling, field, NULL);
-	int replicas = group_replicas(deployment);
-	if (!percent)
-		return (int)CLAMP(json_get_int(rolling, field, fallback), 0, replicas);
-	return (int)((CLAMP(g_ascii_strtoll(percent, NULL, 10), 0, 100) * replicas + (round_up ? 99 : 0)) / 100);
-}
-
 static int least_available(const cJSON *deployment)
 {
-	return group_replicas(deployment) - allowance(deployment, "maxUnavailable", 0, false);
+	return group_replicas(deployment) - deployment_unavailable(deployment);
 }
 
 static int available(const Set *set)
@@ -191,7 +184,7 @@ static int available(const Set *set)
 static void grow_current(const cJSON *deployment, Fleet *fleet)
 {
 	int wanted = group_replicas(deployment), others = 0;
-	int surge = MAX(allowance(deployment, "maxSurge", 1, true), least_available(deployment) == wanted);
+	int surge = deployment_surge(deployment);
 	ARRAY_EACH(const Set, set, fleet->sets)
 		others += set == fleet->current ? 0 : MAX(set->replicas, set->tally.all);
 	fleet->current->replicas = MIN(wanted, MAX(fleet->current->replicas, wanted + surge - others));

@@ -3,7 +3,7 @@
 
 #define MOST_REPLICAS 5000
 #define MOST_ETCD_MEMBERS 9
-#define PROGRESS_DEADLINE_S 900
+
 
 bool machine_ready(const cJSON *machine)
 {
@@ -20,10 +20,16 @@ bool machine_in_control_plane(const cJSON *machine)
 	return object_label(machine, LABEL_CONTROL_PLANE) != NULL;
 }
 
+const char *machine_reason(const cJSON *machine)
+{
+	return json_get_str(object_condition(machine, "Ready"), "message", "it has not reported");
+}
+
 Error *machine_not_ready(const cJSON *machine)
 {
-	const char *why = json_get_str(object_condition(machine, "Ready"), "message", "");
-	return error_new(ERR_WAITING, "Machine %s is not ready%s%s", object_name(machine), *why ? ": " : "", why);
+	bool failed = json_is(machine, "status.phase", "Failed");
+	return error_new(ERR_WAITING, "Machine %s is not ready%s%s", object_name(machine), failed ? ": " : "",
+	                 failed ? machine_reason(machine) : "");
 }
 
 bool infrastructure_provisioned(const cJSON *object)
@@ -73,29 +79,6 @@ Ref group_infrastructure(const cJSON *group)
 		return object_follow(group, "spec.template.spec.infrastructureRef");
 	return object_follow(group, object_is_v1beta1(group) ? "spec.machineTemplate.infrastructureRef"
 	                                                     : "spec.machineTemplate.spec.infrastructureRef");
-}
-
-int64_t rollout_cutoff(Pass *pass)
-{
-	const char *text =
-	    json_get_str(pass->object, "spec.rollout.after", json_get_str(pass->object, "spec.rolloutAfter", NULL));
-	int64_t after = clock_parse(text), now = clock_unix();
-	if (after <= now)
-		return after;
-	pass_again_in(pass, (after - now) * 1000);
-	return 0;
-}
-
-Error *rollout_held(Pass *pass, const cJSON *machine)
-{
-	int64_t deadline_s = json_get_int(pass->object, "spec.progressDeadlineSeconds", PROGRESS_DEADLINE_S);
-	int64_t left_s = created_at(machine) + deadline_s - clock_unix();
-	Error *err = machine_not_ready(machine);
-	if (left_s > 0 && !json_is(machine, "status.phase", "Failed"))
-		return error_retry_after(err, (int)MIN(left_s, PROGRESS_DEADLINE_S) * 1000);
-	err->kind = ERR_FAILED;
-	return error_hint(error_wrap(err, "the rollout has stopped, and the old machines are kept"),
-	                  "Correct or undo the change, or delete that Machine to try again");
 }
 
 void tally_add(Tally *tally, const cJSON *machine, bool current)

@@ -7,6 +7,7 @@
 #include <slipway/reconcile/machines.h>
 #include <slipway/reconcile/tenant.h>
 
+#define DAY_S 86400
 #define FINALIZER_MACHINE "machine.cluster.x-k8s.io"
 #define FINALIZER_MACHINE_SET "cluster.x-k8s.io/machineset"
 #define LABEL_DEPLOYMENT_NAME "cluster.x-k8s.io/deployment-name"
@@ -52,14 +53,12 @@ Error *create_cluster_secret(Pass *pass, const char *name, cJSON *data);
 
 const char *machine_node(const cJSON *machine); /* or NULL */
 bool machine_in_control_plane(const cJSON *machine);
-/* "Machine NAME is not ready", and the reason that it gives. */
+/* Why it is not ready, in its own words. */
+const char *machine_reason(const cJSON *machine);
+/* "Machine NAME is not ready". Only a failure's reason is added: a wait's changes too often to pass on. */
 Error *machine_not_ready(const cJSON *machine);
 bool cluster_provisioned(const cJSON *cluster);
 int64_t created_at(const cJSON *object);
-/* The time of the group's rollout.after once it has come, else 0. It asks for a pass at that time. */
-int64_t rollout_cutoff(Pass *pass);
-/* Why a rollout is held up by this new machine: a wait at first, and later a failure. */
-Error *rollout_held(Pass *pass, const cJSON *machine);
 
 typedef struct {
 	int all, ready, current, deleting;
@@ -67,6 +66,18 @@ typedef struct {
 void tally_add(Tally *tally, const cJSON *machine, bool current);
 /* Fills a group's status with its counts, its selector and its summary conditions. */
 void report_group(Pass *pass, Tally tally, const char *selector, const Error *outcome);
+
+/* rollout.c */
+
+/* Machines made before this time are out of date; 0 when there is no such time, or it has not come. */
+int64_t rollout_cutoff(const cJSON *group);
+/* Asks for a pass when such a time comes. */
+void rollout_schedule(Pass *pass);
+/* Why a rollout is held up by this new machine: a wait at first, and later a failure. */
+Error *rollout_held(Pass *pass, const cJSON *machine);
+/* What to say while the API of a cluster has never answered: nothing alarming, until this machine is overdue. Takes
+ * cause. */
+Error *await_first_answer(const cJSON *machine, Error *cause);
 
 /* blueprint.c: what a MachineDeployment, MachineSet or KubeadmControlPlane makes its machines from. */
 
@@ -98,6 +109,8 @@ Error *cluster_key_read(Pass *pass, const ClusterKey *key, KeyPair *out);
 /* Steps of a KubeadmControlPlane. */
 Error *ensure_certificates(Pass *pass);
 Error *ensure_kubeconfig(Pass *pass);
+/* After those, once the cluster itself has the renewed CA: has its machines replaced. */
+Error *announce_renewal(Pass *pass);
 
 /* removal.c and etcd.c: what is owed before a Machine's instance goes, to be walked backwards. */
 

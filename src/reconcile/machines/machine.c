@@ -96,8 +96,8 @@ static Error *ensure_node(Pass *pass)
 {
 	Store *tenant = NULL;
 	Error *err = tenant_of(pass, &tenant);
-	if (err && !machine_node(pass->object))
-		err->kind = ERR_WAITING;
+	if (err && !machine_node(pass->object) && !control_plane_initialized(pass->cluster))
+		return await_first_answer(pass->object, err);
 	TRY(err);
 	tenant_watch(pass, QUERY(.kind = KIND_NODE), machine_node(pass->object));
 	g_autoptr(cJSON) node = NULL;

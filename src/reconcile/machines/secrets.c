@@ -7,7 +7,10 @@
 
 #define CA_DAYS 3650
 #define ADMIN_DAYS 365
-#define DAY_S 86400
+#define EXPIRY_CHECK_MS 3600000
+
+/* A CA is renewed in the last fifth of its life. */
+#define CA_RENEWAL_SHARE 5
 #define CA_WARNING_S (180 * DAY_S)
 #define PKI "/etc/kubernetes/pki/"
 
@@ -24,12 +27,15 @@ static char *secret_name(const Pass *pass, const char *suffix)
 	return g_strjoin("-", object_name(pass->cluster), suffix, NULL);
 }
 
-Error *cluster_key_read(Pass *pass, const ClusterKey *key, KeyPair *out)
+static Error *find_key_secret(Pass *pass, const ClusterKey *key, cJSON **out)
 {
 	g_autofree char *name = secret_name(pass, key->suffix);
-	g_autoptr(cJSON) secret = NULL;
+	return store_get(pass->store, REF(KIND_SECRET, pass->ref.namespace, name), out);
+}
+
+static Error *pair_in(const cJSON *secret, KeyPair *out)
+{
 	g_autoptr(GString) cert = NULL, private_key = NULL;
-	TRY(store_get(pass->store, REF(KIND_SECRET, pass->ref.namespace, name), &secret));
 	Error *err = object_secret_value(secret, "tls.crt", &cert) ?: object_secret_value(secret, "tls.key", &private_key);
 	if (err) {
 		err->kind = ERR_FAILED;
@@ -37,6 +43,13 @@ Error *cluster_key_read(Pass *pass, const ClusterKey *key, KeyPair *out)
 	}
 	*out = (KeyPair){ .cert = g_strdup(cert->str), .key = g_strdup(private_key->str) };
 	return NULL;
+}
+
+Error *cluster_key_read(Pass *pass, const ClusterKey *key, KeyPair *out)
+{
+	g_autoptr(cJSON) secret = NULL;
+	TRY(find_key_secret(pass, key, &secret));
+	return pair_in(secret, out);
 }
 
 static Error *create_key(Pass *pass, const ClusterKey *key, KeyPair *out)
@@ -60,20 +73,57 @@ static Error *create_key(Pass *pass, const ClusterKey *key, KeyPair *out)
 	    pass, name, JSON_OBJECT({ "[tls.crt]", json_base64(out->cert) }, { "[tls.key]", json_base64(out->key) }));
 }
 
+/* The latest time at which one of the CAs was renewed, or 0. */
+static const ScopeType renewal_scope = { sizeof(int64_t) };
+
+/* It keeps its key, so old and new machines trust each other. One that the user supplied is theirs to renew. */
+static Error *renew_if_due(Pass *pass, const cJSON *secret, KeyPair *pair)
+{
+	int64_t *renewed = pass_scope(pass, &renewal_scope), from = 0, until = 0;
+	*renewed = MAX(*renewed, clock_parse(object_annotation(secret, ANNOTATION_CA_RENEWED)));
+	TRY(pki_validity(pair->cert, &from, &until));
+	if (!object_owned_by(secret, pass->uid) || until - clock_unix() > (until - from) / CA_RENEWAL_SHARE)
+		return NULL;
+	char *cert = NULL;
+	TRY(pki_renew(pair, &cert));
+	str_replace(&pair->cert, cert);
+	/* Objects' times are whole seconds, and a machine from this very second may have the old one. */
+	*renewed = clock_unix() + 1;
+	g_autofree char *when = clock_format(*renewed);
+	return patch_other(pass->store, secret, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_CA_RENEWED), json_str(when) },
+	                                                    { "data[tls.crt]", json_base64(cert) }));
+}
+
+static Error *ensure_key(Pass *pass, const ClusterKey *key, int64_t *until)
+{
+	g_autoptr(cJSON) secret = NULL;
+	g_auto(KeyPair) pair = { 0 };
+	TRY(error_ignore(find_key_secret(pass, key, &secret), ERR_NOT_FOUND));
+	TRY(secret ? pair_in(secret, &pair) : create_key(pass, key, &pair));
+	if (!key->common_name)
+		return NULL;
+	int64_t from = 0;
+	return error_wrap(renew_if_due(pass, secret, &pair) ?: pki_validity(pair.cert, &from, until), "Secret %s-%s",
+	                  object_name(pass->cluster), key->suffix);
+}
+
+Error *announce_renewal(Pass *pass)
+{
+	const int64_t *renewed = pass_scope(pass, &renewal_scope);
+	g_autofree char *when = clock_format(*renewed);
+	return *renewed ? pass_patch(pass, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_CA_RENEWED), json_str(when) })) : NULL;
+}
+
 Error *ensure_certificates(Pass *pass)
 {
 	int64_t first_to_end = G_MAXINT64;
 	for (const ClusterKey *key = cluster_keys; key->suffix; key++) {
-		g_auto(KeyPair) pair = { 0 };
-		TRY(error_ignore(cluster_key_read(pass, key, &pair), ERR_NOT_FOUND));
-		if (!pair.cert)
-			TRY(create_key(pass, key, &pair));
-		int64_t from = 0, until = G_MAXINT64;
-		if (key->common_name)
-			TRY(error_wrap(pki_validity(pair.cert, &from, &until), "Secret %s-%s", object_name(pass->cluster),
-			               key->suffix));
+		int64_t until = G_MAXINT64;
+		TRY(ensure_key(pass, key, &until));
 		first_to_end = MIN(first_to_end, until);
 	}
+	/* For every expiry: the CAs', the kubeconfig's and the machines' own. */
+	pass_again_in(pass, EXPIRY_CHECK_MS);
 	g_autofree char *date = clock_format(first_to_end);
 	g_autofree char *message = g_strdup_printf("the CAs last until %.10s", date);
 	bool lasting = first_to_end - clock_unix() > CA_WARNING_S;
@@ -96,8 +146,8 @@ static Error *issue_kubeconfig(Pass *pass, const char *server, cJSON **data)
 	return NULL;
 }
 
-/* The middle of its client certificate's life. */
-static Error *renewal_time(const cJSON *secret, int64_t *out)
+/* The middle of its client certificate's life; or at once, if it trusts a CA that has since been renewed. */
+static Error *renewal_time(Pass *pass, const cJSON *secret, int64_t *out)
 {
 	g_autoptr(GString) text = NULL, cert = NULL;
 	g_autoptr(cJSON) kubeconfig = NULL;
@@ -106,7 +156,12 @@ static Error *renewal_time(const cJSON *secret, int64_t *out)
 	TRY(yaml_parse(object_name(secret), text->str, &kubeconfig));
 	TRY(text_from_base64(json_get_str(kubeconfig, "users[0].user.client-certificate-data", ""), &cert));
 	TRY(pki_validity(cert->str, &from, &until));
-	*out = from + (until - from) / 2;
+	g_auto(KeyPair) ca = { 0 };
+	if (*(int64_t *)pass_scope(pass, &renewal_scope))
+		TRY(cluster_key_read(pass, &cluster_keys[0], &ca));
+	g_autoptr(cJSON) authority = json_base64(ca.cert);
+	bool stale = authority && !json_equal(authority, json_get(kubeconfig, "clusters[0].cluster.certificate-authority-data"));
+	*out = stale ? 0 : from + (until - from) / 2;
 	return NULL;
 }
 
@@ -123,11 +178,11 @@ Error *ensure_kubeconfig(Pass *pass)
 		return NULL;
 	}
 	pass_note(pass, "Secret %s", name);
-	pass_again_in(pass, DAY_S * 1000);
+	
 	int64_t renew_at = 0;
 	/* One that cannot be read is of no use to anyone, so it is made again. */
 	if (secret)
-		error_free(renewal_time(secret, &renew_at));
+		error_free(renewal_time(pass, secret, &renew_at));
 	if (renew_at > clock_unix())
 		return NULL;
 	g_autofree char *server = g_strconcat("https://", endpoint, NULL);

@@ -78,13 +78,25 @@ static GPtrArray *family_of(Session *session, const Entry *root)
 	return family;
 }
 
-static Error *ask_once(Settling *settling, Ref ref, bool leading)
+/* A Machine passes on what its parts wait for, and a MachineDeployment what its sets do. */
+static bool is_spoken_for(const Settling *settling, const Entry *entry)
 {
+	for (int i = 0; i < entry->owner_count; i++)
+		if ((str_eq(entry->owners[i].kind, KIND_MACHINE) || str_eq(entry->owners[i].kind, KIND_MACHINE_DEPLOYMENT)) &&
+		    g_hash_table_contains(settling->asked, &entry->owners[i]))
+			return true;
+	return false;
+}
+
+static Error *ask_once(Settling *settling, const Entry *entry, bool leading)
+{
+	Ref ref = entry->ref;
 	if (g_hash_table_contains(settling->asked, &ref))
 		return NULL;
 	Request *request = settling->request;
 	char *stamp = NULL;
-	request_follow(request, ref);
+	if (!is_spoken_for(settling, entry))
+		request_follow(request, ref);
 	if (!leading) {
 		TRY(error_ignore(send_request(request, ref, &stamp), ERR_NOT_FOUND));
 	} else if (settling->in_person) {
@@ -117,7 +129,8 @@ static Error *verdict_on(Settling *settling, const Entry *entry, bool leading)
 	if (!answered)
 		return error_new(ERR_WAITING, "%s: %s", ref_text(entry->ref).text,
 		                 json_get_str(progress, "message", "a pass is due"));
-	request_show_progress(settling->request, entry->ref, progress);
+	if (!is_spoken_for(settling, entry))
+		request_show_progress(settling->request, entry->ref, progress);
 	const char *state = json_get_str(progress, "state", "done");
 	if (str_eq(state, "done") && !entry->deleted)
 		return NULL;
@@ -139,7 +152,7 @@ static Error *look_at(Settling *settling, Ref ref)
 	}
 	g_autoptr(GPtrArray) family = family_of(request->session, root);
 	ARRAY_EACH(const Entry, entry, family)
-		TRY(ask_once(settling, entry->ref, leading));
+		TRY(ask_once(settling, entry, leading));
 	g_autoptr(Error) waiting = NULL;
 	ARRAY_EACH(const Entry, entry, family) {
 		Error *verdict = verdict_on(settling, entry, leading);

@@ -5,6 +5,7 @@ extern const Command get_command;
 extern const Command describe_command;
 extern const Command reconcile_command;
 extern const Command adopt_command;
+extern const Command scale_command;
 extern const Command delete_command;
 extern const Command why_command;
 extern const Command drain_command;
@@ -32,6 +33,7 @@ const Command *const commands[] = {
 	&describe_command,
 	&reconcile_command,
 	&adopt_command,
+	&scale_command,
 	&delete_command,
 	&why_command,
 	&drain_command,

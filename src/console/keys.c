@@ -17,6 +17,7 @@
 
 const Action object_actions[] = {
 	{ "x", "decode", "On a Secret: show its values", .footer = true, ONLY(KIND_SECRET), .show = &secret_document },
+	{ "s", "scale", "On a machine or its group: change how many there are", .footer = true, ONLY(KIND_MACHINE, KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_POOL, KIND_KUBEADM_CONTROL_PLANE), .operate = ask_and_scale },
 	{ "r", "reconcile", "Reconcile it now, or wake its controller", .footer = true, .operate = reconcile_object },
 	{ "w", "why", "Say what it waits for, down to the root causes", .footer = true, .show = &why_document },
 	{ "Ctrl-D", "delete", "Delete it, and drain it until it is gone", .footer = true, .operate = delete_object },

@@ -7,6 +7,7 @@ sources += files(
   'features/inspect.c',
   'features/keep.c',
   'features/places.c',
+  'features/scale.c',
   'features/why.c',
   'form.c',
   'form_draw.c',

@@ -2,11 +2,13 @@
 
 extern const Table clusters_table;
 extern const Table balancers_table;
+extern const Table machines_table;
 
 /* clang-format off */
 const Table *const tables[] = {
 	&clusters_table,
 	&balancers_table,
+	&machines_table,
 	NULL,
 };
 /* clang-format on */

@@ -15,6 +15,9 @@ ActionFn show_owner;
 /* keep.c */
 ActionFn copy_name, copy_screen, save_screen;
 
+/* scale.c */
+Error *ask_and_scale(Request *request, Ref ref);
+
 /* why.c */
 extern const Document why_document;
 

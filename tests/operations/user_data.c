@@ -224,14 +224,14 @@ TEST(text_outlasts_a_hang_up_and_the_next_edit_says_where)
 TEST(the_console_reopens_at_the_error_then_shows_the_effect)
 {
 	use_editor("if [ \"$1\" = +3 ]; then sed -i 's/- a: b/- fixed/' \"$file\"; else echo '- a: b' >>\"$file\"; fi");
-	Term *term = CONSOLE("machines.cluster.x-k8s.io");
+	Term *term = CONSOLE("machines.cluster.x-k8s.io", "-n", namespace);
 	assert_shows(term, "workers-a-1");
 	term_press(term, "u");
 	assert_shows(term, "preKubeadmCommands[1]: expected text");
-	term_press(term, "y");
+	term_press(term, "y Enter");
 	assert_shows(term, "+- fixed");
 	assert_shows(term, "replaces 3 machines");
-	term_press(term, "y");
+	term_press(term, "y Enter");
 	assert_shows(term, "Saved in KubeadmConfigTemplate");
 	term_stop(term);
 	assert_contains(GET("md/workers"), "- fixed");

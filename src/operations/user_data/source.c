@@ -39,15 +39,17 @@ char *source_stem(const Source *source)
 	                                                                                      : strlen(name));
 }
 
-/* NULL unless the YAML form that is kept beside the value still makes that value. */
-static char *kept_yaml_form(const cJSON *secret, const GString *value)
+/* NULL unless the YAML form that is kept beside the value still means the same as it. */
+static char *kept_yaml_form(const cJSON *secret, const char *value_as_yaml)
 {
-	g_autoptr(GString) yaml = NULL, rendered = NULL, plain = NULL;
+	g_autoptr(GString) yaml = NULL, rendered = NULL;
 	g_autoptr(Error) err = object_secret_value(secret, KEY_YAML_FORM, &yaml);
 	g_autoptr(UserData) data = err ? NULL : userdata_read("", yaml->str, yaml->len);
-	if (err || (err = userdata_render(data, &rendered)) || (err = userdata_unpack(value->str, value->len, &plain)))
+	if (err || (err = userdata_render(data, &rendered)))
 		return NULL;
-	return g_string_equal(rendered, plain) ? g_strdup(yaml->str) : NULL;
+	g_autoptr(UserData) made = userdata_read("", rendered->str, rendered->len);
+	g_autofree char *made_as_yaml = userdata_editable(made);
+	return str_eq(made_as_yaml, value_as_yaml) ? g_strdup(yaml->str) : NULL;
 }
 
 static Error *secret_text(const cJSON *secret, char **out)
@@ -55,8 +57,10 @@ static Error *secret_text(const cJSON *secret, char **out)
 	g_autoptr(GString) value = NULL;
 	TRY(object_secret_value(secret, "value", &value));
 	g_autoptr(UserData) data = userdata_read("", value->str, value->len);
-	if (!(*out = kept_yaml_form(secret, value)) && !(*out = userdata_editable(data)))
+	g_autofree char *editable = userdata_editable(data);
+	if (!editable)
 		return error_new(ERR_FAILED, "the value of %s is not text", ref_text(object_ref(secret)).text);
+	*out = kept_yaml_form(secret, editable) ?: g_steal_pointer(&editable);
 	return NULL;
 }
 

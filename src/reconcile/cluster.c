@@ -82,7 +82,8 @@ static Error *await_infrastructure(Pass *pass)
 	const cJSON *infrastructure = parts_of(pass)->infrastructure;
 	if (!infrastructure)
 		return NULL;
-	if (!infrastructure_provisioned(infrastructure) || json_is(object_condition(infrastructure, "Ready"), "status", "False"))
+	if (!infrastructure_provisioned(infrastructure) ||
+	    json_is(object_condition(infrastructure, "Ready"), "status", "False"))
 		return await_part(infrastructure);
 	pass_note(pass, "%s %s is ready", kind_name(object_kind(infrastructure)), object_name(infrastructure));
 	return NULL;

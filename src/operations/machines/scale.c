@@ -18,9 +18,10 @@ Error *scale_target(Request *request, Ref ref, cJSON **out)
 		TRY(store_get(request->store, object_owner(made, *kind), &object));
 	}
 	if (!g_strv_contains(group_kinds, object_kind(object)))
-		return error_new(ERR_INVALID,
-		                 "%s cannot be scaled: name a MachineDeployment, a KubeadmControlPlane or one of their Machines",
-		                 ref_text(ref).text);
+		return error_new(
+		    ERR_INVALID,
+		    "%s cannot be scaled: name a MachineDeployment, a KubeadmControlPlane or one of their Machines",
+		    ref_text(ref).text);
 	if (object_deleting(object))
 		return error_new(ERR_FAILED, "%s is being deleted", ref_text(object_ref(object)).text);
 	*out = g_steal_pointer(&object);
@@ -32,7 +33,8 @@ static void add_effect(Request *request, const cJSON *group, int wanted, Doc *do
 {
 	g_autoptr(cJSON) template = NULL, cluster = NULL, infrastructure = NULL;
 	error_free(store_find(request->store, group_infrastructure(group), &template));
-	error_free(store_find(request->store, REF(KIND_CLUSTER, object_namespace(group), object_cluster_name(group)), &cluster));
+	error_free(
+	    store_find(request->store, REF(KIND_CLUSTER, object_namespace(group), object_cluster_name(group)), &cluster));
 	error_free(store_find(request->store, object_follow(cluster, "spec.infrastructureRef"), &infrastructure));
 	Plan plan = plan_of(template);
 	if (plan.type)
@@ -41,8 +43,9 @@ static void add_effect(Request *request, const cJSON *group, int wanted, Doc *do
 	g_autofree char *cost = plan_cost(request->session, plan, count);
 	g_autofree char *price = cost ? g_strdup_printf("%s a month %s", cost, change > 0 ? "more" : "less")
 	                              : g_strdup("the price is not known");
-	doc_mark(doc, 0, change > 0 ? TONE_PLAIN : TONE_WARN, "%s %d %s%smachine%s: %s", change > 0 ? "Adds" : "Drains and deletes",
-	         count, plan.type ?: "", plan.type ? " " : "", count == 1 ? "" : "s", price);
+	doc_mark(doc, 0, change > 0 ? TONE_PLAIN : TONE_WARN, "%s %d %s%smachine%s: %s",
+	         change > 0 ? "Adds" : "Drains and deletes", count, plan.type ?: "", plan.type ? " " : "",
+	         count == 1 ? "" : "s", price);
 	if (change < 0 && wanted == 1 && object_is(group, KIND_KUBEADM_CONTROL_PLANE))
 		doc_mark(doc, 0, TONE_WARN, "The machine that is left will hold the cluster's only etcd");
 	if (object_paused(group) || object_paused(cluster))
@@ -63,7 +66,8 @@ Error *scale_group(Request *request, Ref ref, const char *replicas)
 		request_say(request, TONE_PLAIN, "%s is already scaled to %d", name.text, now);
 		return NULL;
 	}
-	g_autoptr(cJSON) patch = JSON_OBJECT({ "metadata.uid", json_str(object_uid(group)) }, { "spec.replicas", json_int(wanted) });
+	g_autoptr(cJSON) patch =
+	    JSON_OBJECT({ "metadata.uid", json_str(object_uid(group)) }, { "spec.replicas", json_int(wanted) });
 	TRY(request_check_writers(request, group, patch));
 	g_autoptr(Doc) effect = doc_new();
 	add_effect(request, group, (int)wanted, effect);
@@ -74,9 +78,11 @@ Error *scale_group(Request *request, Ref ref, const char *replicas)
 		request_show(request, effect);
 	/* What was agreed to is a change from that number, so another's change meanwhile stops it. */
 	g_autoptr(cJSON) guarded = JSON_LIST(
-	    JSON_OBJECT({ "op", json_str("test") }, { "path", json_str("/metadata/uid") }, { "value", json_str(object_uid(group)) }),
+	    JSON_OBJECT({ "op", json_str("test") }, { "path", json_str("/metadata/uid") },
+	                { "value", json_str(object_uid(group)) }),
 	    json_get(group, "spec.replicas")
-	        ? JSON_OBJECT({ "op", json_str("test") }, { "path", json_str("/spec/replicas") }, { "value", json_int(now) })
+	        ? JSON_OBJECT({ "op", json_str("test") }, { "path", json_str("/spec/replicas") },
+	                      { "value", json_int(now) })
 	        : NULL,
 	    JSON_OBJECT({ "op", json_str("add") }, { "path", json_str("/spec/replicas") }, { "value", json_int(wanted) }));
 	TRY(request_journal(request, "scale", object_ref(group), group, patch));

@@ -9,6 +9,8 @@ enum { GATHER_EVERY_S = 30, CACHE_PATIENCE_MS = 60000 };
 
 /* Of Machines, sets and groups alike. */
 static const char *const fields[] = {
+	"metadata.name",
+	"metadata.namespace",
 	"metadata.creationTimestamp",
 	(ANNOTATION_PATH(ANNOTATION_CHECKSUM)),
 	(ANNOTATION_PATH(ANNOTATION_CA_RENEWED)),
@@ -66,7 +68,8 @@ static Entry *group_of(const RowSource *source)
 	if (!is_machine(source))
 		return entry_ref(source->entry);
 	g_autoptr(Entry) set = cached(source, owner_ref(source->entry, KIND_MACHINE_SET));
-	return cached(source, set ? owner_ref(set, KIND_MACHINE_DEPLOYMENT) : owner_ref(source->entry, KIND_KUBEADM_CONTROL_PLANE))
+	return cached(source,
+	              set ? owner_ref(set, KIND_MACHINE_DEPLOYMENT) : owner_ref(source->entry, KIND_KUBEADM_CONTROL_PLANE))
 	           ?: g_steal_pointer(&set);
 }
 
@@ -120,7 +123,8 @@ static char *format_cost(const RowSource *source, G_GNUC_UNUSED const Column *co
 static const char *currency_of(const RowSource *source, const char **why)
 {
 	*why = "its group's templates have changed";
-	g_autoptr(Entry) group_entry = group_of(source), set_entry = cached(source, owner_ref(source->entry, KIND_MACHINE_SET));
+	g_autoptr(Entry) group_entry = group_of(source),
+	                 set_entry = cached(source, owner_ref(source->entry, KIND_MACHINE_SET));
 	g_autoptr(cJSON) group = group_entry ? entry_pick(group_entry, fields) : NULL;
 	g_autoptr(cJSON) set = set_entry ? entry_pick(set_entry, fields) : NULL;
 	if (object_annotation(group, ANNOTATION_CHECKSUM))
@@ -131,7 +135,9 @@ static const char *currency_of(const RowSource *source, const char **why)
 		return json_is(reported, "status", "True") ? "yes" : "no";
 	if (set && object_is(group, KIND_MACHINE_DEPLOYMENT))
 		return same_templates(set, group) ? "yes" : "no";
-	return owner_ref(source->entry, KIND_MACHINE_SET).name || owner_ref(source->entry, KIND_KUBEADM_CONTROL_PLANE).name ? "?" : "-";
+	return owner_ref(source->entry, KIND_MACHINE_SET).name || owner_ref(source->entry, KIND_KUBEADM_CONTROL_PLANE).name
+	           ? "?"
+	           : "-";
 }
 
 typedef struct {
@@ -145,14 +151,16 @@ static Counts counts_of(const cJSON *group)
 	int64_t current = object_is(group, KIND_MACHINE_SET) ? present
 	                  : object_is_v1beta1(group)         ? json_get_int(group, "status.updatedReplicas", 0)
 	                                                     : json_get_int(group, "status.upToDateReplicas", present);
-	return (Counts){ group_replicas(group), (int)present, (int)json_get_int(group, "status.readyReplicas", 0), (int)current };
+	return (Counts){ group_replicas(group), (int)present, (int)json_get_int(group, "status.readyReplicas", 0),
+		             (int)current };
 }
 
 static char *format_current(const RowSource *source, G_GNUC_UNUSED const Column *column)
 {
 	const char *why = NULL;
 	Counts counts = counts_of(source->object);
-	return is_machine(source) ? g_strdup(currency_of(source, &why)) : g_strdup_printf("%d/%d", counts.current, counts.present);
+	return is_machine(source) ? g_strdup(currency_of(source, &why))
+	                          : g_strdup_printf("%d/%d", counts.current, counts.present);
 }
 
 /* The text is "" for a group that its machines' rows speak for. */
@@ -245,7 +253,8 @@ static void describe(const RowSource *source, Doc *doc)
 	if (!progress)
 		doc_add_conditions(doc, 0, source->object);
 	else if (json_get(progress, "message"))
-		doc_mark(doc, 0, tone_of_progress(json_get_str(progress, "state", "")), "%s", json_get_str(progress, "message", ""));
+		doc_mark(doc, 0, tone_of_progress(json_get_str(progress, "state", "")), "%s",
+		         json_get_str(progress, "message", ""));
 	g_autoptr(Entry) entry = group_of(source);
 	g_autoptr(cJSON) group = entry ? entry_pick(entry, fields) : NULL;
 	if (group)
@@ -257,8 +266,9 @@ static void describe(const RowSource *source, Doc *doc)
 /* A console reads them before there is a machine, so that the first one has its price. */
 static Error *gather_prices(Request *request, G_GNUC_UNUSED cJSON *items)
 {
-	static const char *const kinds[CLOUD_COUNT] = { [CLOUD_LINODE] = KIND_LINODE_MACHINE,
-		                                            [CLOUD_CLOUDSCALE] = KIND_CLOUDSCALE_MACHINE };
+	static const char *const kinds[CLOUD_COUNT] = {
+		[CLOUD_LINODE] = KIND_LINODE_MACHINE, [CLOUD_CLOUDSCALE] = KIND_CLOUDSCALE_MACHINE
+	};
 	Session *session = request->session;
 	for (CloudId id = 0; id < CLOUD_COUNT; id++) {
 		if (plan_has_prices(session, id))
@@ -274,16 +284,16 @@ static Error *gather_prices(Request *request, G_GNUC_UNUSED cJSON *items)
 
 /* Every row has an item, so what is in the object needs a format. */
 static const Column columns[] = {
-	{ .title = "NAMESPACE", .path = "metadata.namespace", .format = format_field, .priority = 4 },
+	{ .title = "NAMESPACE", .path = "metadata.namespace", .format = format_field, .priority = 3 },
 	{ .title = "NAME", .path = "metadata.name", .format = format_field, .grow = true },
 	{ .title = "GROUP", .format = format_group, .priority = 7 },
 	{ .title = "STATE", .type = CELL_STATE },
 	{ .title = "ADDRESS", .format = format_address, .priority = 2 },
 	{ .title = "TYPE", .format = format_type, .priority = 5 },
-	{ .title = "MONTHLY", .format = format_cost, .type = CELL_NUMBER, .priority = 6 },
+	{ .title = "MONTHLY", .format = format_cost, .type = CELL_NUMBER, .priority = 4 },
 	{ .title = "CURRENT", .format = format_current, .priority = 1 },
 	{ .title = "VERSION", .path = "spec.version", .format = format_field, .priority = 8 },
-	{ .title = "AGE", .path = "metadata.creationTimestamp", .format = format_field, .type = CELL_AGE, .priority = 3 },
+	{ .title = "AGE", .path = "metadata.creationTimestamp", .format = format_field, .type = CELL_AGE, .priority = 6 },
 	{ .title = "CLUSTER", .format = format_cluster, .priority = PRIORITY_WIDE },
 	{ .title = "NODE", .path = "status.nodeRef.name", .format = format_field, .priority = PRIORITY_WIDE },
 	{ .title = "ID", .path = "spec.providerID", .format = format_field, .priority = PRIORITY_WIDE },

@@ -5,7 +5,8 @@
 
 static char *describe_rollout(const cJSON *group, int64_t count)
 {
-	int64_t at_once = object_is(group, KIND_MACHINE_DEPLOYMENT) ? deployment_surge(group) + deployment_unavailable(group) : 1;
+	int64_t at_once =
+	    object_is(group, KIND_MACHINE_DEPLOYMENT) ? deployment_surge(group) + deployment_unavailable(group) : 1;
 	if (count == 1)
 		return g_strdup("replaces 1 machine");
 	if (at_once <= 1)

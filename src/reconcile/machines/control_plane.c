@@ -91,10 +91,12 @@ static Error *add_machine(Pass *pass, bool first)
 {
 	const Blueprint *blueprint = NULL;
 	TRY(blueprint_of(pass, &blueprint));
-	int64_t days = json_get_int(pass->object, "spec.kubeadmConfigSpec.clusterConfiguration.certificateValidityPeriodDays", KUBEADM_CERTIFICATE_DAYS);
+	int64_t days =
+	    json_get_int(pass->object, "spec.kubeadmConfigSpec.clusterConfiguration.certificateValidityPeriodDays",
+	                 KUBEADM_CERTIFICATE_DAYS);
 	g_autofree char *expiry = clock_format(clock_unix() + CLAMP(days, 1, 36500) * DAY_S);
 	TRY(blueprint_make_machine(pass, JSON_OBJECT({ "[" ANNOTATION_CHECKSUM "]", json_str(blueprint->checksum) },
-	{ "[" ANNOTATION_CERTIFICATES_EXPIRY "]", json_str(expiry) },
+	                                             { "[" ANNOTATION_CERTIFICATES_EXPIRY "]", json_str(expiry) },
 	                                             { "[" ANNOTATION_FIRST "]", first ? json_str("true") : NULL })));
 	return error_new(ERR_WAITING, "adding a machine");
 }
@@ -107,7 +109,8 @@ static Error *await_first_machine(const Members *members, Error *unanswered)
 	if (!json_get(first, "spec.providerID"))
 		return machine_not_ready(first);
 	if (members->outdated)
-		return error_hint(g_steal_pointer(&cause), "The spec has changed since Machine %s was made: delete it to start again.",
+		return error_hint(g_steal_pointer(&cause),
+		                  "The spec has changed since Machine %s was made: delete it to start again.",
 		                  object_name(first));
 	return g_steal_pointer(&cause);
 }
@@ -249,7 +252,9 @@ const Reconciler kubeadm_control_plane_reconciler = {
 	    (const char *const[]){
 	        "spec.replicas",
 	        "spec.version",
-	        "spec.rollout.after", "spec.rollout.before", "spec.rolloutBefore",
+	        "spec.rollout.after",
+	        "spec.rollout.before",
+	        "spec.rolloutBefore",
 	        "spec.rollout.strategy.type=RollingUpdate",
 	        "spec.rollout.strategy.rollingUpdate.maxSurge=1",
 	        "spec.rolloutAfter",

@@ -36,8 +36,9 @@ static const ScopeType fleet_scope = { sizeof(Fleet), .clear = fleet_clear };
 /* A set's name follows from its inputs, so a repeated call cannot make a second one. */
 static char *wanted_hash(const Pass *pass)
 {
-	g_autofree char *inputs = g_strdup_printf("%s %s %" G_GINT64_FORMAT, pass->uid, object_annotation(pass->object, ANNOTATION_CHECKSUM) ?: "",
-	                                          rollout_cutoff(pass->object));
+	g_autofree char *inputs =
+	    g_strdup_printf("%s %s %" G_GINT64_FORMAT, pass->uid,
+	                    object_annotation(pass->object, ANNOTATION_CHECKSUM) ?: "", rollout_cutoff(pass->object));
 	char *hash = text_sha256(inputs);
 	hash[HASH_LENGTH] = '\0';
 	return hash;
@@ -47,7 +48,8 @@ static char *wanted_hash(const Pass *pass)
 static bool is_current(const Pass *pass, const cJSON *set)
 {
 	g_autofree char *hash = wanted_hash(pass);
-	return !object_deleting(set) && (!group_objection(pass->object, set) || str_eq(object_label(set, LABEL_TEMPLATE_HASH), hash));
+	return !object_deleting(set) &&
+	       (!group_objection(pass->object, set) || str_eq(object_label(set, LABEL_TEMPLATE_HASH), hash));
 }
 
 static Error *fleet_read(Pass *pass, Fleet *fleet)
@@ -84,7 +86,8 @@ static Error *ensure_checksum(Pass *pass)
 	g_autoptr(cJSON) control_plane = NULL;
 	TRY(store_find(pass->store, object_follow(pass->cluster, "spec.controlPlaneRef"), &control_plane));
 	cJSON *patch = checksum_patch(blueprint->checksum);
-	json_set(patch, ANNOTATION_PATH(ANNOTATION_CA_RENEWED), json_str(object_annotation(control_plane, ANNOTATION_CA_RENEWED)));
+	json_set(patch, ANNOTATION_PATH(ANNOTATION_CA_RENEWED),
+	         json_str(object_annotation(control_plane, ANNOTATION_CA_RENEWED)));
 	return pass_patch(pass, patch);
 }
 
@@ -109,7 +112,6 @@ static void copy_deletion_order(const cJSON *deployment, cJSON *set)
 	else
 		json_set(set, "spec.deletion", json_copy(json_get(deployment, "spec.deletion")));
 }
-
 
 static Error *create_set(Pass *pass)
 {

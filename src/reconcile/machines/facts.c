@@ -4,7 +4,6 @@
 #define MOST_REPLICAS 5000
 #define MOST_ETCD_MEMBERS 9
 
-
 bool machine_ready(const cJSON *machine)
 {
 	return json_is(object_condition(machine, "Ready"), "status", "True") && !object_deleting(machine);

@@ -90,8 +90,9 @@ static Error *renew_if_due(Pass *pass, const cJSON *secret, KeyPair *pair)
 	/* Objects' times are whole seconds, and a machine from this very second may have the old one. */
 	*renewed = clock_unix() + 1;
 	g_autofree char *when = clock_format(*renewed);
-	return patch_other(pass->store, secret, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_CA_RENEWED), json_str(when) },
-	                                                    { "data[tls.crt]", json_base64(cert) }));
+	return patch_other(pass->store, secret,
+	                   JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_CA_RENEWED), json_str(when) },
+	                               { "data[tls.crt]", json_base64(cert) }));
 }
 
 static Error *ensure_key(Pass *pass, const ClusterKey *key, int64_t *until)
@@ -160,7 +161,8 @@ static Error *renewal_time(Pass *pass, const cJSON *secret, int64_t *out)
 	if (*(int64_t *)pass_scope(pass, &renewal_scope))
 		TRY(cluster_key_read(pass, &cluster_keys[0], &ca));
 	g_autoptr(cJSON) authority = json_base64(ca.cert);
-	bool stale = authority && !json_equal(authority, json_get(kubeconfig, "clusters[0].cluster.certificate-authority-data"));
+	bool stale =
+	    authority && !json_equal(authority, json_get(kubeconfig, "clusters[0].cluster.certificate-authority-data"));
 	*out = stale ? 0 : from + (until - from) / 2;
 	return NULL;
 }
@@ -178,7 +180,7 @@ Error *ensure_kubeconfig(Pass *pass)
 		return NULL;
 	}
 	pass_note(pass, "Secret %s", name);
-	
+
 	int64_t renew_at = 0;
 	/* One that cannot be read is of no use to anyone, so it is made again. */
 	if (secret)

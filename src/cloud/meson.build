@@ -16,4 +16,13 @@ sources += files(
   'linode/settings.c',
   'provider.c',
   'sandbox.c',
+  'storage/aws.c',
+  'storage/contents.c',
+  'storage/linode.c',
+  'storage/s3.c',
+  'storage/storage.c',
+  'storage/xml.c',
+)
+asset_files += files(
+  'storage/policy.yaml',
 )

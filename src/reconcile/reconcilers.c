@@ -1,5 +1,8 @@
 #include <slipway/reconcile/reconcilers.h>
 
+extern const Reconciler bucket_access_reconciler;
+extern const Reconciler bucket_claim_reconciler;
+extern const Reconciler bucket_reconciler;
 extern const Reconciler cloudscale_cluster_reconciler;
 extern const Reconciler cloudscale_machine_reconciler;
 extern const Reconciler cluster_reconciler;
@@ -20,6 +23,9 @@ extern const Reconciler machine_set_reconciler;
 
 /* clang-format off */
 const Reconciler *const reconcilers[] = {
+	&bucket_access_reconciler,
+	&bucket_claim_reconciler,
+	&bucket_reconciler,
 	&cloudscale_cluster_reconciler,
 	&cloudscale_machine_reconciler,
 	&cluster_reconciler,

@@ -81,6 +81,9 @@ struct Cloud {
 	cJSON *planned; /* in a dry run: by path, {"made"}, {"changed"} or {"gone"} */
 };
 
+/* Then no real variable or file may be read. */
+bool clouds_are_sandbox(const Clouds *clouds);
+
 /* Splits a URL into settings->origin and its path, which the caller frees. `name` says where it was set. */
 Error *settings_set_url(Settings *settings, const char *name, const char *url, char **path);
 

@@ -54,6 +54,11 @@ Clouds *clouds_new(const char *sandbox_url)
 	return clouds;
 }
 
+bool clouds_are_sandbox(const Clouds *clouds)
+{
+	return clouds->sandbox_url;
+}
+
 void clouds_free(Clouds *clouds)
 {
 	if (!clouds)

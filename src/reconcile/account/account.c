@@ -268,7 +268,7 @@ void accounts_each(Engine *engine, Gate *gate, const GPtrArray *entries, Account
 char *secret_finalizer(Ref user)
 {
 	g_autofree char *kind = g_ascii_strdown(user.kind, -1);
-	g_autofree char *name = g_strjoin(".", user.namespace, user.name, NULL);
+	g_autofree char *name = g_strjoin(".", str_empty(user.namespace) ? "cluster" : user.namespace, user.name, NULL);
 	if (strlen(name) <= LONGEST_FINALIZER_NAME)
 		return g_strjoin("/", kind, name, NULL);
 	g_autofree char *digest = text_sha256(name);

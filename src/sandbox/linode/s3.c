@@ -72,8 +72,37 @@ static bool list_objects(Call *call, const Record *bucket)
 	return reply_text(call, "application/xml", xml);
 }
 
+static void remove_object(const Record *bucket, const char *name)
+{
+	g_autofree char *id = g_strconcat(bucket->id, "/", name, NULL);
+	Record *object = record_find(bucket->account, "objects", id);
+	if (object)
+		record_remove(object);
+}
+
+static void remove_if_key(GMarkupParseContext *context, const char *text, gsize length, void *bucket,
+                          G_GNUC_UNUSED GError **error)
+{
+	g_autofree char *name = g_strndup(text, length);
+	if (str_eq(g_markup_parse_context_get_element(context), "Key"))
+		remove_object(bucket, name);
+}
+
+static bool delete_objects(Call *call, const Record *bucket)
+{
+	static const GMarkupParser parser = { .text = remove_if_key };
+	g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, (Record *)bucket, NULL);
+	if (!json_get(call->headers, "content-md5"))
+		return refuse_with(call, 400, "InvalidRequest");
+	if (!g_markup_parse_context_parse(context, call->text->str, (gssize)call->text->len, NULL))
+		return refuse_with(call, 400, "MalformedXML");
+	return reply_text(call, "application/xml", g_string_new("<DeleteResult/>"));
+}
+
 static bool serve_bucket(Call *call, const Record *bucket)
 {
+	if (call_is(call, "POST") && json_get(call->query, "delete"))
+		return delete_objects(call, bucket);
 	if (call_writes(call))
 		return refuse_with(call, 501, "NotImplemented");
 	if (json_get(call->query, "uploads"))

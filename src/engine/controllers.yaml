@@ -262,10 +262,8 @@ controllers:
       - name: cosi.objectstorage.k8s.io/bucketclaim-protection
         kind: BucketClaim.objectstorage.k8s.io
         marker: true
-        waits:
-          - { named: Bucket.objectstorage.k8s.io, by: status.bucketName }
-          - { named: Bucket.objectstorage.k8s.io, by: metadata.uid, prefix: bucket- }
-        owes: delete its Bucket
+        waits: [{ rule: claim-parts }]
+        owes: delete its accesses and its Bucket
         leaves: the Bucket and its data
       - name: objectstorage.k8s.io/protection
         kind: BucketClaim.objectstorage.k8s.io
@@ -293,6 +291,7 @@ controllers:
         kind: Bucket.objectstorage.k8s.io
         formerly: cosi.objectstorage.k8s.io/bucketaccess-bucket-protection
         cloud: true
+        waits: [{ rule: bucket-users }]
         owes: delete the bucket, unless its policy is Retain
         leaves: the bucket and its data, billed
       - name: cosi.objectstorage.k8s.io/bucketaccess-protection
@@ -303,6 +302,11 @@ controllers:
       - name: cosi.objectstorage.k8s.io/secret-protection
         marker: true
         waits: [{ users: BucketAccess.objectstorage.k8s.io, by: spec.credentialsSecretName }]
+      - name: bucket.objectstorage.k8s.io/*
+        kind: Secret
+        marker: true
+        waits: [{ rule: secret-user }]
+        leaves: a Bucket that cannot be deleted, and keys that cannot be revoked
       - name: objectstorage.k8s.io/protection
         kind: Secret
         marker: true

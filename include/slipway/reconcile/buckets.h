@@ -4,6 +4,11 @@
 #include <slipway/cloud/storage.h>
 #include <slipway/engine/engine.h>
 
+/* What claims and accesses were called in 2021. */
+#define KIND_BUCKET_REQUEST "BucketRequest.objectstorage.k8s.io"
+#define KIND_BUCKET_ACCESS_REQUEST "BucketAccessRequest.objectstorage.k8s.io"
+/* Selects the Deployment of Linode's own driver. */
+#define LINODE_DRIVER_LABEL "app.kubernetes.io/name=linode-cosi-driver"
 /* On a Bucket that records where retained data is: when its claim went. */
 #define ANNOTATION_RETAINED "slipway.dev/retained"
 
@@ -11,6 +16,8 @@
 bool cosi_is_v1alpha1(const cJSON *object);
 /* The name of the Bucket that the claim has, asks for, or would get. The caller frees it. */
 char *claim_bucket_name(const cJSON *claim);
+/* {namespace, name, uid}, in which the UID is set once it is bound; or NULL. */
+const cJSON *bucket_claim_reference(const cJSON *bucket);
 /* The claim that the Bucket is bound to or kept for; the name is NULL when there is none. */
 Ref bucket_claim(const cJSON *bucket);
 /* Is it this very claim's, and not that of another of the same name? */

@@ -156,6 +156,14 @@ const char *token_fault(Graph *graph, const Node *node, const Hold *hold);
 /* The Secret of its own spec.credentialsRef; the name is NULL when it has none. */
 Ref credentials_secret(const cJSON *object);
 
+/* storage.c */
+/* The COSI driver of a Bucket or an access, or NULL if nothing tells. */
+const char *storage_driver_of(const Graph *graph, const Node *node);
+/* Is it a Bucket or an access that none of slipway's drivers can clean up? */
+bool storage_is_foreign(const Graph *graph, const Node *node);
+/* The kind of a missing object without which upstream never finishes this deletion, or NULL. */
+const char *storage_missing_part(Graph *graph, const Node *node);
+
 /* machine_holds.c */
 void diagnose_machine(Graph *graph, Node *node, const Hold *hold);
 /* The annotations that hold a Machine at its present stage, as const cJSON * in a new array. */

@@ -2,6 +2,7 @@
 #include "graph.h"
 
 #include <slipway/base/clock.h>
+#include <slipway/reconcile/buckets.h>
 
 #define HEALTH_LASTS_MS 5000
 
@@ -36,27 +37,17 @@ Server controller_server(Graph *graph, const Controller *controller, const char 
 	return json_get_int(finding, "server", SERVER_UNKNOWN);
 }
 
-static const char *driver_name(Graph *graph, const Node *node)
-{
-	const cJSON *class = NULL;
-	const char *class_name = json_get_str(node->object, "spec.bucketAccessClassName", NULL);
-	reader_get(graph->reader, REF(KIND_BUCKET_ACCESS_CLASS, "", class_name), &class);
-	const char *named = json_get_str(class, "driverName", json_get_str(class, "spec.driverName", NULL));
-	const char *own =
-	    json_get_str(node->object, "spec.driverName", json_get_str(node->object, "spec.provisioner", named));
-	return json_get_str(node->object, "status.driverName", own);
-}
-
 static Server upstream_server(Graph *graph, const Node *node, Hold *hold)
 {
 	Controller controller = *hold->known->controller;
 	if (controller.per_driver) {
-		const char *driver = driver_name(graph, node);
+		const char *driver = storage_driver_of(graph, node);
 		hold->evidence = "Nothing says which driver made it: its class is gone";
 		if (!driver)
 			return SERVER_ABSENT;
-		g_autofree char *lease = g_strdelimit(g_ascii_strdown(driver, -1), ".", '-');
-		controller.lease = graph_text(graph, "%s-cosi", lease);
+		g_autofree char *lease = cosi_driver_lease(driver);
+		controller.lease = graph_text(graph, "%s", lease);
+		controller.label = str_eq(driver, DRIVER_LINODE) ? LINODE_DRIVER_LABEL : NULL;
 	}
 	return controller_server(graph, &controller, &hold->evidence);
 }
@@ -64,7 +55,7 @@ static Server upstream_server(Graph *graph, const Node *node, Hold *hold)
 bool hold_has_steps(const Graph *graph, const Node *node, const Hold *hold)
 {
 	const Reconciler *reconciler = engine_reconciler(graph->session->engine, node->ref.kind);
-	return reconciler && reconciler_removes(reconciler, hold->name);
+	return reconciler && reconciler_removes(reconciler, hold->name) && !storage_is_foreign(graph, node);
 }
 
 const char *hold_leaves(Graph *graph, const Node *node, const Hold *hold)
@@ -167,9 +158,10 @@ static void diagnose_healthy(Graph *graph, Node *node, Hold *hold)
 {
 	if (node->no_token || node_pause(graph, node))
 		return;
-	if (hold->known->cloud && !hold->edges->len)
+	const char *part = storage_missing_part(graph, node);
+	if (hold->known->cloud && !hold->edges->len && !part)
 		diagnose_cloud(graph, node, hold);
-	const char *owner = node->blockers->len ? NULL : missing_owner(graph, node, hold);
+	const char *owner = part ?: node->blockers->len ? NULL : missing_owner(graph, node, hold);
 	hold->ignored = owner;
 	if (!owner || !hold_has_turn(hold))
 		return;
@@ -207,7 +199,8 @@ static void diagnose_slipway(Graph *graph, Node *node, Hold *hold)
 void diagnose_hold(Graph *graph, Node *node, Hold *hold)
 {
 	const char *title = hold->known->controller->title;
-	if (hold->known->marker && node->deleting && !hold->edges->len && !hold->unsure) {
+	bool ours = hold_has_steps(graph, node, hold) && engine_manages(graph->session->engine, node->object, node_cluster(graph, node));
+	if (hold->known->marker && node->deleting && !hold->edges->len && !hold->unsure && !ours) {
 		hold->server = SERVER_ABSENT;
 		hold->evidence = graph_text(graph, "What %s protected is gone", hold->name);
 		hold->ignored = true;
@@ -221,8 +214,7 @@ void diagnose_hold(Graph *graph, Node *node, Hold *hold)
 		return;
 	}
 	hold->server = upstream_server(graph, node, hold);
-	if (hold->server == SERVER_ABSENT && hold_has_steps(graph, node, hold) &&
-	    engine_manages(graph->session->engine, node->object, node_cluster(graph, node)))
+	if (hold->server == SERVER_ABSENT && ours)
 		hold->server = SERVER_SLIPWAY;
 	diagnose_credentials(graph, node, hold);
 	if (node->deleting && object_is(node->object, KIND_MACHINE))

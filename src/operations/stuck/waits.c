@@ -2,6 +2,7 @@
 #include "graph.h"
 
 #include <slipway/reconcile/account.h>
+#include <slipway/reconcile/buckets.h>
 
 #define KIND_VOLUME_CLAIM "PersistentVolumeClaim"
 #define NAMESAKE "OBJECT-NAME"
@@ -107,7 +108,6 @@ static void follow_named(Walk *walk, const char *kind)
 	const char *name = json_get_str(walk->node->object, json_get_str(walk->wait, "by", ""), NULL);
 	if (str_empty(name))
 		return;
-	name = graph_text(walk->graph, "%s%s", json_get_str(walk->wait, "prefix", ""), name);
 	link_to(walk, fetch(walk, beside(walk, kind, name)), true, EDGE_DUE);
 }
 
@@ -284,6 +284,41 @@ static void rule_tenants(Walk *walk)
 			link_to(walk, tenant, true, EDGE_USER);
 }
 
+static void link_accesses(Walk *walk, Ref claim)
+{
+	ARRAY_EACH(const cJSON, access, known(walk, reader_all(walk->graph->reader, KIND_BUCKET_ACCESS, claim.namespace)))
+		if (json_is(access, "spec.bucketClaimName", claim.name))
+			link_to(walk, access, true, EDGE_DUE);
+}
+
+/* An access is no part of its claim's readiness, and the Bucket that a claim names may be another's. */
+static void rule_claim_parts(Walk *walk)
+{
+	if (!walk->graph->readiness || walk->node->deleting)
+		link_accesses(walk, walk->node->ref);
+	g_autofree char *name = claim_bucket_name(walk->node->object);
+	const cJSON *bucket = fetch(walk, REF(KIND_BUCKET, "", graph_text(walk->graph, "%s", name)));
+	bool unbound = str_empty(json_get_str(bucket_claim_reference(bucket), "uid", NULL));
+	bool recorded = json_is(walk->node->object, "status.bucketName", name);
+	if (bucket_is_bound_to(bucket, walk->node->object) || (unbound && recorded))
+		link_to(walk, bucket, true, EDGE_DUE);
+}
+
+/* slipway keeps a Bucket for as long as its claim lives; upstream deletes the claim's accesses and goes on. */
+static void rule_bucket_users(Walk *walk)
+{
+	const cJSON *bucket = walk->node->object;
+	Ref ref = bucket_claim(bucket);
+	if (!ref.name || !*ref.namespace || (walk->graph->readiness && !walk->node->deleting))
+		return;
+	const cJSON *claim = fetch(walk, ref);
+	bool own = bucket_is_bound_to(bucket, claim);
+	if (own && !object_deleting(claim) && engine_manages(walk->graph->session->engine, bucket, NULL))
+		link_to(walk, claim, true, EDGE_USER);
+	else if (own || (!claim && json_get(bucket_claim_reference(bucket), "uid")))
+		link_accesses(walk, ref);
+}
+
 /* Waits that a path cannot express. */
 static const struct {
 	const char *name;
@@ -291,7 +326,7 @@ static const struct {
 } rules[] = {
 	{ "dependents", rule_dependents },   { "contents", rule_contents },         { "instances", rule_instances },
 	{ "claim-users", rule_claim_users }, { "volume-claim", rule_volume_claim }, { "workers", rule_workers },
-	{ "vpc-users", rule_vpc_users },     { "secret-user", rule_secret_user },   { "tenants", rule_tenants },
+	{ "vpc-users", rule_vpc_users },     { "secret-user", rule_secret_user },   { "tenants", rule_tenants }, { "claim-parts", rule_claim_parts }, { "bucket-users", rule_bucket_users },
 };
 
 static void follow_rule(Walk *walk, const char *name)

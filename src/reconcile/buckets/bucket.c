@@ -34,7 +34,7 @@ static bool was_supplied(const cJSON *bucket)
 
 static bool is_bound(const cJSON *bucket)
 {
-	return !str_empty(json_get_str(bucket, "spec.bucketClaim.uid", NULL));
+	return !str_empty(json_get_str(bucket_claim_reference(bucket), "uid", NULL));
 }
 
 static char *id_of(const cJSON *bucket)

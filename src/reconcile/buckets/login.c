@@ -34,7 +34,7 @@ static bool is_linode(const char *driver)
 static Error *find_linode_driver(Store *store, cJSON **workload, ControllerHealth *health)
 {
 	g_autofree char *lease = cosi_driver_lease(DRIVER_LINODE);
-	Controller driver = { .title = "Linode's COSI driver", .lease = lease, .label = "app.kubernetes.io/name=linode-cosi-driver" };
+	Controller driver = { .title = "Linode's COSI driver", .lease = lease, .label = LINODE_DRIVER_LABEL };
 	return workload ? controller_workload(store, &driver, workload) : controller_health(store, &driver, health, NULL);
 }
 

@@ -21,20 +21,20 @@ char *claim_bucket_name(const cJSON *claim)
 	return name ? g_strdup(name) : g_strconcat(cosi_is_v1alpha1(claim) ? "bucket-" : "bc-", object_uid(claim), NULL);
 }
 
-static const cJSON *claim_reference(const cJSON *bucket)
+const cJSON *bucket_claim_reference(const cJSON *bucket)
 {
-	return json_get(bucket, "spec.bucketClaim") ?: json_get(bucket, "spec.bucketClaimRef");
+	return json_get(bucket, "spec.bucketClaim") ?: json_get(bucket, "spec.bucketClaimRef") ?: json_get(bucket, "spec.bucketRequest");
 }
 
 Ref bucket_claim(const cJSON *bucket)
 {
-	const cJSON *reference = claim_reference(bucket);
-	return REF(KIND_BUCKET_CLAIM, json_get_str(reference, "namespace", ""), text_at(reference, "name"));
+	const cJSON *reference = bucket_claim_reference(bucket);
+	return REF(json_get(bucket, "spec.bucketRequest") ? KIND_BUCKET_REQUEST : KIND_BUCKET_CLAIM, json_get_str(reference, "namespace", ""), text_at(reference, "name"));
 }
 
 bool bucket_is_bound_to(const cJSON *bucket, const cJSON *claim)
 {
-	return claim && str_eq(text_at(claim_reference(bucket), "uid"), object_uid(claim));
+	return claim && str_eq(text_at(bucket_claim_reference(bucket), "uid"), object_uid(claim));
 }
 
 const char *bucket_recorded_id(const cJSON *bucket)

@@ -1,6 +1,7 @@
 sources += files(
   'adopt.c',
   'apply.c',
+  'buckets/table.c',
   'check/check.c',
   'check/create.c',
   'check/opa.c',
@@ -54,6 +55,7 @@ sources += files(
   'stuck/readiness.c',
   'stuck/rounds.c',
   'stuck/servers.c',
+  'stuck/storage.c',
   'stuck/templates.c',
   'stuck/waits.c',
   'stuck/webhooks.c',

@@ -86,3 +86,44 @@ spec:
   kubeadmConfigSpec:
     initConfiguration: {nodeRegistration: {taints: []}}
     joinConfiguration: {nodeRegistration: {taints: []}}
+---
+apiVersion: objectstorage.k8s.io/v1alpha1
+kind: BucketClass
+metadata: {name: kept}
+driverName: objectstorage.cosi.linode.com
+deletionPolicy: Retain
+parameters: {cosi.linode.com/v1/region: us-ord}
+---
+apiVersion: objectstorage.k8s.io/v1alpha1
+kind: BucketClass
+metadata: {name: scratch}
+driverName: objectstorage.cosi.linode.com
+deletionPolicy: Delete
+parameters: {cosi.linode.com/v1/region: us-ord}
+---
+apiVersion: objectstorage.k8s.io/v1alpha1
+kind: BucketAccessClass
+metadata: {name: read-write}
+driverName: objectstorage.cosi.linode.com
+authenticationType: Key
+parameters: {cosi.linode.com/v1/permissions: read_write}
+---
+apiVersion: objectstorage.k8s.io/v1alpha1
+kind: BucketClaim
+metadata: {name: ledger, namespace: payments}
+spec: {bucketClassName: kept, protocols: [S3]}
+---
+apiVersion: objectstorage.k8s.io/v1alpha1
+kind: BucketAccess
+metadata: {name: backups, namespace: payments}
+spec: {bucketClaimName: ledger, bucketAccessClassName: read-write, credentialsSecretName: ledger-bucket}
+---
+apiVersion: objectstorage.k8s.io/v1alpha1
+kind: BucketClaim
+metadata: {name: thumbnails, namespace: shop}
+spec: {bucketClassName: scratch, protocols: [S3]}
+---
+apiVersion: objectstorage.k8s.io/v1alpha1
+kind: BucketAccess
+metadata: {name: resizer, namespace: shop}
+spec: {bucketClaimName: thumbnails, bucketAccessClassName: read-write, credentialsSecretName: thumbnails-bucket}

@@ -3,12 +3,14 @@
 extern const Table clusters_table;
 extern const Table balancers_table;
 extern const Table machines_table;
+extern const Table buckets_table;
 
 /* clang-format off */
 const Table *const tables[] = {
 	&clusters_table,
 	&balancers_table,
 	&machines_table,
+	&buckets_table,
 	NULL,
 };
 /* clang-format on */

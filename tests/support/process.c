@@ -49,8 +49,8 @@ static const char *unique_path(const char *stem)
 
 void test_init(void)
 {
-	static const char *const foreign[] = { "KUBE", "LINODE_", "CLOUDSCALE_", "AWS_",
-		                                   "XDG_", "VISUAL",  "EDITOR",      "NO_COLOR", "AWS_" };
+	static const char *const foreign[] = { "KUBE",   "LINODE_", "CLOUDSCALE_", "AWS_", "XDG_",
+		                                   "VISUAL", "EDITOR",  "NO_COLOR",    "AWS_" };
 	base_init();
 	scratch = keep(g_dir_make_tmp("slipway-test-XXXXXX", NULL));
 	atexit(remove_scratch);

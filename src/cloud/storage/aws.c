@@ -111,21 +111,23 @@ static ErrorKind kind_of_refusal(int status, const char *code)
 		const char *code;
 		ErrorKind kind;
 	} kinds[] = {
-		{ "NoSuchBucket", ERR_NOT_FOUND },      { "NoSuchEntity", ERR_NOT_FOUND },
-		{ "NoSuchUpload", ERR_NOT_FOUND },      { "BucketNotEmpty", ERR_EXISTS },
-		{ "BucketAlreadyExists", ERR_EXISTS },  { "BucketAlreadyOwnedByYou", ERR_EXISTS },
-		{ "EntityAlreadyExists", ERR_EXISTS },  { "SlowDown", ERR_WAITING },
-		{ "Throttling", ERR_WAITING },          { "OperationAborted", ERR_UNAVAILABLE },
-		{ "RequestTimeout", ERR_UNAVAILABLE },  { "ConcurrentModification", ERR_UNAVAILABLE },
-		{ "InternalError", ERR_UNAVAILABLE },   { "EntityTemporarilyUnmodifiable", ERR_UNAVAILABLE },
-		{ "ExpiredToken", ERR_DENIED },         { "NotImplemented", ERR_FAILED },
+		{ "NoSuchBucket", ERR_NOT_FOUND },     { "NoSuchEntity", ERR_NOT_FOUND },
+		{ "NoSuchUpload", ERR_NOT_FOUND },     { "BucketNotEmpty", ERR_EXISTS },
+		{ "BucketAlreadyExists", ERR_EXISTS }, { "BucketAlreadyOwnedByYou", ERR_EXISTS },
+		{ "EntityAlreadyExists", ERR_EXISTS }, { "SlowDown", ERR_WAITING },
+		{ "Throttling", ERR_WAITING },         { "OperationAborted", ERR_UNAVAILABLE },
+		{ "RequestTimeout", ERR_UNAVAILABLE }, { "ConcurrentModification", ERR_UNAVAILABLE },
+		{ "InternalError", ERR_UNAVAILABLE },  { "EntityTemporarilyUnmodifiable", ERR_UNAVAILABLE },
+		{ "ExpiredToken", ERR_DENIED },        { "NotImplemented", ERR_FAILED },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
 		if (str_eq(kinds[i].code, code))
 			return kinds[i].kind;
 	if (status == 401 || status == 403)
 		return ERR_DENIED;
-	return status == 429 ? ERR_WAITING : status == 408 || (status >= 500 && status != 501) ? ERR_UNAVAILABLE : ERR_FAILED;
+	return status == 429                                       ? ERR_WAITING
+	       : status == 408 || (status >= 500 && status != 501) ? ERR_UNAVAILABLE
+	                                                           : ERR_FAILED;
 }
 
 /* fault is the reply's Error element, or NULL. */
@@ -134,8 +136,9 @@ static Error *refusal(const Aws *aws, int status, const cJSON *fault)
 	const char *code = json_get_str(fault, "Code", NULL), *message = json_get_str(fault, "Message", "");
 	g_autofree char *words = g_utf8_make_valid(message, (gssize)MIN(strlen(message), LONGEST_REFUSAL));
 	ErrorKind kind = kind_of_refusal(status, code);
-	Error *err = code ? error_new(kind, "%s says: %.60s%s%s (HTTP %d)", aws->url, code, *words ? ": " : "", words, status)
-	                  : error_new(kind, "%s answered HTTP %d", aws->url, status);
+	Error *err =
+	    code ? error_new(kind, "%s says: %.60s%s%s (HTTP %d)", aws->url, code, *words ? ": " : "", words, status)
+	         : error_new(kind, "%s answered HTTP %d", aws->url, status);
 	err->http_status = status;
 	err->retry_after_ms = kind == ERR_WAITING ? THROTTLED_MS : 0;
 	return err;

@@ -29,7 +29,8 @@ static Error *next_page(Aws *s3, const char *bucket, cJSON **out)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(listings); i++) {
 		g_autoptr(cJSON) page = NULL;
-		g_autoptr(Error) err = AWS_CALL(s3, &page, .bucket = bucket, .query = listings[i].query, .root = listings[i].root);
+		g_autoptr(Error) err =
+		    AWS_CALL(s3, &page, .bucket = bucket, .query = listings[i].query, .root = listings[i].root);
 		/* A service that has no versions may say so. */
 		if (err && (i != 0 || err->http_status != 501))
 			return error_wrap(g_steal_pointer(&err), "list bucket %s", bucket);
@@ -39,7 +40,8 @@ static Error *next_page(Aws *s3, const char *bucket, cJSON **out)
 				return NULL;
 			}
 		if (json_is(page, "IsTruncated", "true"))
-			return error_new(ERR_UNAVAILABLE, "the listing of bucket %s names nothing, yet says that there is more", bucket);
+			return error_new(ERR_UNAVAILABLE, "the listing of bucket %s names nothing, yet says that there is more",
+			                 bucket);
 	}
 	return NULL;
 }

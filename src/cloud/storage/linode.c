@@ -82,7 +82,8 @@ static Error *delete_bucket(Storage *storage, const cJSON *bucket, bool emptied)
 	const char *name = json_get_str(bucket, "name", "");
 	g_autofree char *path = CLOUD_PATH("/object-storage/buckets/%s/%s", json_get_str(bucket, "region", ""), name);
 	Error *err = cloud_write(storage->cloud, "DELETE", path, NULL, NULL, "delete bucket %s", name);
-	if (error_is(err, ERR_FAILED) && err->http_status && (counted || g_regex_match_simple("empty", err->message, G_REGEX_CASELESS, 0)))
+	if (error_is(err, ERR_FAILED) && err->http_status &&
+	    (counted || g_regex_match_simple("empty", err->message, G_REGEX_CASELESS, 0)))
 		err->kind = ERR_EXISTS;
 	return err;
 }
@@ -93,9 +94,9 @@ static Error *empty_with(Storage *storage, const cJSON *bucket, const cJSON *key
 	const Settings *settings = storage->cloud->login->settings;
 	g_autofree char *url =
 	    g_strconcat(g_uri_peek_scheme(settings->origin), "://", json_get_str(bucket, "endpoint", ""), NULL);
-	g_autoptr(Aws) s3 = aws_new(&(AwsOptions){ url, json_get_str(bucket, "region", ""), "s3",
-	                                           json_get_str(key, "access_key", ""), json_get_str(key, "secret_key", ""),
-	                                           .gate = storage->gate });
+	g_autoptr(Aws) s3 =
+	    aws_new(&(AwsOptions){ url, json_get_str(bucket, "region", ""), "s3", json_get_str(key, "access_key", ""),
+	                           json_get_str(key, "secret_key", ""), .gate = storage->gate });
 	/* A new key may be refused at first. Another pass would only bring another new key, so it is waited for here. */
 	for (int tries = 1;; tries++) {
 		g_autoptr(Error) err = s3_empty(s3, json_get_str(bucket, "name", ""));
@@ -116,7 +117,8 @@ static Error *empty_bucket(Storage *storage, const cJSON *bucket, const char *ho
 
 static cJSON *key_from(const Item *item)
 {
-	return JSON_OBJECT({ "id", json_str(item->id) }, { "account", json_str(item->id) }, { "label", json_str(item->label) },
+	return JSON_OBJECT({ "id", json_str(item->id) }, { "account", json_str(item->id) },
+	                   { "label", json_str(item->label) },
 	                   { "access_key", json_copy(json_get(item->raw, "access_key")) });
 }
 
@@ -151,7 +153,9 @@ static Error *create_key(Storage *storage, const char *holder, const cJSON *buck
 
 static Error *delete_key(Storage *storage, const cJSON *key)
 {
-	return item_delete(storage->cloud, &(Item){ .cloud = CLOUD_LINODE, .type = ITEM_STORAGE_KEY, .id = json_get_str(key, "id", ""),
+	return item_delete(storage->cloud, &(Item){ .cloud = CLOUD_LINODE,
+	                                            .type = ITEM_STORAGE_KEY,
+	                                            .id = json_get_str(key, "id", ""),
 	                                            .label = json_get_str(key, "label", "") });
 }
 

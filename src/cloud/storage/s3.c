@@ -12,12 +12,9 @@
 #define URL_WORDS "a URL with no path, such as https://s3.example.org"
 
 static const Parameter parameters[] = {
-	{ "endpoint", URL_PATTERN, URL_WORDS, .required = true },
-	{ "iamEndpoint", URL_PATTERN, URL_WORDS },
-	{ "region", "^[A-Za-z0-9_-]+$", "a region's name" },
-	{ "cleanup", "^force$", "force" },
-	{ PARAMETER_SECRET, "^[^/]+/[^/]+$", "NAMESPACE/NAME" },
-	{ 0 },
+	{ "endpoint", URL_PATTERN, URL_WORDS, .required = true }, { "iamEndpoint", URL_PATTERN, URL_WORDS },
+	{ "region", "^[A-Za-z0-9_-]+$", "a region's name" },      { "cleanup", "^force$", "force" },
+	{ PARAMETER_SECRET, "^[^/]+/[^/]+$", "NAMESPACE/NAME" },  { 0 },
 };
 
 static const char *region_of(const Storage *storage)
@@ -48,13 +45,21 @@ static Error *open_s3(Storage *storage, Clouds *clouds, const cJSON *login)
 		                                     "the class a " PARAMETER_SECRET);
 	if (!g_regex_match_simple("^[!-9;-~]+$", key, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
 		return error_new(ERR_DENIED, "AWS_ACCESS_KEY_ID holds a space, a colon or a character that is not ASCII");
-	AwsOptions options = { url, region_of(storage), "s3", key, secret, session,
-		                   cJSON_GetStringValue(json_member(login, "ca.crt")), storage->gate };
+	AwsOptions options = { url,
+		                   region_of(storage),
+		                   "s3",
+		                   key,
+		                   secret,
+		                   session,
+		                   cJSON_GetStringValue(json_member(login, "ca.crt")),
+		                   storage->gate };
 	storage->s3 = aws_new(&options);
 	/* Amazon has one IAM for all regions. */
-	bool amazon = g_regex_match_simple("\\.amazonaws\\.com/?$", url, 0, 0) && !json_get(storage->parameters, "iamEndpoint");
+	bool amazon =
+	    g_regex_match_simple("\\.amazonaws\\.com/?$", url, 0, 0) && !json_get(storage->parameters, "iamEndpoint");
 	options.url = json_get_str(storage->parameters, "iamEndpoint", amazon ? "https://iam.amazonaws.com" : url);
-	options.region = g_regex_match_simple("//iam\\.amazonaws\\.com/?$", options.url, 0, 0) ? DEFAULT_REGION : options.region;
+	options.region =
+	    g_regex_match_simple("//iam\\.amazonaws\\.com/?$", options.url, 0, 0) ? DEFAULT_REGION : options.region;
 	options.service = "iam";
 	storage->iam = aws_new(&options);
 	g_autofree char *identity = g_strjoin("\n", url, options.url, key, NULL), *digest = text_sha256(identity);
@@ -137,8 +142,9 @@ static Error *list_keys(Storage *storage, const char *holder, G_GNUC_UNUSED cons
 	g_autofree char *marker = NULL;
 	do {
 		g_autoptr(cJSON) reply = NULL;
-		Error *err = AWS_CALL(storage->iam, &reply, .root = "ListAccessKeysResponse",
-		                      .query = AWS_QUERY("Action", "ListAccessKeys", "Marker", marker, "UserName", holder, IAM_VERSION));
+		Error *err =
+		    AWS_CALL(storage->iam, &reply, .root = "ListAccessKeysResponse",
+		             .query = AWS_QUERY("Action", "ListAccessKeys", "Marker", marker, "UserName", holder, IAM_VERSION));
 		TRY(error_wrap(error_ignore(err, ERR_NOT_FOUND), "list the keys of %s", holder));
 		const cJSON *result = json_get(reply, "ListAccessKeysResult");
 		JSON_EACH(member, result, "AccessKeyMetadata")
@@ -177,7 +183,8 @@ static Error *delete_key(Storage *storage, const cJSON *key)
 	const char *id = json_get_str(key, "id", ""), *holder = json_get_str(key, "account", "");
 	g_autofree char *action = g_strdup_printf("delete key %s of %s", id, holder);
 	return AWS_CALL(storage->iam, NULL, .action = action,
-	                .query = AWS_QUERY("AccessKeyId", id, "Action", "DeleteAccessKey", "UserName", holder, IAM_VERSION));
+	                .query =
+	                    AWS_QUERY("AccessKeyId", id, "Action", "DeleteAccessKey", "UserName", holder, IAM_VERSION));
 }
 
 /* Amazon keeps a user for as long as it has a policy. */
@@ -190,7 +197,8 @@ static Error *delete_user(Storage *storage, const char *holder)
 	g_autofree char *policy = g_strdup_printf("delete the policy of %s", holder);
 	g_autofree char *user = g_strdup_printf("delete IAM user %s", holder);
 	TRY(error_ignore(AWS_CALL(storage->iam, NULL, .action = policy,
-	                          .query = AWS_QUERY("Action", "DeleteUserPolicy", "PolicyName", POLICY_NAME, "UserName", holder, IAM_VERSION)),
+	                          .query = AWS_QUERY("Action", "DeleteUserPolicy", "PolicyName", POLICY_NAME, "UserName",
+	                                             holder, IAM_VERSION)),
 	                 ERR_NOT_FOUND));
 	return error_ignore(AWS_CALL(storage->iam, NULL, .action = user,
 	                             .query = AWS_QUERY("Action", "DeleteUser", "UserName", holder, IAM_VERSION)),

@@ -36,13 +36,14 @@ static Error *check_parameters(const StorageDriver *driver, const Parameter *rul
 {
 	g_autoptr(GPtrArray) keys = g_ptr_array_new_null_terminated(0, g_free, true);
 	for (const Parameter *rule = rules; rule->name; rule++)
-		g_ptr_array_add(keys, g_strconcat(str_eq(rule->name, PARAMETER_SECRET) ? "" : driver->prefix, rule->name, NULL));
+		g_ptr_array_add(keys,
+		                g_strconcat(str_eq(rule->name, PARAMETER_SECRET) ? "" : driver->prefix, rule->name, NULL));
 	JSON_EACH(given, parameters, "") {
 		if (given->string && g_strv_contains((const char *const *)keys->pdata, given->string))
 			continue;
 		g_autofree char *known = g_strjoinv(", ", (char **)keys->pdata);
-		return error_new(ERR_FAILED, "slipway does not implement the parameter %s. It knows %s", given->string ?: "list",
-		                 known);
+		return error_new(ERR_FAILED, "slipway does not implement the parameter %s. It knows %s",
+		                 given->string ?: "list", known);
 	}
 	for (guint i = 0; i < keys->len; i++)
 		TRY(check_value(&rules[i], keys->pdata[i], json_member(parameters, keys->pdata[i])));

@@ -6,10 +6,19 @@
 
 enum { SPACING_MS = 200, CACHE_PATIENCE_MS = 60000 };
 
-static const char *const kinds[] = { KIND_BUCKET_CLAIM, KIND_BUCKET, KIND_BUCKET_ACCESS, KIND_BUCKET_REQUEST, KIND_BUCKET_ACCESS_REQUEST, NULL };
+static const char *const kinds[] = { KIND_BUCKET_CLAIM,          KIND_BUCKET, KIND_BUCKET_ACCESS, KIND_BUCKET_REQUEST,
+	                                 KIND_BUCKET_ACCESS_REQUEST, NULL };
 static const char *const fields[] = {
-	"metadata.name", "metadata.namespace", "metadata.uid", "metadata.deletionTimestamp", "metadata.generation",
-	(ANNOTATION_PATH(ANNOTATION_PROGRESS)), (ANNOTATION_PATH(ANNOTATION_RETAINED)), "spec", "status", NULL,
+	"metadata.name",
+	"metadata.namespace",
+	"metadata.uid",
+	"metadata.deletionTimestamp",
+	"metadata.generation",
+	(ANNOTATION_PATH(ANNOTATION_PROGRESS)),
+	(ANNOTATION_PATH(ANNOTATION_RETAINED)),
+	"spec",
+	"status",
+	NULL,
 };
 
 /* Accesses name their claims, and nothing points back. */
@@ -57,7 +66,8 @@ static GPtrArray *claims_of(const cJSON *access)
 	const char *namespace = object_namespace(access), *claim = json_get_str(access, "spec.bucketClaimName", NULL);
 	const char *request = json_get_str(access, "spec.bucketRequestName", NULL);
 	if (claim || request)
-		g_ptr_array_add(refs, ref_copy(REF(claim ? KIND_BUCKET_CLAIM : KIND_BUCKET_REQUEST, namespace, claim ?: request)));
+		g_ptr_array_add(refs,
+		                ref_copy(REF(claim ? KIND_BUCKET_CLAIM : KIND_BUCKET_REQUEST, namespace, claim ?: request)));
 	JSON_EACH(each, access, "spec.bucketClaims")
 		g_ptr_array_add(refs, ref_copy(REF(KIND_BUCKET_CLAIM, namespace, json_get_str(each, "bucketClaimName", ""))));
 	return refs;
@@ -77,7 +87,8 @@ static void index_kind(Cache *cache, const char *kind, GHashTable *by_claim)
 		g_autoptr(GPtrArray) claims = claims_of(access);
 		ARRAY_EACH(const Ref, claim, claims) {
 			if (!g_hash_table_contains(by_claim, claim))
-				g_hash_table_insert(by_claim, ref_copy(*claim), g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref));
+				g_hash_table_insert(by_claim, ref_copy(*claim),
+				                    g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref));
 			g_ptr_array_add(g_hash_table_lookup(by_claim, claim), entry_ref(entry));
 		}
 	}
@@ -158,7 +169,8 @@ static bool is_granted(const cJSON *access)
 static RowState state_alone(Session *session, const cJSON *object)
 {
 	g_autoptr(cJSON) progress = engine_progress(session->engine, object);
-	bool ready = is_granted(object) || json_get_bool(object, "status.bucketReady", json_get_bool(object, "status.bucketAvailable", false));
+	bool ready = is_granted(object) ||
+	             json_get_bool(object, "status.bucketReady", json_get_bool(object, "status.bucketAvailable", false));
 	RowState working = row_state_of_progress(progress);
 	if (object_deleting(object) && working.tone != TONE_BAD && !json_is(progress, "state", "consent"))
 		return row_state_deleting(clock_parse(json_get_str(object, "metadata.deletionTimestamp", NULL)));
@@ -213,11 +225,17 @@ static cJSON *expand(const RowSource *source)
 	const char *unknown = own && json_get(source->object, "status.bucketName") ? "?" : "-";
 	return JSON_LIST(JSON_OBJECT(
 	    { "id", json_str("") }, { "namespace", json_str(*ref.namespace ? ref.namespace : "-") },
-	    { "name", own ? json_str(ref.name) : json_strf("%s/%s", is_access(source->object) ? "access" : "bucket", ref.name) },
-	    { "bucket", json_str(bucket_recorded_id(bucket) ?: bucket ? object_name(bucket) : unknown) },
-	    { "policy", json_str(!bucket ? unknown : bucket_retains(bucket) ? "Retain" : "Delete") },
+	    { "name",
+	      own ? json_str(ref.name) : json_strf("%s/%s", is_access(source->object) ? "access" : "bucket", ref.name) },
+	    { "bucket", json_str(bucket_recorded_id(bucket)
+	                             ?: bucket ? object_name(bucket)
+	                                       : unknown) },
+	    { "policy", json_str(!bucket                  ? unknown
+	                         : bucket_retains(bucket) ? "Retain"
+	                                                  : "Delete") },
 	    { "accesses", count ? json_strf("%d/%d", granted, count) : json_str("-") },
-	    { "driver", json_str(json_get_str(bucket, "spec.driverName", json_get_str(bucket, "spec.provisioner", unknown))) },
+	    { "driver",
+	      json_str(json_get_str(bucket, "spec.driverName", json_get_str(bucket, "spec.provisioner", unknown))) },
 	    { "created", json_copy(json_get(source->object, "metadata.creationTimestamp")) }));
 }
 
@@ -232,10 +250,11 @@ static void describe_access(Session *session, const cJSON *access, Doc *doc)
 {
 	RowState state = state_alone(session, access);
 	g_autofree char *words = complaint(session, access);
-	const char *secret = json_get_str(access, "spec.credentialsSecretName", json_get_str(access, "spec.bucketClaims[0].accessSecretName", NULL));
+	const char *secret = json_get_str(access, "spec.credentialsSecretName",
+	                                  json_get_str(access, "spec.bucketClaims[0].accessSecretName", NULL));
 	bool serves = !words && secret && state.tone == TONE_GOOD;
-	doc_mark(doc, 0, state.tone, "Access %s: %s%s%s", object_name(access), words ?: state.text, serves ? ", in Secret " : "",
-	         serves ? secret : "")
+	doc_mark(doc, 0, state.tone, "Access %s: %s%s%s", object_name(access), words ?: state.text,
+	         serves ? ", in Secret " : "", serves ? secret : "")
 	    ->about = ref_copy(object_ref(access));
 }
 
@@ -246,11 +265,13 @@ static void describe_bucket(const RowSource *source, const cJSON *bucket, Doc *d
 	g_autofree char *words = complaint(source->session, bucket);
 	doc_mark(doc, 0, state_alone(source->session, bucket).tone, "%s", words ?: id ?: object_name(bucket))->about = ref_copy(object_ref(bucket));
 	if (!cosi_is_v1alpha1(bucket) || !storage_driver_named(driver))
-		doc_add(doc, 1, TONE_DIM, "Only observed: slipway has no driver for %s in %s.", driver, strchrnul(json_get_str(bucket, "apiVersion", "/"), '/') + 1);
+		doc_add(doc, 1, TONE_DIM, "Only observed: slipway has no driver for %s in %s.", driver,
+		        strchrnul(json_get_str(bucket, "apiVersion", "/"), '/') + 1);
 	if (bucket_retains(bucket) && !str_eq(policy, "Retain"))
 		doc_mark(doc, 1, TONE_WARN, "Its policy \"%s\" is not exactly Delete, so it acts as Retain.", policy);
 	if (object_annotation(bucket, ANNOTATION_RETAINED))
-		doc_add(doc, 0, TONE_PLAIN, "Kept when the claim %s/%s went. A claim of that name gets it back with existingBucketName: %s",
+		doc_add(doc, 0, TONE_PLAIN,
+		        "Kept when the claim %s/%s went. A claim of that name gets it back with existingBucketName: %s",
 		        bucket_claim(bucket).namespace, bucket_claim(bucket).name ?: "*", object_name(bucket));
 }
 
@@ -263,7 +284,8 @@ static void describe(const RowSource *source, Doc *doc)
 	if (bucket)
 		describe_bucket(source, bucket, doc);
 	else if (is_claim(object))
-		doc_mark(doc, 0, state_alone(source->session, object).tone, "%s", words ?: "No Bucket is bound to it. Press w to ask why.");
+		doc_mark(doc, 0, state_alone(source->session, object).tone, "%s",
+		         words ?: "No Bucket is bound to it. Press w to ask why.");
 	else
 		describe_access(source->session, object, doc);
 	JSON_EACH(access, accesses, "")

@@ -199,7 +199,8 @@ static void diagnose_slipway(Graph *graph, Node *node, Hold *hold)
 void diagnose_hold(Graph *graph, Node *node, Hold *hold)
 {
 	const char *title = hold->known->controller->title;
-	bool ours = hold_has_steps(graph, node, hold) && engine_manages(graph->session->engine, node->object, node_cluster(graph, node));
+	bool ours = hold_has_steps(graph, node, hold) &&
+	            engine_manages(graph->session->engine, node->object, node_cluster(graph, node));
 	if (hold->known->marker && node->deleting && !hold->edges->len && !hold->unsure && !ours) {
 		hold->server = SERVER_ABSENT;
 		hold->evidence = graph_text(graph, "What %s protected is gone", hold->name);

@@ -326,7 +326,8 @@ static const struct {
 } rules[] = {
 	{ "dependents", rule_dependents },   { "contents", rule_contents },         { "instances", rule_instances },
 	{ "claim-users", rule_claim_users }, { "volume-claim", rule_volume_claim }, { "workers", rule_workers },
-	{ "vpc-users", rule_vpc_users },     { "secret-user", rule_secret_user },   { "tenants", rule_tenants }, { "claim-parts", rule_claim_parts }, { "bucket-users", rule_bucket_users },
+	{ "vpc-users", rule_vpc_users },     { "secret-user", rule_secret_user },   { "tenants", rule_tenants },
+	{ "claim-parts", rule_claim_parts }, { "bucket-users", rule_bucket_users },
 };
 
 static void follow_rule(Walk *walk, const char *name)

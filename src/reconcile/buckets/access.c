@@ -55,8 +55,9 @@ static Error *await_bucket(Pass *pass)
 	if (!bucket_recorded_id(scope->bucket))
 		return error_new(ERR_WAITING, "%s has lost its Bucket", ref_text(object_ref(claim)).text);
 	pass_note(pass, "%s", object_name(scope->bucket));
-	return object_deleting(scope->bucket) ? NULL
-	                                      : store_add_finalizer(pass->store, &scope->bucket, COSI_FINALIZER("bucketaccess-bucket"));
+	return object_deleting(scope->bucket)
+	           ? NULL
+	           : store_add_finalizer(pass->store, &scope->bucket, COSI_FINALIZER("bucketaccess-bucket"));
 }
 
 /* What the access asks for now, in the form of ANNOTATION_GRANT. */
@@ -64,8 +65,7 @@ static cJSON *grant_for(const Pass *pass, const cJSON *bucket)
 {
 	return JSON_OBJECT({ "uid", json_str(pass->uid) }, { "driver", json_copy(json_get(bucket, "spec.driverName")) },
 	                   { "parameters", json_copy(json_get(bucket, "spec.parameters")) },
-	                   { "bucket", json_str(bucket_recorded_id(bucket)) },
-	                   { "class", json_str(class_of(pass).name) },
+	                   { "bucket", json_str(bucket_recorded_id(bucket)) }, { "class", json_str(class_of(pass).name) },
 	                   { "secret", json_str(spec(pass, "credentialsSecretName")) });
 }
 
@@ -89,7 +89,8 @@ static Error *prove_account(Pass *pass, Login *login, const cJSON *grant, const 
 	if (login->certain || keys->child || bucket)
 		return login_remember(pass, login);
 	return pass_consent(pass, RISK_UNPROVEN_ABSENCE,
-	                    "Take the key of %s for revoked, though this login may be another account's", ref_text(pass->ref).text);
+	                    "Take the key of %s for revoked, though this login may be another account's",
+	                    ref_text(pass->ref).text);
 }
 
 static Error *revoke_grant(Pass *pass, const cJSON *grant)
@@ -199,8 +200,10 @@ static Error *ensure_key(Pass *pass)
 	TRY(store_find(pass->store, access_secret(pass->object), &secret));
 	if (secret && !secret_is_of(secret, pass->object)) {
 		json_set(pass->status, "accessGranted", json_bool(false));
-		return error_new(ERR_FAILED, "%s exists, and was not made for this access. Delete it, or name another in "
-		                 "spec.credentialsSecretName", ref_text(object_ref(secret)).text);
+		return error_new(ERR_FAILED,
+		                 "%s exists, and was not made for this access. Delete it, or name another in "
+		                 "spec.credentialsSecretName",
+		                 ref_text(object_ref(secret)).text);
 	}
 	TRY(withdraw_if_changed(pass, grant));
 	g_auto(Login) login = { 0 };

@@ -40,7 +40,8 @@ static bool is_bound(const cJSON *bucket)
 static char *id_of(const cJSON *bucket)
 {
 	return g_strdup(bucket_recorded_id(bucket))
-	           ?: storage_bucket_id(storage_driver_named(driver_name(bucket)), parameters_of(bucket), object_name(bucket));
+	           ?: storage_bucket_id(storage_driver_named(driver_name(bucket)), parameters_of(bucket),
+	                                object_name(bucket));
 }
 
 static Error *open_login(Pass *pass, Login *login)
@@ -73,7 +74,8 @@ static Error *can_serve(Engine *engine, const cJSON *bucket)
 /* A record of retained data will never need the login, and so does not keep it. */
 static bool needs_secret(Pass *pass)
 {
-	return json_get(parameters_of(pass->object), PARAMETER_SECRET) && (is_bound(pass->object) || !bucket_retains(pass->object));
+	return json_get(parameters_of(pass->object), PARAMETER_SECRET) &&
+	       (is_bound(pass->object) || !bucket_retains(pass->object));
 }
 
 static Error *hold_login(Pass *pass)
@@ -125,7 +127,8 @@ static Error *find_or_create(Pass *pass, Login *login, const char *id)
 	if (!found)
 		return create_bucket(pass, login, id);
 	if (!bucket_recorded_id(pass->object) && !made_for_it(pass, found))
-		return error_new(ERR_FAILED, "bucket %s exists, and was not made for this object. To use it, set spec.existingBucketID", id);
+		return error_new(
+		    ERR_FAILED, "bucket %s exists, and was not made for this object. To use it, set spec.existingBucketID", id);
 	return login_remember(pass, login);
 }
 
@@ -204,9 +207,11 @@ static Error *prove_owner(Pass *pass, const cJSON *found)
 	g_autofree char *name = rival.name;
 	TRY(err);
 	if (name)
-		return pass_consent(pass, RISK_UNPROVEN_OWNER, "Delete bucket %s, which Bucket %s also records", rival.id, name);
+		return pass_consent(pass, RISK_UNPROVEN_OWNER, "Delete bucket %s, which Bucket %s also records", rival.id,
+		                    name);
 	if (!made_for_it(pass, found))
-		return pass_consent(pass, RISK_UNPROVEN_OWNER, "Delete bucket %s, which was not made for this object", rival.id);
+		return pass_consent(pass, RISK_UNPROVEN_OWNER, "Delete bucket %s, which was not made for this object",
+		                    rival.id);
 	return NULL;
 }
 
@@ -232,7 +237,8 @@ static Error *destroy(Pass *pass, Login *login, const char *id, const char *empt
 
 static Error *delete_bucket(Pass *pass)
 {
-	bool untouched = pass->managed && !bucket_recorded_id(pass->object) && !object_annotation(pass->object, ANNOTATION_FINGERPRINT);
+	bool untouched =
+	    pass->managed && !bucket_recorded_id(pass->object) && !object_annotation(pass->object, ANNOTATION_FINGERPRINT);
 	if (untouched || is_marked(pass, ANNOTATION_CLEANED))
 		return NULL;
 	g_autofree char *id = id_of(pass->object), *emptier = g_strconcat("empty-", pass->uid, NULL);

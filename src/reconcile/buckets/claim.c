@@ -51,8 +51,8 @@ static Error *create_bucket(Pass *pass, const char *name, cJSON **out)
 	                { "metadata.name", json_str(name) }, { LABEL_PATH(LABEL_MANAGED), json_str("true") },
 	                { "metadata.finalizers", JSON_LIST(json_str(COSI_FINALIZER("bucket"))) },
 	                { "spec.driverName", json_copy(json_get(class, "driverName")) },
-	                { "spec.bucketClassName", json_str(object_name(class)) }, { "spec.bucketClaim", reference_to(pass) },
-	                { "spec.protocols", JSON_LIST(json_str("S3")) },
+	                { "spec.bucketClassName", json_str(object_name(class)) },
+	                { "spec.bucketClaim", reference_to(pass) }, { "spec.protocols", JSON_LIST(json_str("S3")) },
 	                { "spec.parameters", json_copy(json_get(class, "parameters")) },
 	                { "spec.deletionPolicy", json_str(json_get_str(class, "deletionPolicy", "Retain")) });
 	return store_create(pass->store, bucket, out);
@@ -83,10 +83,10 @@ static Error *bind_bucket(Pass *pass, cJSON **bucket)
 	if (!bound)
 		TRY(check_free(pass, *bucket));
 	g_autoptr(cJSON) before = g_steal_pointer(bucket);
-	g_autoptr(cJSON) patch = JSON_OBJECT(
-	    { "metadata.resourceVersion", json_copy(json_get(before, "metadata.resourceVersion")) },
-	    { LABEL_PATH(LABEL_MANAGED), json_str("true") }, { ANNOTATION_PATH(ANNOTATION_RETAINED), json_null() },
-	    { "spec.bucketClaim", reference_to(pass) });
+	g_autoptr(cJSON) patch =
+	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(before, "metadata.resourceVersion")) },
+	                { LABEL_PATH(LABEL_MANAGED), json_str("true") },
+	                { ANNOTATION_PATH(ANNOTATION_RETAINED), json_null() }, { "spec.bucketClaim", reference_to(pass) });
 	return store_patch(pass->store, object_ref(before), patch, bucket);
 }
 
@@ -100,7 +100,8 @@ static Error *ensure_bucket(Pass *pass)
 	Ref ref = REF(KIND_BUCKET, "", name);
 	g_autoptr(cJSON) bucket = NULL;
 	TRY(find_watched(pass, ref, &bucket));
-	json_set(pass->status, "bucketReady", json_bool(bucket_is_bound_to(bucket, pass->object) && json_get_bool(bucket, "status.bucketReady", false)));
+	json_set(pass->status, "bucketReady",
+	         json_bool(bucket_is_bound_to(bucket, pass->object) && json_get_bool(bucket, "status.bucketReady", false)));
 	if (!bucket && !*existing && g_str_has_suffix(name, pass->uid))
 		TRY(create_bucket(pass, name, &bucket));
 	else if (!bucket)

@@ -46,7 +46,9 @@ static cJSON *linode_driver_login(Store *store)
 	JSON_EACH(container, workload, "spec.template.spec.containers")
 		JSON_EACH(source, container, "envFrom") {
 			g_autoptr(cJSON) secret = NULL;
-			error_free(store_find(store, REF(KIND_SECRET, object_namespace(workload), json_get_str(source, "secretRef.name", NULL)), &secret));
+			error_free(store_find(
+			    store, REF(KIND_SECRET, object_namespace(workload), json_get_str(source, "secretRef.name", NULL)),
+			    &secret));
 			if (json_get(secret, "data.LINODE_TOKEN"))
 				return decoded(secret);
 		}
@@ -61,7 +63,8 @@ static Error *read_login(Pass *pass, Ref ref, cJSON **out)
 		*out = decoded(secret);
 		return NULL;
 	}
-	Error *err = error_new(pass->deleting ? ERR_FAILED : ERR_WAITING, "%s, which holds the login, does not exist", ref_text(ref).text);
+	Error *err = error_new(pass->deleting ? ERR_FAILED : ERR_WAITING, "%s, which holds the login, does not exist",
+	                       ref_text(ref).text);
 	return error_retry_after(err, SECRET_POLL_MS);
 }
 
@@ -78,8 +81,8 @@ Error *login_open(Pass *pass, const char *driver, const cJSON *parameters, Login
 		TRY(read_login(pass, *secret, &values));
 	else if (!pass->managed && is_linode(driver))
 		login->certain = (values = linode_driver_login(pass->store)) != NULL;
-	Error *err = storage_open(engine_parts(pass->engine)->clouds, storage_driver_named(driver), parameters, values, pass->gate,
-	                          &login->storage);
+	Error *err = storage_open(engine_parts(pass->engine)->clouds, storage_driver_named(driver), parameters, values,
+	                          pass->gate, &login->storage);
 	TRY(secret ? error_wrap(err, "%s", ref_text(*secret).text) : err);
 	login->certain |= str_eq(recorded, storage_fingerprint(login->storage));
 	return NULL;

@@ -29,7 +29,8 @@ const cJSON *bucket_claim_reference(const cJSON *bucket)
 Ref bucket_claim(const cJSON *bucket)
 {
 	const cJSON *reference = bucket_claim_reference(bucket);
-	return REF(json_get(bucket, "spec.bucketRequest") ? KIND_BUCKET_REQUEST : KIND_BUCKET_CLAIM, json_get_str(reference, "namespace", ""), text_at(reference, "name"));
+	return REF(json_get(bucket, "spec.bucketRequest") ? KIND_BUCKET_REQUEST : KIND_BUCKET_CLAIM,
+	           json_get_str(reference, "namespace", ""), text_at(reference, "name"));
 }
 
 bool bucket_is_bound_to(const cJSON *bucket, const cJSON *claim)

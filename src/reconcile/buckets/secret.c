@@ -36,12 +36,13 @@ Error *secret_put(Pass *pass, const cJSON *existing, const cJSON *bucket, const 
 	g_autofree char *text = json_print(info);
 	Ref ref = access_secret(pass->object);
 	g_autoptr(cJSON) secret =
-	    existing ? json_copy(existing)
-	             : JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("Secret") },
-	                           { "metadata.name", json_str(ref.name) }, { "metadata.namespace", json_str(ref.namespace) },
-	                           { "metadata.finalizers", JSON_LIST(json_str(SECRET_FINALIZER)) },
-	                           { "metadata.ownerReferences", JSON_LIST(object_as_owner(pass->object, false)) },
-	                           { "type", json_str("Opaque") });
+	    existing
+	        ? json_copy(existing)
+	        : JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("Secret") },
+	                      { "metadata.name", json_str(ref.name) }, { "metadata.namespace", json_str(ref.namespace) },
+	                      { "metadata.finalizers", JSON_LIST(json_str(SECRET_FINALIZER)) },
+	                      { "metadata.ownerReferences", JSON_LIST(object_as_owner(pass->object, false)) },
+	                      { "type", json_str("Opaque") });
 	json_set(secret, "data.BucketInfo", json_base64(text));
 	return existing ? store_update(pass->store, secret, NULL) : store_create(pass->store, secret, NULL);
 }

@@ -10,8 +10,9 @@ typedef struct {
 
 static void waiters_init(void *scope)
 {
-	*(Waiters *)scope = (Waiters){ PTHREAD_MUTEX_INITIALIZER,
-		                           g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, (GDestroyNotify)g_hash_table_unref) };
+	*(Waiters *)scope =
+	    (Waiters){ PTHREAD_MUTEX_INITIALIZER,
+		           g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, (GDestroyNotify)g_hash_table_unref) };
 }
 
 static void waiters_clear(void *scope)
@@ -40,8 +41,12 @@ static void wake_waiters(Engine *engine, const Entry *changed)
 }
 
 const Trigger cosi_triggers[] = {
-	{ KIND_BUCKET, wake_waiters },       { KIND_BUCKET_CLAIM, wake_waiters },        { KIND_BUCKET_ACCESS, wake_waiters },
-	{ KIND_BUCKET_CLASS, wake_waiters }, { KIND_BUCKET_ACCESS_CLASS, wake_waiters }, { 0 },
+	{ KIND_BUCKET, wake_waiters },
+	{ KIND_BUCKET_CLAIM, wake_waiters },
+	{ KIND_BUCKET_ACCESS, wake_waiters },
+	{ KIND_BUCKET_CLASS, wake_waiters },
+	{ KIND_BUCKET_ACCESS_CLASS, wake_waiters },
+	{ 0 },
 };
 
 static void add_waiter(Pass *pass, Ref target)

@@ -62,7 +62,7 @@ static Error *label_and_reconcile(Request *request, const cJSON *members)
 			continue;
 		g_autoptr(cJSON) patch = JSON_OBJECT(
 		    { "metadata.uid", json_str(object_uid(member)) }, { LABEL_PATH(LABEL_MANAGED), json_str("true") },
-		    { ANNOTATION_PATH("slipway.dev/adopted"), is_root ? json_str(object_uid(member)) : NULL });
+		    { ANNOTATION_PATH(ANNOTATION_ADOPTED), is_root ? json_str(object_uid(member)) : NULL });
 		TRY(request_journal(request, "adopt", ref, member, NULL));
 		TRY(store_patch(request->store, ref, patch, NULL));
 	}

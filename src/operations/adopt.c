@@ -1,5 +1,6 @@
 #include <slipway/operations/adopt.h>
 #include <slipway/operations/reconcile.h>
+#include <slipway/reconcile/account.h>
 
 static void add_member(cJSON *members, const cJSON *object)
 {

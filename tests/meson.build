@@ -37,3 +37,9 @@ foreach module : [
     )
   endforeach
 endforeach
+
+# Always compiled, so that it keeps up with the code; scripts/fuzz links it with libFuzzer.
+fuzz_targets = static_library('fuzz-targets', 'fuzz/parsers.c', dependencies: core)
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+  executable('fuzz-parsers', link_whole: fuzz_targets, dependencies: core, link_args: '-fsanitize=fuzzer')
+endif

@@ -59,6 +59,12 @@ executable('slipway-sandbox', sandbox_sources,
 )
 subdir('man')
 subdir('completions')
+subdir('deploy')
+# The themes are compiled in; these copies are for starting one's own.
+install_subdir('themes', install_dir: get_option('datadir') / 'slipway', exclude_files: 'meson.build')
+install_subdir('examples', install_dir: get_option('datadir') / 'doc/slipway')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/slipway')
+install_data('README.md', install_dir: get_option('datadir') / 'doc/slipway')
 if get_option('tests')
   subdir('tests')
 endif

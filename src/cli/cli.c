@@ -31,7 +31,7 @@ static void print_warning(const char *text, G_GNUC_UNUSED void *data)
 static Error *run_in_session(Invocation *call)
 {
 	g_autoptr(Session) session = NULL;
-	call->session_options.kube.warn = print_warning;
+	call->session_options.kube.warn = call->command->warn ?: print_warning;
 	TRY(session_open(&call->session_options, &session));
 	g_autoptr(Request) request = request_new(session, call->face, &call->request_options);
 	call->session = session;

@@ -41,7 +41,8 @@ struct Command {
 		NEEDS_SNAPSHOT, /* a session with `once` */
 		NEEDS_SESSION,
 	} needs;
-	bool changes; /* takes --dry-run, --yes and --allow, and names its store first */
+	bool changes;                               /* takes --dry-run, --yes and --allow, and names its store first */
+	void (*warn)(const char *text, void *data); /* for the server's warnings, if a plain line will not do */
 	/* ERR_INVALID exits 2 and any other error 1. An error with an empty message is not printed. */
 	Error *(*run)(Invocation *call);
 };

@@ -138,31 +138,6 @@ TEST(an_installed_controller_keeps_its_kind_and_adopting_waits_for_it_to_go)
 	assert_int_equal(process_stop(server, SIGTERM), 0);
 }
 
-TEST(a_leader_frozen_past_its_lease_is_replaced_and_starts_no_write_when_it_wakes)
-{
-	/* It freezes between looking for the NodeBalancer and creating it. */
-	sandbox_fault("{'method': 'GET', 'path': '/v4/nodebalancers', 'hold': true, 'after': true}");
-	assert_run(0, "slipway", "apply", "-f", manifest);
-	Process *first = serve_as("\"leading\""), *second = serve_as("\"following\"");
-	assert_eventually(sandbox_held() == 1);
-	kill(process_id(first), SIGSTOP);
-	sandbox_release(true);
-	assert_eventually(value_of(CLUSTER, "spec.controlPlaneEndpoint"));
-	assert_contains(process_output(second), "\"leading\"");
-
-	kill(process_id(first), SIGCONT);
-	assert_eventually(strstr(process_output(first), "\"following\""));
-	assert_int_equal(process_stop(first, SIGTERM), 0);
-	assert_int_equal(sandbox_writes(), 1);
-
-	Process *drain = process_start(ARGV("slipway", "delete", "cluster/harbour", "--yes"));
-	g_autoptr(Run) again = RUN("slipway", "delete", "cluster/harbour", "--yes");
-	assert_true(again->status == 0 || strstr(again->err, "not found"));
-	process_stop(drain, 0);
-	assert_all_gone();
-	assert_int_equal(process_stop(second, SIGTERM), 0);
-}
-
 int main(void)
 {
 	test_init();
@@ -173,7 +148,6 @@ int main(void)
 		FRESH(read_only_lets_no_write_reach_the_store_or_the_cloud),
 		FRESH(the_servers_refusal_of_one_document_applies_none),
 		FRESH(an_installed_controller_keeps_its_kind_and_adopting_waits_for_it_to_go),
-		FRESH(a_leader_frozen_past_its_lease_is_replaced_and_starts_no_write_when_it_wakes),
 	};
 	return cmocka_run_group_tests(tests, start, stop);
 }

@@ -51,13 +51,13 @@ static void scan_all(JsonSpan value, int depth)
 	g_free(json_scan_str(value));
 	if (depth < 8)
 		JSON_SCAN_EACH(scan, value)
-			scan_all(scan.value, depth + 1);
+	scan_all(scan.value, depth + 1);
 }
 
 static void fuzz_json(char *text, size_t length)
 {
 	/* With no NUL after it, so that a read past the end is caught. */
-	g_autofree char *exact = g_memdup2(text, length);
+	g_autofree char *exact = g_memdup2(text, MAX(length, 1));
 	scan_all(JSON_SPAN(exact, length), 0);
 	cJSON_Delete(json_scan_parse(json_scan_get(JSON_SPAN(exact, length), "metadata.ownerReferences[0]")));
 	g_string_free(object_text_without_managed_fields(JSON_SPAN(exact, length)), true);

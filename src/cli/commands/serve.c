@@ -20,6 +20,11 @@ static void log_line(const char *event, cJSON *fields)
 	fprintf(stderr, "%s\n", safe);
 }
 
+static void log_warning(const char *text, G_GNUC_UNUSED void *data)
+{
+	log_line("warning", JSON_OBJECT({ "message", json_str(text) }));
+}
+
 static void log_role(Log *log)
 {
 	static const char *const roles[] = {
@@ -85,5 +90,6 @@ const Command serve_command = {
 	    "run against one store: one leads, and another takes over when it stops.",
 	.examples = (const char *const[]){ "slipway serve --context prod-mgmt", "slipway --local serve", NULL },
 	.needs = NEEDS_SESSION,
+	.warn = log_warning,
 	.run = run,
 };

@@ -39,6 +39,7 @@ sources += files(
   'sandbox_fleet.c',
   'session.c',
   'settings.c',
+  'step_lines.c',
   'stuck/bills.c',
   'stuck/bypass.c',
   'stuck/causes.c',

@@ -1,3 +1,5 @@
+#include "step_lines.h"
+
 #include <slipway/base/clock.h>
 #include <slipway/operations/request.h>
 
@@ -14,7 +16,7 @@ typedef struct {
 	bool poked, cancelled;
 
 	pthread_mutex_t show_lock; /* steps are shown from the workers too */
-	GHashTable *shown;         /* a Ref * that is followed, to a table of each step's last line */
+	StepLines *steps;
 } Inside;
 
 static Inside *inside(const Request *request)
@@ -33,7 +35,7 @@ Request *request_new(Session *session, const Face *face, const RequestOptions *o
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.wake = PTHREAD_COND_INITIALIZER,
 		.show_lock = PTHREAD_MUTEX_INITIALIZER,
-		.shown = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, (GDestroyNotify)g_hash_table_unref),
+		.steps = step_lines_new(),
 	};
 	self->request.gate = (Gate){
 		.read_only = session->read_only,
@@ -72,35 +74,26 @@ void request_say(Request *request, Tone tone, const char *fmt, ...)
 	request_show(request, doc);
 }
 
-static GHashTable *lines_of(Inside *self, Ref ref)
-{
-	GHashTable *lines = g_hash_table_lookup(self->shown, &ref);
-	if (!lines)
-		g_hash_table_insert(self->shown, ref_copy(ref),
-		                    lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free));
-	return lines;
-}
-
 static void show_changed_steps(Request *request, Ref ref, const cJSON *progress, bool only_if_followed)
 {
 	g_autoptr(Doc) doc = doc_new();
 	LOCKED(&inside(request)->show_lock);
-	if (!request->face->show || (only_if_followed && !g_hash_table_contains(inside(request)->shown, &ref)))
+	if (!request->face->show || (only_if_followed && !step_lines_follows(inside(request)->steps, ref)))
 		return;
-	GHashTable *lines = lines_of(inside(request), ref);
-	const char *undoing = json_get_bool(progress, "deleting", false) ? "remove " : "";
-	JSON_EACH(step, progress, "steps") {
-		const char *state = json_get_str(step, "state", ""), *name = json_get_str(step, "name", "");
-		if (tone_of_progress(state) == TONE_DIM || str_eq(state, "running"))
-			continue;
-		g_autofree char *line = g_strdup_printf("%s%s: %s", undoing, name, json_get_str(step, "note", state));
-		if (str_eq(g_hash_table_lookup(lines, name), line))
-			continue;
-		doc_mark(doc, 0, tone_of_progress(state), "%s  %s", ref_text(ref).text, line);
-		g_hash_table_insert(lines, g_strdup(name), g_steal_pointer(&line));
-	}
+	step_lines_add(inside(request)->steps, ref, progress, doc);
 	if (doc->len)
 		request->face->show(request->face->data, doc);
+}
+
+/* Gives when to call it again. */
+static int64_t show_lasting_waits(Request *request)
+{
+	g_autoptr(Doc) doc = doc_new();
+	LOCKED(&inside(request)->show_lock);
+	int64_t next_ms = step_lines_add_due(inside(request)->steps, doc);
+	if (doc->len)
+		request->face->show(request->face->data, doc);
+	return next_ms;
 }
 
 void request_show_progress(Request *request, Ref ref, const cJSON *progress)
@@ -153,7 +146,16 @@ void request_follow(Request *request, Ref ref)
 {
 	subscribe(request);
 	LOCKED(&inside(request)->show_lock);
-	lines_of(inside(request), ref);
+	step_lines_follow(inside(request)->steps, ref);
+}
+
+/* False if only the time ended it. */
+static bool sleep_until(Inside *self, int64_t until_ms)
+{
+	LOCKED(&self->lock);
+	while (!self->poked && !self->cancelled && clock_ms() < until_ms)
+		clock_wait(&self->wake, &self->lock, until_ms);
+	return self->poked || self->cancelled;
 }
 
 Error *request_wait(Request *request, int64_t max_ms)
@@ -161,10 +163,12 @@ Error *request_wait(Request *request, int64_t max_ms)
 	Inside *self = inside(request);
 	if (max_ms > 0)
 		subscribe(request);
-	LOCKED(&self->lock);
 	int64_t until_ms = clock_ms() + MIN(max_ms, self->deadline_ms - clock_ms());
-	while (!self->poked && !self->cancelled && clock_ms() < until_ms)
-		clock_wait(&self->wake, &self->lock, until_ms);
+	for (bool woken = false; !woken && clock_ms() < until_ms;) {
+		int64_t next_ms = show_lasting_waits(request);
+		woken = sleep_until(self, MIN(next_ms, until_ms));
+	}
+	LOCKED(&self->lock);
 	self->poked &= max_ms <= 0;
 	if (self->cancelled)
 		return error_new(ERR_CANCELLED, "interrupted");
@@ -186,7 +190,7 @@ void request_free(Request *request)
 	g_ptr_array_unref(request->gate.writes);
 	g_ptr_array_unref(self->journal_ids);
 	g_ptr_array_unref(self->consents);
-	g_hash_table_unref(self->shown);
+	step_lines_free(self->steps);
 	g_free(self);
 }
 

@@ -139,7 +139,7 @@ static void fuzz_words(char *text, G_GNUC_UNUSED size_t length)
 static void fuzz_keys(char *text, size_t length)
 {
 	g_autoptr(GString) bytes = g_string_new_len(text, (gssize)length);
-	for (Key key; input_next(&(Input){ bytes }, &key); g_free(key.text))
+	for (Key key; input_next(&(Input){ bytes }, length % 2, &key); g_free(key.text))
 		g_assert(!key.text || g_utf8_validate(key.text, -1, NULL));
 }
 

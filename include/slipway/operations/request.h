@@ -51,7 +51,8 @@ void request_finish(Request *request, const Error *outcome);
 
 void request_say(Request *request, Tone tone, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
 void request_show(Request *request, const Doc *doc);
-/* Shows each step of any pass in this process as it changes, for the objects that are followed. */
+/* Shows each step of any pass in this process as it changes, for the objects that are followed. A step that is waiting
+ * is shown by request_wait, once that has lasted. */
 void request_follow(Request *request, Ref ref);
 /* Shows the steps that differ from those last shown for the object. */
 void request_show_progress(Request *request, Ref ref, const cJSON *progress);

@@ -109,7 +109,9 @@ static void pass_on_warnings(Kube *kube, const HttpReply *reply)
 			g_string_append_c(text, *at);
 		}
 		g_autofree char *safe = text_sanitize(text->str);
-		warn_once(kube, safe);
+		/* Advice about a name that upstream chose, and that slipway must use. */
+		if (!strstr(safe, "prefer a domain-qualified finalizer name"))
+			warn_once(kube, safe);
 	}
 }
 
@@ -165,7 +167,9 @@ static Error *send_once(Kube *kube, const KubeRequest *request, const Credential
 		                 .probe_url = probe_url };
 	g_autoptr(HttpReply) reply = NULL;
 	TRY(advise(config, http_send(&http, &reply)));
-	pass_on_warnings(kube, reply);
+	/* A read's warnings are about deprecated kinds, which a sweep of every kind is bound to meet. */
+	if (!str_eq(request->method ?: "GET", "GET"))
+		pass_on_warnings(kube, reply);
 	if (reply->status / 100 != 2 && !(reply->status == 304 && request->unless_etag))
 		return reply_error(kube, reply);
 	if (out)

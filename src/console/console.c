@@ -200,6 +200,9 @@ static bool press_keys(Console *console, Input *input)
 	bool pressed = false;
 	for (Key key; !console->quit && !terminal_is_lent() && input_next(input, form_top(console), &key);
 	     g_free(key.text)) {
+		/* Keys that arrive together, as over a slow link, each act on what the one before has opened. */
+		if (pressed)
+			update(console);
 		g_clear_pointer(&console->message, g_ptr_array_unref);
 		screens_press(console, &key);
 		pressed = true;

@@ -156,6 +156,16 @@ Tone problem_tone(ListingStatus status)
 	return status.health == CACHE_UNSERVED || error_is(status.problem, ERR_WAITING) ? TONE_WARN : TONE_BAD;
 }
 
+/* To someone who only observes, the header says enough. */
+static bool core_is_missed(Session *session)
+{
+	g_autoptr(GPtrArray) clusters = cache_all(session->cache, KIND_CLUSTER);
+	bool managed = session->info->local;
+	ARRAY_EACH(const Entry, cluster, clusters)
+		managed |= cluster->managed;
+	return managed && !session->read_only;
+}
+
 /* What keeps the rows from being whole and current, or the core from working. */
 static Doc *notices(const Console *console, ListingStatus status)
 {
@@ -163,7 +173,7 @@ static Doc *notices(const Console *console, ListingStatus status)
 	EngineState core = engine_state(console->session->engine);
 	if (status.problem)
 		doc_mark(doc, 0, problem_tone(status), "%s", status.problem->message);
-	else if (core.role == ROLE_STANDING_BY && !console->session->read_only)
+	else if (core.role == ROLE_STANDING_BY && core_is_missed(console->session))
 		doc_mark(doc, 0, TONE_WARN, "The core stands by: %s", core.reason);
 	return doc;
 }

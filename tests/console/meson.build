@@ -1,0 +1,7 @@
+tests += [
+  'habits',
+  'terminals',
+]
+threaded_tests += [
+  'server',
+]

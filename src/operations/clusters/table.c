@@ -236,8 +236,11 @@ static void describe(const RowSource *source, Doc *doc)
 {
 	g_autoptr(Entry) entry = infrastructure_of(source);
 	g_autoptr(cJSON) infrastructure = entry ? entry_parse(entry) : NULL;
-	bool said = add_object(source->session, source->object, doc);
-	if (infrastructure)
+	/* The pane is short, so the one in trouble comes first. */
+	bool trouble_below = gravity(state_of_infrastructure(source)) > 1;
+	bool said = trouble_below && infrastructure && add_object(source->session, infrastructure, doc);
+	said |= add_object(source->session, source->object, doc);
+	if (infrastructure && !trouble_below)
 		said |= add_object(source->session, infrastructure, doc);
 	RowState state = state_of(source);
 	if (!said)

@@ -67,6 +67,18 @@ static bool is_group(const char *word)
 	return false;
 }
 
+static Error *refuse_group(const char *group, const char *typed)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	for (const Command *const *command = commands; *command; command++)
+		if (g_str_has_prefix((*command)->name, group) && (*command)->name[strlen(group)] == ' ')
+			g_ptr_array_add(names, (char *)(*command)->name + strlen(group) + 1);
+	g_autofree char *all = g_strjoinv(", ", (char **)names->pdata);
+	const char *nearest = typed ? text_nearest(typed, (const char *const *)names->pdata) : NULL;
+	Error *err = error_new(ERR_INVALID, "%s needs one of its commands: %s", group, all);
+	return nearest ? error_hint(err, "Did you mean %s %s?", group, nearest) : err;
+}
+
 /* A lone word that is near no command may be a kind for the console to open on. */
 static Error *refuse_mistyped_command(const Invocation *call)
 {
@@ -74,7 +86,7 @@ static Error *refuse_mistyped_command(const Invocation *call)
 	if (!word || (table_named(word) && !call->args[1]))
 		return NULL;
 	if (is_group(word))
-		return error_new(ERR_INVALID, "%s needs one of its commands. See slipway %s --help", word, word);
+		return refuse_group(word, call->args[1]);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
 	for (const Command *const *command = commands; *command; command++)
 		g_ptr_array_add(names, g_strndup((*command)->name, strcspn((*command)->name, " ")));

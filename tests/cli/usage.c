@@ -25,6 +25,7 @@ static void write_settings(const char *text)
 TEST(mistakes_in_a_command_exit_2_and_suggest_the_right_word)
 {
 	assert_contains(assert_run(2, "slipway", "aply", "-f", "x"), "Did you mean apply?");
+	assert_contains(assert_run(2, "slipway", "user-data", "edt", "cluster/a"), "Did you mean user-data edit?");
 	assert_contains(assert_run(2, "slipway", "get", "clusters", "--sandbx"), "Did you mean --sandbox?");
 	assert_contains(assert_run(2, "slipway", "get", "clusters", "--wait"), "get does not take --wait");
 	assert_contains(assert_run(2, "slipway", "get", "clusters", "-o", "xml"), "table, json and yaml");
@@ -140,8 +141,9 @@ TEST(completion_offers_commands_flags_kinds_and_names)
 	assert_string_equal(assert_run(0, "slipway", "complete", "--", "apply", "--dr"), "--dry-run\n");
 	assert_string_equal(assert_run(0, "slipway", "complete", "--", "drain", "--allow", "pau"), "paused\n");
 	assert_string_equal(assert_run(0, "slipway", "complete", "--", "--local", "delete", "configm"), "configmap/\n");
+	assert_string_equal(assert_run(0, "slipway", "complete", "--", "--theme=mono"), "--theme=monochrome\n");
 	const char *script =
-	    "source \"$1\"; COMP_WORDS=(\"$2\" --local delete configmap/f); COMP_CWORD=3; _slipway \"$2\"; echo \"${COMPREPLY[@]}\"";
+	    "source \"$1\"; COMP_LINE=\"slipway --local delete configmap/f\"; COMP_POINT=99; _slipway \"$2\" configmap/f; echo \"${COMPREPLY[@]}\"";
 	assert_string_equal(
 	    assert_run(0, "bash", "-c", script, "bash", source_path("completions/slipway.bash"), build_path("slipway")),
 	    "configmap/first\n");

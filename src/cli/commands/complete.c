@@ -67,6 +67,12 @@ static Error *offer_value(Offers *offers, const Invocation *line, const char *fl
 {
 	if (str_eq(flag, "-n") || str_eq(flag, "--namespace"))
 		return offer_from_store(offers, line, KIND_NAMESPACE, "");
+	if (str_eq(flag, "--context")) {
+		g_autoptr(cJSON) contexts = NULL;
+		TRY(kube_contexts(&line->session_options.kube, &contexts));
+		JSON_EACH(context, contexts, "")
+			offer(offers, json_get_str(context, "name", ""), "");
+	}
 	if (str_eq(flag, "-o") || str_eq(flag, "--output"))
 		offer_each(offers, (const char *const[]){ "table", "json", "yaml", NULL });
 	for (const Risk *risk = risks; str_eq(flag, "--allow") && risk->name; risk++)
@@ -123,6 +129,11 @@ static Error *run(Invocation *call)
 	if (unfinished) {
 		TRY(arguments_parse(count - 1, argv, &shorter));
 		return offer_value(&offers, &shorter, argv[count - 1]);
+	}
+	if (g_str_has_prefix(offers.typed, "--") && strchr(offers.typed, '=')) {
+		g_autofree char *flag = g_strndup(offers.typed, strcspn(offers.typed, "=")), *before = g_strconcat(flag, "=", NULL);
+		offers.before = before;
+		return offer_value(&offers, &line, flag);
 	}
 	if (*offers.typed == '-') {
 		offer_flags(&offers, line.command ? line.command->flags : NULL);

@@ -24,13 +24,18 @@ static int total_width(const List *list, const int *widths, int gap, bool squeez
 
 static bool drop_least_wanted(const List *list, int *widths)
 {
-	int worst = -1;
+	int worst = 0;
 	for (int i = 0; i < list->columns; i++)
-		if (widths[i] && list->table->columns[i].priority >= (worst < 0 ? 1 : list->table->columns[worst].priority))
-			worst = i;
-	if (worst >= 0)
-		widths[worst] = 0;
-	return worst >= 0;
+		worst = MAX(worst, widths[i] ? list->table->columns[i].priority : 0);
+	for (int i = list->columns - 1; worst && i >= 0; i--) {
+		if (!widths[i] || list->table->columns[i].priority != worst)
+			continue;
+		widths[i] = 0;
+		/* Neighbouring numbers of one priority, such as CONTROL and WORKERS, are read together. */
+		if (i == 0 || list->table->columns[i].type != CELL_NUMBER || list->table->columns[i - 1].type != CELL_NUMBER)
+			break;
+	}
+	return worst > 0;
 }
 
 static bool narrow_widest(const List *list, int *widths)

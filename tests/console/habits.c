@@ -52,7 +52,8 @@ TEST(the_cursor_stays_on_its_object_as_rows_move_and_trouble_sorts_first)
 	assert_shows(term, "5 configmaps");
 	assert_row(term, "▸", "ketch");
 
-	cJSON *wreck = CREATE(store, "{" CONFIG_MAP_HEAD ", 'metadata': {'namespace': 'yard', 'name': 'wreck'}, 'status': {'ready': true}}");
+	cJSON *wreck = CREATE(store, "{" CONFIG_MAP_HEAD
+	                             ", 'metadata': {'namespace': 'yard', 'name': 'wreck'}, 'status': {'ready': true}}");
 	assert_row(term, "wreck", "● Ready");
 	PATCH(store, wreck, "{'metadata': {'finalizers': ['example.org/salvage']}}");
 	assert_run(1, "slipway", "--local", "delete", "configmap/yard/wreck", "--yes");
@@ -65,8 +66,9 @@ TEST(the_cursor_stays_on_its_object_as_rows_move_and_trouble_sorts_first)
 TEST(filters_take_text_expressions_inversions_labels_and_fuzzy_letters)
 {
 	static const char *const cases[][3] = {
-		{ "KET", "1 of 4", "ketch" },       { "^(cut|tra)", "2 of 4", "trawler" }, { "!ketch", "3 of 4", "barge" },
-		{ "-l rig=sail", "2 of 4", "ketch" }, { "-f twlr", "1 of 4", "trawler" },    { "(", "0 of 4", "Nothing matches" },
+		{ "KET", "1 of 4", "ketch" },       { "^(cut|tra)", "2 of 4", "trawler" },
+		{ "!ketch", "3 of 4", "barge" },    { "-l rig=sail", "2 of 4", "ketch" },
+		{ "-f twlr", "1 of 4", "trawler" }, { "(", "0 of 4", "Nothing matches" },
 	};
 	Term *term = open_boats();
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -41,8 +41,8 @@ static bool lease_is_held(void)
 static cJSON *add_observed(const char *namespace, const char *name)
 {
 	return CREATE(lab_store(lab),
-	              "{" CLUSTER_HEAD ", 'metadata': {'namespace': '%s', 'name': '%s'}, 'spec': {'paused': false}}", namespace,
-	              name);
+	              "{" CLUSTER_HEAD ", 'metadata': {'namespace': '%s', 'name': '%s'}, 'spec': {'paused': false}}",
+	              namespace, name);
 }
 
 TEST(a_missing_crd_is_said_and_rows_come_once_it_is_installed)
@@ -112,7 +112,8 @@ TEST(a_cluster_is_built_step_by_step_reconciled_and_deleted)
 
 TEST(the_same_manifest_does_the_same_in_the_local_store_and_the_sandbox)
 {
-	static const char *const stores[][2] = { { "--local", "go ahead in local" }, { "--sandbox", "go ahead in sandbox" } };
+	static const char *const stores[][2] = { { "--local", "go ahead in local" },
+		                                     { "--sandbox", "go ahead in sandbox" } };
 	for (size_t i = 0; i < G_N_ELEMENTS(stores); i++) {
 		assert_run(0, "slipway", stores[i][0], "apply", "-f", manifest);
 		Term *term = CONSOLE(stores[i][0], "-n", "default");
@@ -168,8 +169,9 @@ static Process *serve_log(const char *path, const char *text, int *port)
 {
 	g_autofree char *name = g_strconcat("kubelet/containerLogs/", path, "?limitBytes=2097152&tailLines=1000", NULL);
 	assert_ok(file_write_private(scratch_path(name), text, strlen(text)));
-	Process *kubelet = process_start(ARGV("env", "-C", scratch_path("kubelet"), "openssl", "s_server", "-WWW", "-accept", "127.0.0.1:0", "-cert",
-	                                      lab_file(lab, "admin.crt"), "-key", lab_file(lab, "admin.key")));
+	Process *kubelet =
+	    process_start(ARGV("env", "-C", scratch_path("kubelet"), "openssl", "s_server", "-WWW", "-accept",
+	                       "127.0.0.1:0", "-cert", lab_file(lab, "admin.crt"), "-key", lab_file(lab, "admin.key")));
 	assert_eventually(strstr(process_output(kubelet), "ACCEPT"));
 	*port = (int)g_ascii_strtoll(strrchr(process_output(kubelet), ':') + 1, NULL, 10);
 	return kubelet;
@@ -184,12 +186,15 @@ TEST(an_object_shows_its_events_and_its_controllers_log_and_is_paused)
 	      "{'status': {'addresses': [{'type': 'InternalIP', 'address': '127.0.0.1'}],"
 	      " 'daemonEndpoints': {'kubeletEndpoint': {'Port': %d}}}}",
 	      port);
-	assert_run(0, "kubectl", "-n", "shop", "create", "deployment", "capi-controller-manager", "--image=manager.invalid");
-	CREATE(store, "{'apiVersion': 'v1', 'kind': 'ServiceAccount', 'metadata': {'namespace': 'shop', 'name': 'default'}}");
+	assert_run(0, "kubectl", "-n", "shop", "create", "deployment", "capi-controller-manager",
+	           "--image=manager.invalid");
+	CREATE(store,
+	       "{'apiVersion': 'v1', 'kind': 'ServiceAccount', 'metadata': {'namespace': 'shop', 'name': 'default'}}");
 	CREATE(store, "{'apiVersion': 'v1', 'kind': 'Pod', 'metadata': {'namespace': 'shop', 'name': 'capi-1', 'labels':"
 	              " {'app': 'capi-controller-manager'}}, 'spec': {'nodeName': 'one', 'containers': [{'name': 'manager',"
 	              " 'image': 'manager.invalid'}]}}");
-	const cJSON *quay = object_now(store, JSON("{" CLUSTER_HEAD ", 'metadata': {'namespace': 'shop', 'name': 'quay'}}"));
+	const cJSON *quay =
+	    object_now(store, JSON("{" CLUSTER_HEAD ", 'metadata': {'namespace': 'shop', 'name': 'quay'}}"));
 	CREATE(store,
 	       "{'apiVersion': 'v1', 'kind': 'Event', 'metadata': {'namespace': 'shop', 'name': 'e'}, 'type': 'Warning',"
 	       " 'reason': 'Aground', 'message': 'low tide', 'involvedObject': {'namespace': 'shop', 'uid': '%s'}}",

@@ -69,9 +69,10 @@ TEST(columns_go_by_priority_and_come_back_with_the_room)
 
 TEST(wide_characters_wrap_whole_and_escape_sequences_stay_text)
 {
-	CREATE(store, "{" CONFIG_MAP_HEAD ", 'metadata': {'namespace': 'default', 'name': 'ark'}, 'status': {'conditions':"
-	              " [{'type': 'Ready', 'status': 'False', 'reason': 'Leak\\u001b[5m', 'message': 'a\\u001b]0;title\\u0007"
-	              "b\\u009b5m 港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港終'}]}}");
+	CREATE(store,
+	       "{" CONFIG_MAP_HEAD ", 'metadata': {'namespace': 'default', 'name': 'ark'}, 'status': {'conditions':"
+	       " [{'type': 'Ready', 'status': 'False', 'reason': 'Leak\\u001b[5m', 'message': 'a\\u001b]0;title\\u0007"
+	       "b\\u009b5m 港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港港終'}]}}");
 	Term *term = TERM(ARGV(ON_BOATS));
 	assert_shows(term, "a^[]0;title^Gb");
 	assert_shows(term, "港終");
@@ -120,7 +121,8 @@ TEST(every_way_out_restores_the_terminal)
 {
 	static const int signals[] = { SIGTERM, SIGINT, SIGHUP, SIGABRT };
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-		Term *term = showing_boats(TERM(ARGV("sh", "-c", "ulimit -c 0; exec \"$0\" --local configmaps", build_path("slipway"))));
+		Term *term =
+		    showing_boats(TERM(ARGV("sh", "-c", "ulimit -c 0; exec \"$0\" --local configmaps", build_path("slipway"))));
 		assert_false(term_is_ordinary(term));
 		kill(term_pid(term), signals[i]);
 		assert_int_equal(term_wait(term), signals[i] == SIGABRT ? 128 + SIGABRT : 0);
@@ -157,6 +159,22 @@ TEST(a_users_theme_is_used_and_a_bad_one_names_its_line)
 	term = TERM(ARGV(ON_BOATS, "--theme", "bad"), .columns = 200);
 	assert_int_equal(term_wait(term), 2);
 	assert_shows(term, "bad.yaml:3:");
+	term_stop(term);
+}
+
+TEST(the_manuals_examples_are_a_working_config_and_theme)
+{
+	g_autofree char *page = NULL;
+	assert_true(g_file_get_contents(source_path("man/slipway-config.5"), &page, NULL, NULL));
+	g_auto(GStrv) parts = g_regex_split_simple("^\\.(?:nf|fi)\n", page, G_REGEX_MULTILINE, 0);
+	assert_int_equal(g_strv_length(parts), 5);
+	for (int i = 1; i < 5; i += 2) {
+		g_autoptr(GString) text = g_string_new(parts[i]);
+		g_string_replace(text, "\\-", "-", 0);
+		write_config(i == 1 ? "config.yaml" : "themes/harbour.yaml", text->str);
+	}
+	Term *term = showing_boats(TERM(ARGV(ON_BOATS)));
+	assert_int_equal(term_look(term, "cutter").background, 6);
 	term_stop(term);
 }
 
@@ -229,6 +247,7 @@ int main(void)
 		WITH_BOATS(every_way_out_restores_the_terminal),
 		WITH_BOATS(every_theme_shows_the_cursor_and_the_default_keeps_the_background),
 		WITH_BOATS(a_users_theme_is_used_and_a_bad_one_names_its_line),
+		WITH_BOATS(the_manuals_examples_are_a_working_config_and_theme),
 		WITH_BOATS(over_ssh_it_follows_keys_changes_and_resizes_and_exits_when_the_link_drops),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -131,7 +131,8 @@ static Error *run(Invocation *call)
 		return offer_value(&offers, &shorter, argv[count - 1]);
 	}
 	if (g_str_has_prefix(offers.typed, "--") && strchr(offers.typed, '=')) {
-		g_autofree char *flag = g_strndup(offers.typed, strcspn(offers.typed, "=")), *before = g_strconcat(flag, "=", NULL);
+		g_autofree char *flag = g_strndup(offers.typed, strcspn(offers.typed, "=")),
+		                *before = g_strconcat(flag, "=", NULL);
 		offers.before = before;
 		return offer_value(&offers, &line, flag);
 	}

@@ -9,6 +9,7 @@ extern const Command scale_command;
 extern const Command delete_command;
 extern const Command why_command;
 extern const Command drain_command;
+extern const Command orphans_command;
 extern const Command user_data_edit_command;
 extern const Command user_data_get_command;
 extern const Command user_data_render_command;
@@ -37,6 +38,7 @@ const Command *const commands[] = {
 	&delete_command,
 	&why_command,
 	&drain_command,
+	&orphans_command,
 	&user_data_edit_command,
 	&user_data_get_command,
 	&user_data_render_command,

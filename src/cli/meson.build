@@ -13,6 +13,7 @@ sources += files(
   'commands/get.c',
   'commands/journal.c',
   'commands/kubeconfig.c',
+  'commands/orphans.c',
   'commands/reconcile.c',
   'commands/scale.c',
   'commands/serve.c',

@@ -80,6 +80,11 @@ static void show_help(Console *console, G_GNUC_UNUSED const char *argument)
 	help_open(console, NULL);
 }
 
+static void list_orphans(Console *console, G_GNUC_UNUSED const char *argument)
+{
+	show_orphans(console, NULL);
+}
+
 static void quit(Console *console, G_GNUC_UNUSED const char *argument)
 {
 	console_quit(console, NULL);
@@ -90,6 +95,7 @@ const ConsoleCommand console_commands[] = {
 	{ "context", "ctx", ":ctx [NAME]", "Switch to another context, the local store or the sandbox", switch_context },
 	{ "namespace", "ns", ":ns [NAME]", "Show one namespace, or \"all\"; alone, list them", switch_namespace },
 	{ "theme", "skin", ":theme [NAME]", "Try a theme; `theme` in the settings keeps it", switch_theme },
+	{ "orphans", "orphan", ":orphans", "List cloud resources whose owner is gone", list_orphans },
 	{ "help", "h", ":help", "These keys", show_help },
 	{ "quit", "q", ":q", "Quit", quit },
 	{ 0 },

@@ -7,6 +7,7 @@
 #include <slipway/operations/check.h>
 #include <slipway/operations/delete.h>
 #include <slipway/operations/reconcile.h>
+#include <slipway/operations/stuck.h>
 #include <slipway/operations/user_data.h>
 
 /* clang-format off */
@@ -45,12 +46,14 @@ const Action row_actions[] = {
 
 const View views[] = {
 	{ "balancers", balancer_actions },
+	{ "stuck", stuck_actions, stuck_count },
 	{ 0 },
 };
 
 const Document *const documents[] = {
 	&tree_document,
 	&why_document,
+	&orphans_document,
 	&logs_document,
 	&endpoint_document,
 	NULL,
@@ -67,6 +70,7 @@ const Action global_actions[] = {
 	{ "Ctrl-A", "kinds", "Choose from every kind that the store has", .untargeted = true, .run = pick_kind },
 	{ "C", "copy", "Copy the whole list or text", .untargeted = true, .run = copy_screen },
 	{ "Ctrl-S", "save", "Save the whole list or text to a private file", .untargeted = true, .run = save_screen },
+	{ "$", "orphans", "List cloud resources whose owner is gone", .untargeted = true, .run = show_orphans },
 	{ "o", "output", "Show all the output of what was run last", .untargeted = true, .run = job_show_latest },
 	{ "Ctrl-R", "refresh", "Ask again for what no watch sees, such as the cloud", .untargeted = true, .run = screen_refresh },
 	{ "Esc", "back", "Close the pane, clear marks or the filter, or go back", .untargeted = true, .run = screen_back },

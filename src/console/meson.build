@@ -8,6 +8,7 @@ sources += files(
   'features/keep.c',
   'features/places.c',
   'features/scale.c',
+  'features/stuck.c',
   'features/why.c',
   'form.c',
   'form_draw.c',

@@ -1,5 +1,5 @@
 # Controllers, and the finalizers that each one removes. The same list may stand in config.yaml: an entry there with
-# a known id changes that controller, and its finalizers are tried first. docs/stuck-deletions.md explains each field.
+# a known id changes that controller, and its finalizers are tried first. docs/stuck.md explains each field.
 controllers:
   - id: kubernetes
     title: Kubernetes

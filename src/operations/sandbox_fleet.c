@@ -1,3 +1,5 @@
+#include "sandbox_drills.h"
+
 #include <slipway/base/asset.h>
 #include <slipway/operations/apply.h>
 #include <slipway/operations/sandbox_fleet.h>
@@ -11,6 +13,7 @@ Error *sandbox_fleet_seed(Request *request)
 	TRY(store_get(request->store, REF(KIND_NAMESPACE, "", "kube-system"), &system));
 	if (json_get(system, SEEDED_MARK) || request->session->read_only)
 		return NULL;
+	TRY(error_ignore(sandbox_drills_plant(request), ERR_EXISTS));
 	TRY(apply_text(request, "the sandbox's fleet", asset_text("operations/sandbox_fleet.yaml"), NULL));
 	g_autoptr(cJSON) patch = JSON_OBJECT({ SEEDED_MARK, json_str("true") });
 	return store_patch(request->store, object_ref(system), patch, NULL);

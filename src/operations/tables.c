@@ -4,6 +4,7 @@ extern const Table clusters_table;
 extern const Table balancers_table;
 extern const Table machines_table;
 extern const Table buckets_table;
+extern const Table stuck_table;
 
 /* clang-format off */
 const Table *const tables[] = {
@@ -11,6 +12,7 @@ const Table *const tables[] = {
 	&balancers_table,
 	&machines_table,
 	&buckets_table,
+	&stuck_table,
 	NULL,
 };
 /* clang-format on */

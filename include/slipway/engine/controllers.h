@@ -1,5 +1,5 @@
 /* Upstream controllers: which kinds and finalizers each one serves, and whether it is there to serve them. The
- * table is data (controllers.yaml, which explains each field), and the settings can extend it. */
+ * table is data (controllers.yaml; docs/stuck.md explains each field), and the settings can extend it. */
 #pragma once
 
 #include <slipway/base/yaml.h>

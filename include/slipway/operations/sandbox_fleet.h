@@ -3,5 +3,5 @@
 
 #include <slipway/operations/request.h>
 
-/* Applies a small fleet for the core to build, the first time only. */
+/* Applies a small fleet for the core to build, and plants some stuck deletions and orphans, the first time only. */
 Error *sandbox_fleet_seed(Request *request);

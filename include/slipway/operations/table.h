@@ -48,6 +48,8 @@ typedef struct {
 	 * set; all rows are then made again. It may add to `items`: {id, kind, namespace, name, ...}, a row each. */
 	Error *(*gather)(Request *request, cJSON *items);
 	int gather_every_s;
+	/* Optional. Before a gather that the operator caused, by opening the table or asking: drops what it remembers. */
+	void (*forget)(Session *session);
 	bool gathers_on_change; /* also when an object of its kinds changes; gather must then pace itself */
 	/* The pane that follows the cursor. source->object is whole here. */
 	void (*detail)(const RowSource *source, Doc *doc);

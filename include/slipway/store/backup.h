@@ -7,3 +7,5 @@
 Error *store_backup(Store *store, const char *path, int *count);
 /* Fills a store that holds nothing of a user's, keeping every UID and so the store's identity. It passes gate. */
 Error *store_restore(Store *store, Gate *gate, const char *path, int *count);
+/* Adds a list of objects just as they are, UIDs and times included, all at once or not at all. For drills. */
+Error *store_plant(Store *store, Gate *gate, cJSON *objects);

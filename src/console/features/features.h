@@ -18,6 +18,11 @@ ActionFn copy_name, copy_screen, save_screen;
 /* scale.c */
 Error *ask_and_scale(Request *request, Ref ref);
 
+/* stuck.c */
+extern const Document orphans_document;
+extern const Action stuck_actions[];
+ActionFn show_orphans;
+
 /* why.c */
 extern const Document why_document;
 

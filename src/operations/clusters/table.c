@@ -238,6 +238,8 @@ static void describe(const RowSource *source, Doc *doc)
 	g_autoptr(cJSON) infrastructure = entry ? entry_parse(entry) : NULL;
 	/* The pane is short, so the one in trouble comes first. */
 	bool trouble_below = gravity(state_of_infrastructure(source)) > 1;
+	if (source->entry->deleted)
+		doc_add(doc, 0, TONE_PLAIN, "Press w to see what its deletion waits for, and to drain it.");
 	bool said = trouble_below && infrastructure && add_object(source->session, infrastructure, doc);
 	said |= add_object(source->session, source->object, doc);
 	if (infrastructure && !trouble_below)

@@ -2,6 +2,7 @@
 #include "sighting.h"
 
 #include <slipway/base/clock.h>
+#include <slipway/operations/orphans.h>
 
 /* Reading one balancer's ports takes two list calls or more, and the core needs most of them. */
 enum { PORT_READS_AT_FIRST = 60, PORT_READS_PER_MINUTE = 20, SPACING_MS = 1000, CACHE_PATIENCE_MS = 60000 };
@@ -17,6 +18,7 @@ typedef struct {
 	pthread_mutex_t gathering; /* guards all else */
 	GHashTable *by_uid;
 	cJSON *listings; /* by fingerprint, every balancer in that account */
+	GHashTable *items; /* the same, as arrays of Item */
 	double port_reads;
 	int64_t gathered_ms;
 } Memory;
@@ -39,7 +41,8 @@ static void memory_init(void *scope)
 	*(Memory *)scope = (Memory){ .lock = PTHREAD_MUTEX_INITIALIZER,
 		                         .gathering = PTHREAD_MUTEX_INITIALIZER,
 		                         .by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sighting_free),
-		                         .listings = cJSON_CreateObject() };
+		                         .listings = cJSON_CreateObject(),
+.items = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref) };
 }
 
 static void memory_clear(void *scope)
@@ -47,6 +50,7 @@ static void memory_clear(void *scope)
 	Memory *memory = scope;
 	g_hash_table_unref(memory->by_uid);
 	cJSON_Delete(memory->listings);
+	g_hash_table_unref(memory->items);
 }
 
 static Memory *memory_of(Session *session)
@@ -91,6 +95,7 @@ static Error *list_account(Memory *memory, Cloud *cloud)
 	ARRAY_EACH(const Item, balancer, balancers)
 		cJSON_AddItemToArray(listing, sighting_of_balancer(cloud, balancer));
 	json_set_member(memory->listings, cloud_fingerprint(cloud), listing);
+	g_hash_table_insert(memory->items, g_strdup(cloud_fingerprint(cloud)), g_steal_pointer(&balancers));
 	return NULL;
 }
 
@@ -197,6 +202,23 @@ static void add_unclaimed(Memory *memory, const GPtrArray *entries, cJSON *items
 	g_hash_table_foreach_remove(memory->by_uid, is_absent_from, claimed);
 }
 
+/* Where the store cannot all be read, the rows only say that no cluster has them. */
+static void mark_orphans(Request *request, Memory *memory, cJSON *rows)
+{
+	g_autoptr(GHashTable) unclaimed = g_hash_table_new(g_str_hash, g_str_equal);
+	JSON_EACH(row, rows, "")
+		g_hash_table_add(unclaimed, (char *)json_get_str(row, "id", ""));
+	g_autoptr(GPtrArray) balancers = g_ptr_array_new();
+	JSON_EACH(listing, memory->listings, "")
+		ARRAY_EACH(Item, balancer, g_hash_table_lookup(memory->items, listing->string))
+			if (g_hash_table_remove(unclaimed, balancer->id))
+				g_ptr_array_add(balancers, balancer);
+	g_autoptr(cJSON) verdicts = NULL;
+	error_free(orphans_among(request, balancers, &verdicts));
+	JSON_EACH(row, rows, "")
+		json_set(row, "orphan", json_copy(json_member(verdicts, json_get_str(row, "id", ""))));
+}
+
 static Error *list_own_accounts(Session *session, Memory *memory)
 {
 	for (CloudId id = 0; id < CLOUD_COUNT; id++) {
@@ -248,5 +270,6 @@ Error *sightings_gather(Request *request, cJSON *items)
 		return NULL;
 	Error *err = list_own_accounts(session, memory);
 	add_unclaimed(memory, entries, items);
+	mark_orphans(request, memory, items);
 	return error_ignore(err, ERR_WAITING);
 }

@@ -124,7 +124,8 @@ static RowState state_of_sighting(const cJSON *seen)
 static RowState state_of(const RowSource *source)
 {
 	if (!source->entry)
-		return json_get(source->item, "orphan") ? row_state(TONE_WARN, "Orphan") : row_state(TONE_DIM, "No owner");
+		return !json_get(source->item, "orphan") ? row_state(TONE_DIM, "No owner")
+		: row_state(TONE_WARN, json_get_bool(source->item, "orphan.certain", false) ? "Orphan" : "Orphan?");
 	if (source->entry->deleted)
 		return row_state_deleting(source->entry->deleted);
 	g_autoptr(cJSON) seen = seen_in(source);
@@ -138,7 +139,7 @@ static RowState state_of(const RowSource *source)
 
 static void describe_sighting(const cJSON *seen, Doc *doc)
 {
-	const char *troubles[] = { "vanished", "trouble", "ports_trouble", "orphan" };
+	const char *troubles[] = { "vanished", "trouble", "ports_trouble", "orphan.evidence" };
 	for (size_t i = 0; i < G_N_ELEMENTS(troubles); i++)
 		if (json_get(seen, troubles[i]))
 			doc_mark(doc, 0, i ? TONE_WARN : TONE_BAD, "%s", json_get_str(seen, troubles[i], ""));
@@ -155,7 +156,8 @@ static void describe(const RowSource *source, Doc *doc)
 	g_autoptr(cJSON) seen = seen_in(source);
 	if (!source->entry) {
 		describe_sighting(seen, doc);
-		doc_add(doc, 0, TONE_DIM, "No object here records it. `slipway orphans` says more.");
+		doc_add(doc, 0, TONE_DIM, "%s", json_get_bool(seen, "orphan.certain", false) ? "Press $ to see every orphan, and to delete it."
+ : json_get(seen, "orphan") ? "Another management cluster may own it. Press $ to see every orphan." : "No cluster here has it as its endpoint.");
 		return;
 	}
 	doc_add_deletion(doc, source->object);

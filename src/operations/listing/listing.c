@@ -404,6 +404,8 @@ Error *listing_await(Listing *listing, int64_t deadline_ms)
 
 void listing_refresh(Listing *listing)
 {
+	if (listing->table->forget)
+		listing->table->forget(listing->session);
 	if (listing->gatherer)
 		gatherer_ask(listing->gatherer, NULL);
 }

@@ -4,6 +4,7 @@
 
 #define EXPRESSION_OPENS "oldObject == null || !(oldObject.metadata.uid in ["
 #define EXPRESSION_CLOSES "])"
+#define CLOSE_TRIES 5
 
 static Error *exempt(cJSON *webhook, const char *name, const char *uid)
 {
@@ -40,6 +41,7 @@ static Error *open_one(Drain *drain, const Node *node, const Refusal *refusal)
 	if (!configuration_has_bypass(before))
 		TRY(request_journal(request, "bypass webhook", ref, before, NULL));
 	TRY(store_update(request->store, changed, &after));
+	drain_reword(drain, graph_text(drain->graph, "bypass the webhook %s for", refusal->name), node);
 	if (!configuration_has_bypass(after))
 		return error_new(ERR_FAILED, "this API server has no matchConditions, so %s cannot be bypassed", refusal->name);
 	drain_tell(drain, TONE_WARN, node, graph_text(drain->graph, "exempt from the webhook %s", refusal->name));
@@ -71,7 +73,7 @@ static Error *close_one(Request *request, const cJSON *configuration)
 	return NULL;
 }
 
-Error *bypass_close_all(Request *request)
+static Error *close_each(Request *request)
 {
 	g_autoptr(Reader) reader = reader_new(request->store);
 	g_autoptr(GPtrArray) configurations = webhook_configurations(reader);
@@ -79,4 +81,15 @@ Error *bypass_close_all(Request *request)
 		if (configuration_has_bypass(configuration))
 			TRY(close_one(request, configuration));
 	return NULL;
+}
+
+Error *bypass_close_all(Request *request)
+{
+	/* Another drain may be at the same configuration. */
+	Error *err = close_each(request);
+	for (int tries = 1; error_is(err, ERR_CONFLICT) && tries < CLOSE_TRIES; tries++) {
+		error_free(err);
+		err = close_each(request);
+	}
+	return err;
 }

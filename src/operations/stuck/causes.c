@@ -5,26 +5,33 @@
 
 #define KIND_API_SERVICE "APIService.apiregistration.k8s.io"
 
-static const char *const codes[] = {
-	[CAUSE_CONTROLLER_ABSENT] = "controller-absent",
-	[CAUSE_CONTROLLER_UNHEALTHY] = "controller-unhealthy",
-	[CAUSE_PAUSED] = "paused",
-	[CAUSE_CREDENTIALS_MISSING] = "credentials-missing",
-	[CAUSE_CLOUD_ERROR] = "cloud-error",
-	[CAUSE_IN_USE] = "in-use",
-	[CAUSE_HOOK_PENDING] = "hook-pending",
-	[CAUSE_DRAIN_BLOCKED] = "drain-blocked",
-	[CAUSE_WEBHOOK_UNAVAILABLE] = "webhook-unavailable",
-	[CAUSE_API_UNAVAILABLE] = "api-unavailable",
-	[CAUSE_OWNERSHIP_CYCLE] = "ownership-cycle",
-	[CAUSE_UNKNOWN_FINALIZER] = "unknown-finalizer",
-	[CAUSE_GRACE_PERIOD] = "grace-period",
-	[CAUSE_NOT_READY] = "not-ready",
+static const struct {
+	const char *code, *words;
+} causes[] = {
+	[CAUSE_CONTROLLER_ABSENT] = { "controller-absent", "controller missing" },
+	[CAUSE_CONTROLLER_UNHEALTHY] = { "controller-unhealthy", "controller down" },
+	[CAUSE_PAUSED] = { "paused", "paused" },
+	[CAUSE_CREDENTIALS_MISSING] = { "credentials-missing", "credentials missing" },
+	[CAUSE_CLOUD_ERROR] = { "cloud-error", "cloud refuses" },
+	[CAUSE_IN_USE] = { "in-use", "still in use" },
+	[CAUSE_HOOK_PENDING] = { "hook-pending", "hook pending" },
+	[CAUSE_DRAIN_BLOCKED] = { "drain-blocked", "Node will not drain" },
+	[CAUSE_WEBHOOK_UNAVAILABLE] = { "webhook-unavailable", "webhook down" },
+	[CAUSE_API_UNAVAILABLE] = { "api-unavailable", "API service down" },
+	[CAUSE_OWNERSHIP_CYCLE] = { "ownership-cycle", "ownership cycle" },
+	[CAUSE_UNKNOWN_FINALIZER] = { "unknown-finalizer", "unknown finalizer" },
+	[CAUSE_GRACE_PERIOD] = { "grace-period", "Pod still stopping" },
+	[CAUSE_NOT_READY] = { "not-ready", "not ready" },
 };
 
 const char *cause_code(Cause cause)
 {
-	return codes[cause];
+	return causes[cause].code;
+}
+
+const char *cause_words(Cause cause)
+{
+	return causes[cause].words;
 }
 
 void graph_block(Graph *graph, Blocker blocker)
@@ -102,7 +109,7 @@ static void diagnose_unknown(Graph *graph, Node *node)
 	        .remedy =
 	            "Find its owner and let it finish. If that is gone for good, drain removes just that finalizer, with "
 	            "your consent",
-	        .forcing = "undone whatever its owner meant to do; the finalizer cannot be put back",
+	        .forcing = "its owner's clean-up undone, and the finalizer cannot be put back",
 	    });
 }
 

@@ -1,8 +1,5 @@
 /* Before and after the rounds: what will go, the plan, the one question, and what is still billed. */
 #include "drain.h"
-#include "why.h"
-
-#define NAMES_SHOWN 3
 
 static void brief_clear(Brief *brief)
 {
@@ -61,13 +58,25 @@ static Error *record_dependents(Graph *graph, Brief *brief)
 }
 
 /* With nobody to ask, the operator's token is the one that slipway was started with. */
-static Error *find_token(Request *request, const Brief *brief, const char *fault, char **out)
+static Error *find_token(Request *request, const Brief *brief, CloudId cloud, const char *fault, char **out)
 {
 	if (brief->options.token || !request->face->ask_secret || request->options.yes || request->options.dry_run) {
 		*out = g_strdup(brief->options.token ?: "");
 		return NULL;
 	}
-	g_autofree char *prompt = g_strdup_printf("%s. A token for the same account, which is not stored", fault);
+	static const char *const choices[] = { "Use slipway's own token", "Type a token", NULL };
+	g_autoptr(Error) none = clouds_check_token(request->session->clouds, cloud);
+	g_autoptr(Doc) body = doc_new();
+	doc_add(body, 0, TONE_PLAIN, "The clean-up needs a token for the same %s account. It is not stored.",
+	        cloud_about(cloud)->title);
+	int chosen = 1;
+	if (!none)
+		TRY(request->face->choose(request->face->data, &(Question){ .title = fault, .body = body }, choices, &chosen));
+	if (chosen == 0) {
+		*out = g_strdup("");
+		return NULL;
+	}
+	g_autofree char *prompt = g_strdup_printf("%s. Type a token for the same account", fault);
 	return request->face->ask_secret(request->face->data, prompt, out);
 }
 
@@ -80,8 +89,10 @@ static Error *read_bills(Request *request, Graph *graph, Brief *brief, Bills *bi
 		ARRAY_EACH(const Hold, hold, node->holds) {
 			const char *fault = token_fault(graph, node, hold);
 			char *given = NULL;
-			if (fault && !brief->options.release && !g_hash_table_contains(brief->tokens, fault)) {
-				TRY(find_token(request, brief, fault, &given));
+			CloudId cloud;
+			if (fault && kind_cloud(node->ref.kind, &cloud) && !brief->options.release &&
+			    !g_hash_table_contains(brief->tokens, fault)) {
+				TRY(find_token(request, brief, cloud, fault, &given));
 				g_hash_table_insert(brief->tokens, g_strdup(fault), given);
 			}
 			token = fault ? g_hash_table_lookup(brief->tokens, fault) : token;
@@ -91,62 +102,10 @@ static Error *read_bills(Request *request, Graph *graph, Brief *brief, Bills *bi
 	return NULL;
 }
 
-static void plan_objects(Doc *doc, const Graph *graph)
-{
-	g_autoptr(GPtrArray) kinds = g_ptr_array_new();
-	ARRAY_EACH(const Node, node, graph->nodes)
-		if (node->doomed && !g_ptr_array_find(kinds, node->ref.kind, NULL))
-			g_ptr_array_add(kinds, (char *)node->ref.kind);
-	g_autoptr(GString) text = g_string_new(NULL);
-	ARRAY_EACH(const char, kind, kinds) {
-		g_autoptr(GString) names = g_string_new(NULL);
-		int count = 0;
-		ARRAY_EACH(const Node, node, graph->nodes)
-			if (node->doomed && node->ref.kind == kind && ++count <= NAMES_SHOWN)
-				g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", node->ref.name);
-		if (count > NAMES_SHOWN)
-			g_string_append_printf(names, " and %d more", count - NAMES_SHOWN);
-		g_string_append_printf(text, "%s%s %s", text->len ? "; " : "", kind_name(kind), names->str);
-	}
-	doc_add(doc, 0, TONE_PLAIN, "These go: %s.", text->len ? text->str : "nothing more");
-}
-
-static void plan_cloud(Doc *doc, const Brief *brief, const Bills *bills)
-{
-	g_autofree char *billed = bills_text(bills_all(bills));
-	if (billed)
-		doc_add(doc, 0, TONE_WARN,
-		        brief->options.release ? "In the cloud, where what is paused stays: %s." : "In the cloud: %s.", billed);
-	GHashTableIter each;
-	g_hash_table_iter_init(&each, brief->tokens);
-	for (char *fault, *token; g_hash_table_iter_next(&each, (void **)&fault, (void **)&token);)
-		doc_mark(doc, 0, TONE_WARN, "%s, so %s is used", fault,
-		         *token ? "the token that you gave" : "slipway's own token");
-}
-
-static Error *plan_moves(Doc *doc, Request *request, const Brief *brief)
-{
-	g_autoptr(Request) rehearsal = request_rehearsal(request);
-	g_autoptr(Error) outcome = drain_run(rehearsal, brief);
-	ARRAY_EACH(const char, risk, request_risks(rehearsal))
-		doc_mark(doc, 0, TONE_WARN, "Only with consent to %s", risk);
-	if (outcome)
-		doc_mark(doc, 0, TONE_BAD, "%s", outcome->message);
-	if (rehearsal->gate.writes->len)
-		doc_add(doc, 0, TONE_HEADING, "slipway will:");
-	ARRAY_EACH(const char, write, rehearsal->gate.writes)
-		doc_mark(doc, 1, TONE_PLAIN, "%s", write);
-	return request_wait(request, 0);
-}
-
 static Error *confirm(Request *request, Graph *graph, const Brief *brief, const Bills *bills, bool begins)
 {
 	g_autoptr(Doc) plan = doc_new();
-	plan_objects(plan, graph);
-	plan_cloud(plan, brief, bills);
-	doc_add_unread(plan, graph);
-	if (!request->options.dry_run)
-		TRY(plan_moves(plan, request, brief));
+	TRY(plan_write(plan, request, graph, brief, bills));
 	bool large = str_eq(brief->root.kind, KIND_CLUSTER) || str_eq(brief->root.kind, KIND_NAMESPACE) ||
 	             str_eq(brief->root.kind, KIND_CRD);
 	bool unpauses = !brief->options.release && brief->paused;
@@ -158,7 +117,8 @@ static Error *confirm(Request *request, Graph *graph, const Brief *brief, const 
 static Error *journal(Request *request, const Brief *brief, const Bills *bills, const Node *root)
 {
 	g_autoptr(cJSON) detail = JSON_OBJECT({ "kind", json_str(brief->root.kind) }, { "uid", json_str(brief->root_uid) },
-	                                      { "dependents", json_copy(brief->dependents) });
+	                                      { "dependents", json_copy(brief->dependents) },
+{ "release", brief->options.release ? json_bool(true) : NULL });
 	ARRAY_EACH(const Bill, bill, bills_all(bills))
 		json_set(detail, "cloud[]",
 		         json_strf("%s %s of %s", item_noun(bill->cloud, bill->type), bill->id, ref_text(*bill->owner).text));

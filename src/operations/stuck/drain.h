@@ -27,6 +27,7 @@ typedef struct {
 	GHashTable *settled;  /* the UIDs of dependents that need no more looking at */
 	GHashTable *told;     /* what has been said already */
 	atomic_bool changed;
+	bool halted; /* the last round could do nothing, and had nothing to wait for */
 	bool pause_pending; /* nothing else may be done until it is settled */
 
 	/* Of the present round. */
@@ -37,6 +38,9 @@ typedef struct {
 	int64_t again_ms;
 	Error *fatal;
 } Drain;
+
+/* plan.c */
+Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills);
 
 /* rounds.c */
 Ref dependent_ref(const cJSON *dependent);
@@ -52,8 +56,11 @@ void drain_tell(Drain *drain, Tone tone, const Node *node, const char *text);
 void drain_node(Drain *drain, Node *node);
 void drain_delete(Drain *drain, Node *node);
 void drain_delete_due(Drain *drain, const Hold *hold);
-/* Each gets past a dead webhook first, and is true if the write was made. drain_patch takes the patch. */
-bool drain_patch(Drain *drain, Node *node, cJSON *patch);
+/* Each gets past a dead webhook first, and is true if the write was made. drain_patch takes the patch; its purpose
+ * precedes the object's name in the plan and the journal: "unpause". */
+bool drain_patch(Drain *drain, Node *node, cJSON *patch, const char *purpose);
+/* Gives the latest write better words than the store's. */
+void drain_reword(Drain *drain, const char *purpose, const Node *node);
 bool drain_remove_finalizer(Drain *drain, Node *node, const char *name);
 
 /* passes.c: finalizers that someone serves */

@@ -62,6 +62,15 @@ void graph_free(Graph *graph)
 	g_free(graph);
 }
 
+void graph_take_reads(Graph *graph, Graph *earlier)
+{
+	if (reader_unread(earlier->reader)->len)
+		return;
+	Reader *unused = graph->reader;
+	graph->reader = earlier->reader;
+	earlier->reader = unused;
+}
+
 const char *graph_text(Graph *graph, const char *fmt, ...)
 {
 	va_list args;
@@ -105,10 +114,12 @@ static void add_holds(Graph *graph, Node *node)
 			if (cJSON_IsString(name))
 				add_hold(graph, node, name->valuestring,
 				         finalizer_named(controllers, KIND_NAMESPACE, name->valuestring));
-	/* A definition gets its finalizer only when it is deleted. */
-	const Finalizer *cleanup = finalizer_of_kind(controllers, KIND_CRD);
-	if (object_is(node->object, KIND_CRD) && !node->deleting && !object_has_finalizer(node->object, cleanup->name))
-		add_hold(graph, node, cleanup->name, cleanup);
+	/* A definition gets its finalizer only when it is deleted, and a Cluster that nothing has reconciled has parts too. */
+	if (node->deleting || !(object_is(node->object, KIND_CRD) || object_is(node->object, KIND_CLUSTER)))
+		return;
+	const Finalizer *usual = finalizer_of_kind(controllers, node->ref.kind);
+	if (!object_has_finalizer(node->object, usual->name))
+		add_hold(graph, node, usual->name, usual);
 }
 
 static bool metadata_will_do(const cJSON *object)

@@ -106,6 +106,8 @@ typedef struct {
 Graph *graph_new(const Request *request, Findings *findings);
 void graph_free(Graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
+/* For a new graph: goes on from the reads of one that is finished with, unless some of them failed. */
+void graph_take_reads(Graph *graph, Graph *earlier);
 /* Adds the object and all that it waits for. *out stays NULL if it is gone. */
 Error *graph_add(Graph *graph, Ref ref, Node **out);
 Node *graph_visit(Graph *graph, Node *parent, const cJSON *object, bool whole);
@@ -140,6 +142,8 @@ void graph_diagnose(Graph *graph);
 void graph_block(Graph *graph, Blocker blocker);
 const Blocker *node_blocker(const Node *node, Cause cause);
 const char *cause_code(Cause cause);
+/* Two or three words, for a table. */
+const char *cause_words(Cause cause);
 
 /* servers.c: causes that lie with whoever serves a finalizer */
 void diagnose_hold(Graph *graph, Node *node, Hold *hold);
@@ -173,6 +177,7 @@ GPtrArray *machine_hooks(const cJSON *machine);
 #define KIND_VALIDATING_WEBHOOKS "ValidatingWebhookConfiguration.admissionregistration.k8s.io"
 #define KIND_MUTATING_WEBHOOKS "MutatingWebhookConfiguration.admissionregistration.k8s.io"
 #define BYPASS_PREFIX "slipway.dev/bypass-"
+#define BYPASS_EXPLAINED "A drain left a bypass here. It exempts only the objects that were being deleted, by UID."
 /* operation is "UPDATE" or "DELETE". */
 void diagnose_webhooks(Graph *graph, Node *node, const char *operation);
 void diagnose_conversion(Graph *graph, Node *root);

@@ -21,13 +21,23 @@ void drain_delete(Drain *drain, Node *node)
 		drain_tell(drain, TONE_GOOD, node, node->holds->len ? "deletion begun" : "deleted");
 }
 
-bool drain_patch(Drain *drain, Node *node, cJSON *patch)
+void drain_reword(Drain *drain, const char *purpose, const Node *node)
+{
+	GPtrArray *writes = drain->request->gate.writes;
+	if (writes->len)
+		str_replace((char **)&writes->pdata[writes->len - 1], g_strjoin(" ", purpose, ref_text(node->ref).text, NULL));
+}
+
+bool drain_patch(Drain *drain, Node *node, cJSON *patch, const char *purpose)
 {
 	g_autoptr(cJSON) guarded = patch;
 	json_set(guarded, "metadata.uid", json_str(node->uid));
-	return drain_outcome(drain, node, bypass_open(drain, node, "UPDATE")) &&
-	       write_made(drain, node,
-	                  error_ignore(store_patch(drain->request->store, node->ref, guarded, NULL), ERR_NOT_FOUND));
+	if (!drain_outcome(drain, node, bypass_open(drain, node, "UPDATE")))
+		return false;
+	Error *err = store_patch(drain->request->store, node->ref, guarded, NULL);
+	if (!err)
+		drain_reword(drain, purpose, node);
+	return write_made(drain, node, error_ignore(err, ERR_NOT_FOUND));
 }
 
 /* A Namespace keeps some finalizers in its spec, which only a subresource can change. */
@@ -83,7 +93,7 @@ static void break_cycle(Drain *drain, Node *node)
 	if (drain_patch(
 	        drain, node,
 	        JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(node->object, "metadata.resourceVersion")) },
-	                    { "metadata.ownerReferences", references })))
+	                    { "metadata.ownerReferences", references }), "unset blockOwnerDeletion on"))
 		drain_tell(drain, TONE_GOOD, node, "no longer blocks its owner's deletion");
 }
 

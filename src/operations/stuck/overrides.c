@@ -25,7 +25,7 @@ static bool consents(Drain *drain, const Node *node, const char *risk, int patie
 void drain_force(Drain *drain, Node *node, const Hold *hold)
 {
 	Graph *graph = drain->graph;
-	const char *leaves = hold->known ? hold_leaves(graph, node, hold) : "undone whatever its owner meant to do";
+	const char *leaves = hold->known ? hold_leaves(graph, node, hold) : "its owner's clean-up undone";
 	const char *text = graph_text(graph, "remove the finalizer %s from %s with no clean-up, which leaves %s",
 	                              hold->name, ref_text(node->ref).text, leaves ?: "its work undone");
 	if (!hold->known)
@@ -39,11 +39,11 @@ void drain_force(Drain *drain, Node *node, const Hold *hold)
 		drain_tell(drain, TONE_WARN, node, graph_text(graph, "that leaves %s", leaves ?: "its work undone"));
 }
 
-static void annotate(Drain *drain, Node *node, const char *key, cJSON *value, const char *said)
+static void annotate(Drain *drain, Node *node, const char *key, cJSON *value, const char *purpose, const char *said)
 {
 	cJSON *annotations = cJSON_CreateObject();
 	json_set_member(annotations, key, value);
-	if (drain_patch(drain, node, JSON_OBJECT({ "metadata.annotations", annotations })))
+	if (drain_patch(drain, node, JSON_OBJECT({ "metadata.annotations", annotations }), purpose))
 		drain_tell(drain, TONE_GOOD, node, said);
 }
 
@@ -67,7 +67,7 @@ static void lift_hook(Drain *drain, Node *node, const char *hook)
 	const char *text = graph_text(graph, "lift the hook %s from %s%s", hook, ref_text(node->ref).text,
 	                              etcd ? ", which leaves a dead etcd member" : " before its owner has finished");
 	if (safe || consents(drain, node, etcd ? RISK_SKIP_ETCD : RISK_SKIP_HOOK, unserved ? 0 : MACHINE_PATIENCE_S, text))
-		annotate(drain, node, hook, json_null(), graph_text(graph, "hook %s lifted", hook));
+		annotate(drain, node, hook, json_null(), graph_text(graph, "lift the hook %s from", strchr(hook, '/') + 1), graph_text(graph, "hook %s lifted", hook));
 }
 
 /* Only under Cluster API's own controller: slipway's steps for a Machine ask for these consents themselves. */
@@ -90,6 +90,6 @@ bool drain_machine_holds(Drain *drain, Node *node, const Hold *hold)
 	const char *text = graph_text(drain->graph, "delete %s without waiting for its Pods and volumes to leave",
 	                              ref_text(node->ref).text);
 	if (consents(drain, node, RISK_SKIP_EVICTION, MACHINE_PATIENCE_S, text))
-		annotate(drain, node, skip, json_str(""), "will not wait for its Node to empty");
+		annotate(drain, node, skip, json_str(""), str_eq(skip, ANNOTATION_SKIP_DRAIN) ? "skip draining" : "skip detaching the volumes of", "will not wait for its Node to empty");
 	return true;
 }

@@ -62,8 +62,7 @@ static Error *run_steps(Drain *drain, const Node *node, const Hold *hold, bool a
 	    (error_is(outcome, ERR_DENIED) || error_is(outcome, ERR_NOT_FOUND)))
 		return error_hint(outcome, "Restore the Secret, or give a token for the same account with --token-file");
 	if (!outcome && progress)
-		drain_tell(drain, TONE_GOOD, node,
-		           graph_text(drain->graph, "cleaned up, and finalizer %s removed", hold->name));
+		drain_tell(drain, TONE_GOOD, node, "cleaned up, and its finalizer removed");
 	return outcome;
 }
 

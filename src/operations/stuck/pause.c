@@ -55,7 +55,7 @@ static void unpause(Drain *drain, const cJSON *carrier)
 	if (object_is(carrier, KIND_CLUSTER) && json_get_bool(carrier, "spec.paused", false))
 		json_set(patch, "spec.paused", json_bool(false));
 	if (drain_outcome(drain, node, request_check_writers(drain->request, carrier, patch)) &&
-	    drain_patch(drain, node, g_steal_pointer(&patch)))
+	    drain_patch(drain, node, g_steal_pointer(&patch), "unpause"))
 		drain_tell(drain, TONE_GOOD, node, "unpaused");
 }
 
@@ -65,7 +65,7 @@ static void keep_paused(Drain *drain, Node *node)
 	if (!controller_of_kind(drain->graph->session->controllers, node->ref.kind) ||
 	    object_annotation(node->object, ANNOTATION_PAUSED))
 		return;
-	drain_patch(drain, node, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_PAUSED), json_str("") }));
+	drain_patch(drain, node, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_PAUSED), json_str("") }), "keep paused");
 }
 
 static bool is_cleanup(const Hold *hold)

@@ -271,8 +271,11 @@ static Error *next_round(Drain *drain, bool *done)
 	bool unreachable = false;
 	ARRAY_EACH(const Unread, unread, reader_unread(graph->reader))
 		unreachable |= error_retryable(unread->error) && !strstr(unread->error->message, "conversion webhook");
-	if (!drain->moved && !waits->len && !unreachable)
-		return blocked(drain);
+	/* Another drain, or a controller, may have moved things on since this round's reads: only a second look is final. */
+	bool halted = !drain->moved && !waits->len && !unreachable, again = halted && !drain->halted;
+	drain->halted = halted;
+	if (halted)
+		return again && !drain->request->options.dry_run ? NULL : blocked(drain);
 	*done = drain->request->options.dry_run && !drain->moved;
 	g_hash_table_foreach_remove(drain->watches, is_not_in_graph, graph);
 	return *done ? NULL : sleep_until_changed(drain);

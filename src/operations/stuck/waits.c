@@ -64,7 +64,11 @@ static Ref beside(const Walk *walk, const char *kind, const char *name)
 
 static void follow_reference(Walk *walk, const char *path)
 {
-	link_to(walk, fetch(walk, object_follow(walk->node->object, path)), true, EDGE_DUE);
+	const cJSON *part = fetch(walk, object_follow(walk->node->object, path));
+	/* A manifest that was copied may still name another cluster's part. */
+	const char *own = object_cluster_name(walk->node->object), *its = object_cluster_name(part);
+	if (!own || !its || str_eq(own, its))
+		link_to(walk, part, true, EDGE_DUE);
 }
 
 static void follow_owned(Walk *walk, const char *kind)

@@ -7,6 +7,7 @@
 /* Siblings that hold no cause are counted past this many; so are levels, in indentation. */
 #define QUIET_SIBLINGS 5
 #define DEEPEST 12
+#define CAUSES_IN_BRIEF 3
 
 typedef struct {
 	Graph *graph;
@@ -93,7 +94,7 @@ static const char *activity(Tree *tree, const Node *node)
 			                  hold->known->controller->title);
 		if (object_is(node->object, KIND_NAMESPACE) && !hold->edges->len && !hold->unsure)
 			return graph_text(graph, "%s, and empty; drain wakes its controller", age);
-		if (hold->server == SERVER_HEALTHY || hold->server == SERVER_SLIPWAY)
+		if (!g_hash_table_contains(tree->troubled, node) && (hold->server == SERVER_HEALTHY || hold->server == SERVER_SLIPWAY))
 			return graph_text(graph, "%s; %s has it in hand", age,
 			                  hold->server == SERVER_SLIPWAY ? "slipway" : hold->known->controller->title);
 	}
@@ -196,6 +197,8 @@ static void draw_tree(Tree *tree, const Node *root)
 	draw_node(tree, root, 0);
 	if (root->deleting)
 		draw_bypasses(tree);
+	else if (configuration_has_bypass(root->object))
+		doc_mark(tree->doc, 0, TONE_WARN, "%s Drain removes it.", BYPASS_EXPLAINED);
 	doc_add_unread(tree->doc, tree->graph);
 }
 
@@ -232,28 +235,35 @@ Error *why_walk(Graph *graph, Ref ref, Node **root)
 	return NULL;
 }
 
-void why_brief(Graph *graph, Bills *bills, Doc *doc)
+static void draw_way_to(Tree *tree, const Blocker *blocker)
 {
-	Tree tree = { .graph = graph, .bills = bills };
-	const Blocker *blocker = array_at(graph->blockers, 0);
-	if (!blocker) {
-		doc_add(doc, 0, TONE_DIM, "%s",
-		        reader_unread(graph->reader)->len ? "No cause was found in what could be read." : "Nothing blocks it.");
-		return;
-	}
+	Graph *graph = tree->graph;
 	g_autoptr(GString) path = g_string_new(NULL);
 	for (const Node *node = blocker->at; node->parent; node = node->parent)
 		if (!ref_equal(node->ref, blocker->ref))
 			g_string_prepend(
 			    path, graph_text(graph, "%s%s", short_name(graph, node->ref, node->parent), path->len ? " > " : ""));
 	if (path->len)
-		doc_add(doc, 0, TONE_DIM, "%s", path->str);
-	doc_mark(doc, 0, TONE_BAD, "%s: %s", short_name(graph, blocker->ref, blocker->at), blocker->summary);
-	const char *billed = billed_below(&tree, blocker->at);
-	const char *more =
-	    graph->blockers->len > 1 ? graph_text(graph, "It is one of %u causes. ", graph->blockers->len) : "";
-	doc_add(doc, 1, TONE_PLAIN, "%s%sPress w to see why, and to drain.",
-	        billed ? graph_text(graph, "Still there: %s. ", billed) : "", more);
+		doc_add(tree->doc, 1, TONE_DIM, "Through %s", path->str);
+}
+
+void why_brief(Graph *graph, Bills *bills, const Node *root, Doc *doc)
+{
+	g_autoptr(GHashTable) troubled = g_hash_table_new(NULL, NULL);
+	Tree tree = { .graph = graph, .bills = bills, .doc = doc, .troubled = troubled };
+	for (guint i = 0; i < MIN(graph->blockers->len, CAUSES_IN_BRIEF); i++) {
+		const Blocker *blocker = graph->blockers->pdata[i];
+		doc_mark(doc, 0, TONE_BAD, "%s: %s", short_name(graph, blocker->ref, root), blocker->summary);
+		draw_way_to(&tree, blocker);
+	}
+	if (graph->blockers->len > CAUSES_IN_BRIEF)
+		doc_add(doc, 0, TONE_DIM, "and %u more root causes", graph->blockers->len - CAUSES_IN_BRIEF);
+	if (!graph->blockers->len)
+		doc_mark(doc, 0, TONE_BUSY, "%s: %s", short_name(graph, root->ref, root), activity(&tree, root));
+	const char *billed = billed_below(&tree, root);
+	if (billed)
+		doc_mark(doc, 0, TONE_WARN, "In the cloud: %s", billed);
+	doc_add(doc, 0, TONE_DIM, "Press Enter for the evidence and the remedy, and again to drain it.");
 }
 
 Error *why_explain(Request *request, Ref ref, Doc *doc, cJSON **json)

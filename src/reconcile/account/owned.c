@@ -387,7 +387,10 @@ Error *owned_delete_by_id(Pass *pass, ItemType type, const char *id)
 		TRY(decide_unproven(pass, account, holding));
 	if (holding->owned->len && type != ITEM_BALANCER)
 		TRY(check_cluster_is_ours(pass, account->cloud));
-	ARRAY_EACH(const Item, item, holding->owned)
+	ARRAY_EACH(const Item, item, holding->owned) {
 		TRY(item_delete(account->cloud, item));
+		if (pass->deleting)
+			pass_note(pass, "%s is gone", item_text(item).text);
+	}
 	return NULL;
 }

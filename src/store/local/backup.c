@@ -111,3 +111,23 @@ Error *store_restore(Store *store, Gate *gate, const char *path, int *count)
 	*count = restoration.count;
 	return NULL;
 }
+
+static Error *plant_into(Db *db, void *objects)
+{
+	JSON_EACH(object, objects, "") {
+		g_autoptr(cJSON) namesake = NULL;
+		TRY(objects_find(db, object_ref(object), &namesake));
+		if (namesake)
+			return error_new(ERR_EXISTS, "%s already exists", ref_text(object_ref(object)).text);
+		TRY(objects_put(db, NULL, object));
+	}
+	return NULL;
+}
+
+Error *store_plant(Store *store, Gate *gate, cJSON *objects)
+{
+	g_autoptr(Db) db = NULL;
+	TRY(open_own(store, &db));
+	TRY(gate_admit(gate, "plant %d objects", json_count(objects, "")));
+	return gate->dry_run ? NULL : db_transact(db, true, plant_into, objects);
+}

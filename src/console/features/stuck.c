@@ -1,0 +1,46 @@
+/* The keys of the Stuck view, and the list of orphans. */
+#include "features.h"
+
+#include <slipway/operations/delete.h>
+#include <slipway/operations/orphans.h>
+
+static Error *make_orphans(Request *request, G_GNUC_UNUSED Ref ref, G_GNUC_UNUSED const cJSON *args, Doc *doc)
+{
+	Error *err = orphans_report(request, doc, NULL);
+	/* The report itself says what it lacks. */
+	return doc->len ? error_ignore(err, ERR_FAILED) : err;
+}
+
+static Error *run_delete(Request *request, G_GNUC_UNUSED Ref ref, G_GNUC_UNUSED cJSON *args)
+{
+	return orphans_delete(request);
+}
+
+static void delete_orphans(Console *console, G_GNUC_UNUSED const Target *target)
+{
+	job_start(console, &(JobSpec){ .title = "delete orphans", .run = run_delete });
+}
+
+void show_orphans(Console *console, G_GNUC_UNUSED const Target *target)
+{
+	document_open(console, &orphans_document, (Ref){ 0 }, NULL);
+}
+
+/* clang-format off */
+const Document orphans_document = {
+	.name = "orphans",
+	.make = make_orphans,
+	.actions = (const Action[]){
+		{ "Ctrl-D", "delete", "Delete the certain orphans, and no others", .footer = true, .untargeted = true, .run = delete_orphans },
+		{ 0 },
+	},
+};
+
+const Action stuck_actions[] = {
+	{ "Enter", "why", "Say what it waits for, down to the root causes", .footer = true, .show = &why_document },
+	{ "w", "why", "The same", .show = &why_document },
+	{ "Ctrl-D", "drain", "Finish the deletion: show the plan, ask once, and clean up", .footer = true, .operate = drain_object },
+	{ "$", "orphans", "List what earlier deletions left in the cloud", .footer = true, .untargeted = true, .run = show_orphans },
+	{ 0 },
+};
+/* clang-format on */

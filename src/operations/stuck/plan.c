@@ -1,0 +1,83 @@
+/* What the one question shows: what will go, what it costs, and what a rehearsal of the drain did. */
+#include "drain.h"
+#include "why.h"
+
+#define NAMES_SHOWN 3
+#define WRITES_SHOWN 30
+
+static void plan_objects(Doc *doc, const Graph *graph)
+{
+	g_autoptr(GPtrArray) kinds = g_ptr_array_new();
+	ARRAY_EACH(const Node, node, graph->nodes)
+		if (node->doomed && !g_ptr_array_find(kinds, node->ref.kind, NULL))
+			g_ptr_array_add(kinds, (char *)node->ref.kind);
+	g_autoptr(GString) text = g_string_new(NULL);
+	ARRAY_EACH(const char, kind, kinds) {
+		g_autoptr(GString) names = g_string_new(NULL);
+		int count = 0;
+		ARRAY_EACH(const Node, node, graph->nodes)
+			if (node->doomed && node->ref.kind == kind && ++count <= NAMES_SHOWN)
+				g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", node->ref.name);
+		if (count > NAMES_SHOWN)
+			g_string_append_printf(names, " and %d more", count - NAMES_SHOWN);
+		g_string_append_printf(text, "%s%s %s", text->len ? "; " : "", kind_name(kind), names->str);
+	}
+	doc_add(doc, 0, TONE_PLAIN, "These go: %s.", text->len ? text->str : "nothing more");
+}
+
+static void plan_cloud(Doc *doc, const Brief *brief, const Bills *bills)
+{
+	g_autofree char *billed = bills_text(bills_all(bills));
+	if (billed)
+		doc_mark(doc, 0, TONE_WARN,
+		        brief->options.release ? "What is paused stays in the cloud: %s" : "In the cloud: %s", billed);
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, brief->tokens);
+	for (char *fault, *token; g_hash_table_iter_next(&each, (void **)&fault, (void **)&token);)
+		doc_mark(doc, 0, TONE_WARN, "%s, so %s is used", fault,
+		         *token ? "the token that you gave" : "slipway's own token");
+}
+
+/* Finalizers and bookkeeping are most of the writes, and the least of what an operator must weigh. */
+static void plan_writes(Doc *doc, const GPtrArray *writes)
+{
+	int finalizers = 0, others = 0;
+	g_autoptr(Doc) lines = doc_new();
+	ARRAY_EACH(const char, write, writes) {
+		if (g_str_has_prefix(write, "remove the finalizer "))
+			finalizers++;
+		else if (!g_str_has_prefix(write, "change ") && !g_str_has_prefix(write, "update the status of ") &&
+		         !g_str_has_prefix(write, "keep paused ") && ++others <= WRITES_SHOWN)
+			doc_mark(lines, 1, TONE_PLAIN, "%s", write);
+	}
+	if (others > WRITES_SHOWN)
+		doc_mark(lines, 1, TONE_PLAIN, "make %d more changes, which --dry-run lists", others - WRITES_SHOWN);
+	if (finalizers)
+		doc_mark(lines, 1, TONE_PLAIN, "remove %d finalizer%s", finalizers,
+		         finalizers == 1 ? "" : "s, one at a time, children first");
+	if (lines->len)
+		doc_add(doc, 0, TONE_HEADING, "slipway will:");
+	doc_append(doc, 0, lines);
+}
+
+static Error *plan_moves(Doc *doc, Request *request, const Brief *brief)
+{
+	g_autoptr(Request) rehearsal = request_rehearsal(request);
+	g_autoptr(Error) outcome = drain_run(rehearsal, brief);
+	ARRAY_EACH(const char, risk, request_risks(rehearsal))
+		doc_mark(doc, 0, TONE_WARN, "Needs its own consent, %s", risk);
+	if (outcome)
+		doc_mark(doc, 0, TONE_BAD, "%s", outcome->message);
+	plan_writes(doc, rehearsal->gate.writes);
+	if (!outcome && !rehearsal->gate.writes->len)
+		doc_add(doc, 0, TONE_PLAIN, "slipway will wake what is in charge of it, and wait.");
+	return request_wait(request, 0);
+}
+
+Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills)
+{
+	plan_objects(doc, graph);
+	plan_cloud(doc, brief, bills);
+	doc_add_unread(doc, graph);
+	return request->options.dry_run ? NULL : plan_moves(doc, request, brief);
+}

@@ -20,10 +20,11 @@ const Command orphans_command = {
 	.name = "orphans",
 	.usage = "",
 	.summary = "List cloud resources whose owner is gone, with their cost",
-	.help = "Looks for balancers, instances, firewalls, addresses, volumes and storage keys in every account that slipway "
-	        "or an object has a token for. What an object in any namespace records is never listed. Only what bears this "
-	        "store's identity is certain; the rest may belong to another management cluster. It exits 1 if anything "
-	        "could not be read.",
+	.help =
+	    "Looks for balancers, instances, firewalls, addresses, volumes and storage keys in every account that slipway "
+	    "or an object has a token for. What an object in any namespace records is never listed. Only what bears this "
+	    "store's identity is certain; the rest may belong to another management cluster. It exits 1 if anything "
+	    "could not be read.",
 	.examples = (const char *const[]){ "slipway orphans", "slipway orphans --delete --dry-run", NULL },
 	.flags = (const Flag[]){ { "delete", 0, NULL, "Delete those that are certain, and no others" }, { 0 } },
 	.needs = NEEDS_SESSION,

@@ -17,7 +17,7 @@ typedef struct {
 	pthread_mutex_t lock;      /* guards by_uid and each Sighting.seen */
 	pthread_mutex_t gathering; /* guards all else */
 	GHashTable *by_uid;
-	cJSON *listings; /* by fingerprint, every balancer in that account */
+	cJSON *listings;   /* by fingerprint, every balancer in that account */
 	GHashTable *items; /* the same, as arrays of Item */
 	double port_reads;
 	int64_t gathered_ms;
@@ -38,11 +38,12 @@ static void sighting_free(void *data)
 
 static void memory_init(void *scope)
 {
-	*(Memory *)scope = (Memory){ .lock = PTHREAD_MUTEX_INITIALIZER,
-		                         .gathering = PTHREAD_MUTEX_INITIALIZER,
-		                         .by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sighting_free),
-		                         .listings = cJSON_CreateObject(),
-.items = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref) };
+	*(Memory *)scope =
+	    (Memory){ .lock = PTHREAD_MUTEX_INITIALIZER,
+		          .gathering = PTHREAD_MUTEX_INITIALIZER,
+		          .by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sighting_free),
+		          .listings = cJSON_CreateObject(),
+		          .items = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref) };
 }
 
 static void memory_clear(void *scope)

@@ -124,8 +124,9 @@ static RowState state_of_sighting(const cJSON *seen)
 static RowState state_of(const RowSource *source)
 {
 	if (!source->entry)
-		return !json_get(source->item, "orphan") ? row_state(TONE_DIM, "No owner")
-		: row_state(TONE_WARN, json_get_bool(source->item, "orphan.certain", false) ? "Orphan" : "Orphan?");
+		return !json_get(source->item, "orphan")
+		           ? row_state(TONE_DIM, "No owner")
+		           : row_state(TONE_WARN, json_get_bool(source->item, "orphan.certain", false) ? "Orphan" : "Orphan?");
 	if (source->entry->deleted)
 		return row_state_deleting(source->entry->deleted);
 	g_autoptr(cJSON) seen = seen_in(source);
@@ -156,8 +157,10 @@ static void describe(const RowSource *source, Doc *doc)
 	g_autoptr(cJSON) seen = seen_in(source);
 	if (!source->entry) {
 		describe_sighting(seen, doc);
-		doc_add(doc, 0, TONE_DIM, "%s", json_get_bool(seen, "orphan.certain", false) ? "Press $ to see every orphan, and to delete it."
- : json_get(seen, "orphan") ? "Another management cluster may own it. Press $ to see every orphan." : "No cluster here has it as its endpoint.");
+		doc_add(doc, 0, TONE_DIM, "%s",
+		        json_get_bool(seen, "orphan.certain", false) ? "Press $ to see every orphan, and to delete it."
+		        : json_get(seen, "orphan") ? "Another management cluster may own it. Press $ to see every orphan."
+		                                   : "No cluster here has it as its endpoint.");
 		return;
 	}
 	doc_add_deletion(doc, source->object);

@@ -23,7 +23,8 @@ static char *by_our_tags(const Court *court, const Item *item, bool *certain)
 	*certain = str_eq(store, court->records->identity);
 	if (*certain)
 		return g_strdup_printf("It bears this store's identity, and its owner (UID %.8s) no longer exists", owner);
-	return g_strdup_printf("slipway made it for another store (%.8s), where its owner may still exist", store ?: "unnamed");
+	return g_strdup_printf("slipway made it for another store (%.8s), where its owner may still exist",
+	                       store ?: "unnamed");
 }
 
 static const char *tagged_cluster(const Court *court, const Item *item)
@@ -49,8 +50,9 @@ static char *judge_balancer(const Court *court, const Item *item)
 {
 	if (item_owner(item)) {
 		g_hash_table_add(court->gone, (char *)item->label);
-		return g_strdup_printf("The Linode provider tags a balancer with its owner's UID, and nothing here has UID %.8s",
-		                       item_owner(item));
+		return g_strdup_printf(
+		    "The Linode provider tags a balancer with its owner's UID, and nothing here has UID %.8s",
+		    item_owner(item));
 	}
 	if (!item_is_for_service(item) || tagged_cluster(court, item))
 		return NULL;
@@ -85,7 +87,8 @@ static char *judge_firewall(const Court *court, const Item *item)
 		return g_strdup("All that it guards is in this list");
 	if (g_str_has_prefix(item->label, "ccm-"))
 		return g_strdup("It was made for a Service's NodeBalancer, and guards nothing");
-	g_autofree char *stem = g_strndup(item->label, strlen(item->label) - (g_str_has_suffix(item->label, "-nb") ? 3 : 0));
+	g_autofree char *stem =
+	    g_strndup(item->label, strlen(item->label) - (g_str_has_suffix(item->label, "-nb") ? 3 : 0));
 	if (!g_hash_table_contains(court->gone, stem))
 		return NULL;
 	return g_strdup_printf("It is named for a cluster %s that is not here, and guards nothing", stem);
@@ -126,7 +129,8 @@ static char *by_upstream_marks(const Court *court, const Item *item)
 	                                     : NULL;
 }
 
-/* Someone may have put it to use since: deleting it would then take a firewall, an address or a disk from the living. */
+/* Someone may have put it to use since: deleting it would then take a firewall, an address or a disk from the living.
+ */
 static void doubt_if_in_use(const Court *court, Orphan *orphan)
 {
 	bool in_use = false;
@@ -156,8 +160,8 @@ GPtrArray *orphans_judge(const Records *records, const GPtrArray *items)
 		Orphan orphan = { item };
 		if (records_have(records, item))
 			continue;
-		orphan.evidence =
-		    item_tag_value(item, TAG_OWNER) ? by_our_tags(&court, item, &orphan.certain) : by_upstream_marks(&court, item);
+		orphan.evidence = item_tag_value(item, TAG_OWNER) ? by_our_tags(&court, item, &orphan.certain)
+		                                                  : by_upstream_marks(&court, item);
 		if (!orphan.evidence)
 			continue;
 		doubt_if_in_use(&court, &orphan);

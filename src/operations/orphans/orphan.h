@@ -15,10 +15,10 @@ extern const OrphanType orphan_types[];
 typedef struct {
 	const char *identity; /* the store's */
 	GHashTable *uids;
-	GHashTable *clusters;                  /* the names of Clusters and infrastructure clusters */
+	GHashTable *clusters;                   /* the names of Clusters and infrastructure clusters */
 	GHashTable *resources[ITEM_TYPE_COUNT]; /* ids, addresses and labels */
-	GHashTable *released;                  /* the UIDs of objects that a drain let go without touching the cloud */
-	cJSON *token_holders;                  /* an object for each Secret that holds a token, by the Secret's name */
+	GHashTable *released;                   /* the UIDs of objects that a drain let go without touching the cloud */
+	cJSON *token_holders;                   /* an object for each Secret that holds a token, by the Secret's name */
 } Records;
 
 /* From fresh reads of every namespace, of the kinds that bear on these types (a bit for each). Any failure fails it. */

@@ -60,8 +60,9 @@ static void add_token_holder(Records *records, const cJSON *object)
 	const cJSON *reference = json_get(object, "spec.credentialsRef");
 	if (!reference || !kind_cloud(object_kind(object), &cloud))
 		return;
-	g_autofree char *key = g_strdup_printf("%d %s/%s", cloud, json_get_str(reference, "namespace", object_namespace(object)),
-	                                       json_get_str(reference, "name", ""));
+	g_autofree char *key =
+	    g_strdup_printf("%d %s/%s", cloud, json_get_str(reference, "namespace", object_namespace(object)),
+	                    json_get_str(reference, "name", ""));
 	if (g_hash_table_add(records->uids, g_strdup(key)))
 		json_set(records->token_holders, "[]",
 		         JSON_OBJECT({ "apiVersion", json_copy(json_get(object, "apiVersion")) },

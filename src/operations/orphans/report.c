@@ -92,7 +92,8 @@ static cJSON *orphan_json(Cloud *cloud, const Orphan *orphan)
 
 static Error *incompleteness(const Search *search)
 {
-	return search->unreadable->len ? error_new(ERR_FAILED, "not all could be read, so there may be more orphans") : NULL;
+	return search->unreadable->len ? error_new(ERR_FAILED, "not all could be read, so there may be more orphans")
+	                               : NULL;
 }
 
 Error *orphans_report(Request *request, Doc *doc, cJSON **json)
@@ -115,8 +116,8 @@ Error *orphans_report(Request *request, Doc *doc, cJSON **json)
 static Error *delete_one(Request *request, Cloud *cloud, const Orphan *orphan)
 {
 	g_autoptr(cJSON) detail = orphan_json(cloud, orphan);
-	TRY(request_journal(request, "delete orphan", REF(item_noun(orphan->item->cloud, orphan->item->type), "", orphan->item->id),
-	                    NULL, detail));
+	TRY(request_journal(request, "delete orphan",
+	                    REF(item_noun(orphan->item->cloud, orphan->item->type), "", orphan->item->id), NULL, detail));
 	for (;;) {
 		g_autoptr(Error) err = item_delete(cloud, orphan->item);
 		if (!error_is(err, ERR_WAITING)) {

@@ -58,7 +58,8 @@ static Error *list_account(Request *request, Search *search, Searched *searched)
 static Error *add_account(Request *request, Search *search, const cJSON *holder, const char *token)
 {
 	g_autoptr(Account) account = NULL;
-	g_autoptr(Error) err = account_open(request->session->engine, request->store, &request->gate, holder, token, &account);
+	g_autoptr(Error) err =
+	    account_open(request->session->engine, request->store, &request->gate, holder, token, &account);
 	if (err && json_get(holder, "spec.credentialsRef"))
 		g_ptr_array_add(search->unreadable, g_strdup(err->message));
 	if (err)

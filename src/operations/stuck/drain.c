@@ -118,7 +118,7 @@ static Error *journal(Request *request, const Brief *brief, const Bills *bills, 
 {
 	g_autoptr(cJSON) detail = JSON_OBJECT({ "kind", json_str(brief->root.kind) }, { "uid", json_str(brief->root_uid) },
 	                                      { "dependents", json_copy(brief->dependents) },
-{ "release", brief->options.release ? json_bool(true) : NULL });
+	                                      { "release", brief->options.release ? json_bool(true) : NULL });
 	ARRAY_EACH(const Bill, bill, bills_all(bills))
 		json_set(detail, "cloud[]",
 		         json_strf("%s %s of %s", item_noun(bill->cloud, bill->type), bill->id, ref_text(*bill->owner).text));

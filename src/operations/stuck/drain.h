@@ -27,7 +27,7 @@ typedef struct {
 	GHashTable *settled;  /* the UIDs of dependents that need no more looking at */
 	GHashTable *told;     /* what has been said already */
 	atomic_bool changed;
-	bool halted; /* the last round could do nothing, and had nothing to wait for */
+	bool halted;        /* the last round could do nothing, and had nothing to wait for */
 	bool pause_pending; /* nothing else may be done until it is settled */
 
 	/* Of the present round. */

@@ -114,7 +114,8 @@ static void add_holds(Graph *graph, Node *node)
 			if (cJSON_IsString(name))
 				add_hold(graph, node, name->valuestring,
 				         finalizer_named(controllers, KIND_NAMESPACE, name->valuestring));
-	/* A definition gets its finalizer only when it is deleted, and a Cluster that nothing has reconciled has parts too. */
+	/* A definition gets its finalizer only when it is deleted, and a Cluster that nothing has reconciled has parts too.
+	 */
 	if (node->deleting || !(object_is(node->object, KIND_CRD) || object_is(node->object, KIND_CLUSTER)))
 		return;
 	const Finalizer *usual = finalizer_of_kind(controllers, node->ref.kind);

@@ -93,7 +93,8 @@ static void break_cycle(Drain *drain, Node *node)
 	if (drain_patch(
 	        drain, node,
 	        JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(node->object, "metadata.resourceVersion")) },
-	                    { "metadata.ownerReferences", references }), "unset blockOwnerDeletion on"))
+	                    { "metadata.ownerReferences", references }),
+	        "unset blockOwnerDeletion on"))
 		drain_tell(drain, TONE_GOOD, node, "no longer blocks its owner's deletion");
 }
 

@@ -67,7 +67,8 @@ static void lift_hook(Drain *drain, Node *node, const char *hook)
 	const char *text = graph_text(graph, "lift the hook %s from %s%s", hook, ref_text(node->ref).text,
 	                              etcd ? ", which leaves a dead etcd member" : " before its owner has finished");
 	if (safe || consents(drain, node, etcd ? RISK_SKIP_ETCD : RISK_SKIP_HOOK, unserved ? 0 : MACHINE_PATIENCE_S, text))
-		annotate(drain, node, hook, json_null(), graph_text(graph, "lift the hook %s from", strchr(hook, '/') + 1), graph_text(graph, "hook %s lifted", hook));
+		annotate(drain, node, hook, json_null(), graph_text(graph, "lift the hook %s from", strchr(hook, '/') + 1),
+		         graph_text(graph, "hook %s lifted", hook));
 }
 
 /* Only under Cluster API's own controller: slipway's steps for a Machine ask for these consents themselves. */
@@ -90,6 +91,8 @@ bool drain_machine_holds(Drain *drain, Node *node, const Hold *hold)
 	const char *text = graph_text(drain->graph, "delete %s without waiting for its Pods and volumes to leave",
 	                              ref_text(node->ref).text);
 	if (consents(drain, node, RISK_SKIP_EVICTION, MACHINE_PATIENCE_S, text))
-		annotate(drain, node, skip, json_str(""), str_eq(skip, ANNOTATION_SKIP_DRAIN) ? "skip draining" : "skip detaching the volumes of", "will not wait for its Node to empty");
+		annotate(drain, node, skip, json_str(""),
+		         str_eq(skip, ANNOTATION_SKIP_DRAIN) ? "skip draining" : "skip detaching the volumes of",
+		         "will not wait for its Node to empty");
 	return true;
 }

@@ -2,8 +2,7 @@
 #include "drain.h"
 #include "why.h"
 
-#define NAMES_SHOWN 3
-#define WRITES_SHOWN 30
+#define WRITES_SHOWN 8
 
 static void plan_objects(Doc *doc, const Graph *graph)
 {
@@ -13,14 +12,20 @@ static void plan_objects(Doc *doc, const Graph *graph)
 			g_ptr_array_add(kinds, (char *)node->ref.kind);
 	g_autoptr(GString) text = g_string_new(NULL);
 	ARRAY_EACH(const char, kind, kinds) {
-		g_autoptr(GString) names = g_string_new(NULL);
+		const Node *one = NULL;
 		int count = 0;
-		ARRAY_EACH(const Node, node, graph->nodes)
-			if (node->doomed && node->ref.kind == kind && ++count <= NAMES_SHOWN)
-				g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", node->ref.name);
-		if (count > NAMES_SHOWN)
-			g_string_append_printf(names, " and %d more", count - NAMES_SHOWN);
-		g_string_append_printf(text, "%s%s %s", text->len ? "; " : "", kind_name(kind), names->str);
+		ARRAY_EACH(const Node, node, graph->nodes) {
+			if (node->doomed && node->ref.kind == kind) {
+				one = node;
+				count++;
+			}
+		}
+		g_string_append(text, text->len ? ", " : "");
+		if (count == 1)
+			g_string_append_printf(text, "%s %s", kind_name(kind), one->ref.name);
+		else
+			g_string_append_printf(text, "%d %s%s", count, kind_name(kind),
+			                       g_str_has_suffix(kind_name(kind), "s") ? "es" : "s");
 	}
 	doc_add(doc, 0, TONE_PLAIN, "These go: %s.", text->len ? text->str : "nothing more");
 }
@@ -30,7 +35,7 @@ static void plan_cloud(Doc *doc, const Brief *brief, const Bills *bills)
 	g_autofree char *billed = bills_text(bills_all(bills));
 	if (billed)
 		doc_mark(doc, 0, TONE_WARN,
-		        brief->options.release ? "What is paused stays in the cloud: %s" : "In the cloud: %s", billed);
+		         brief->options.release ? "What is paused stays in the cloud: %s" : "In the cloud: %s", billed);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, brief->tokens);
 	for (char *fault, *token; g_hash_table_iter_next(&each, (void **)&fault, (void **)&token);)
@@ -38,16 +43,27 @@ static void plan_cloud(Doc *doc, const Brief *brief, const Bills *bills)
 		         *token ? "the token that you gave" : "slipway's own token");
 }
 
-/* Finalizers and bookkeeping are most of the writes, and the least of what an operator must weigh. */
-static void plan_writes(Doc *doc, const GPtrArray *writes)
+/* The deletions of objects, which the plan has listed already, and bookkeeping. */
+static bool is_routine(const char *write, GHashTable *deletions)
 {
+	static const char *const openings[] = { "change ", "update the status of ", "keep paused " };
+	for (size_t i = 0; i < G_N_ELEMENTS(openings); i++)
+		if (g_str_has_prefix(write, openings[i]))
+			return true;
+	return g_hash_table_contains(deletions, write);
+}
+
+static void plan_writes(Doc *doc, const Graph *graph, const GPtrArray *writes)
+{
+	g_autoptr(GHashTable) deletions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	ARRAY_EACH(const Node, node, graph->nodes)
+		g_hash_table_add(deletions, g_strconcat("delete ", ref_text(node->ref).text, NULL));
 	int finalizers = 0, others = 0;
 	g_autoptr(Doc) lines = doc_new();
 	ARRAY_EACH(const char, write, writes) {
 		if (g_str_has_prefix(write, "remove the finalizer "))
 			finalizers++;
-		else if (!g_str_has_prefix(write, "change ") && !g_str_has_prefix(write, "update the status of ") &&
-		         !g_str_has_prefix(write, "keep paused ") && ++others <= WRITES_SHOWN)
+		else if (!is_routine(write, deletions) && ++others <= WRITES_SHOWN)
 			doc_mark(lines, 1, TONE_PLAIN, "%s", write);
 	}
 	if (others > WRITES_SHOWN)
@@ -60,7 +76,7 @@ static void plan_writes(Doc *doc, const GPtrArray *writes)
 	doc_append(doc, 0, lines);
 }
 
-static Error *plan_moves(Doc *doc, Request *request, const Brief *brief)
+static Error *plan_moves(Doc *doc, Request *request, const Graph *graph, const Brief *brief)
 {
 	g_autoptr(Request) rehearsal = request_rehearsal(request);
 	g_autoptr(Error) outcome = drain_run(rehearsal, brief);
@@ -68,7 +84,7 @@ static Error *plan_moves(Doc *doc, Request *request, const Brief *brief)
 		doc_mark(doc, 0, TONE_WARN, "Needs its own consent, %s", risk);
 	if (outcome)
 		doc_mark(doc, 0, TONE_BAD, "%s", outcome->message);
-	plan_writes(doc, rehearsal->gate.writes);
+	plan_writes(doc, graph, rehearsal->gate.writes);
 	if (!outcome && !rehearsal->gate.writes->len)
 		doc_add(doc, 0, TONE_PLAIN, "slipway will wake what is in charge of it, and wait.");
 	return request_wait(request, 0);
@@ -76,8 +92,8 @@ static Error *plan_moves(Doc *doc, Request *request, const Brief *brief)
 
 Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills)
 {
-	plan_objects(doc, graph);
 	plan_cloud(doc, brief, bills);
+	plan_objects(doc, graph);
 	doc_add_unread(doc, graph);
-	return request->options.dry_run ? NULL : plan_moves(doc, request, brief);
+	return request->options.dry_run ? NULL : plan_moves(doc, request, graph, brief);
 }

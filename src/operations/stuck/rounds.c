@@ -271,7 +271,8 @@ static Error *next_round(Drain *drain, bool *done)
 	bool unreachable = false;
 	ARRAY_EACH(const Unread, unread, reader_unread(graph->reader))
 		unreachable |= error_retryable(unread->error) && !strstr(unread->error->message, "conversion webhook");
-	/* Another drain, or a controller, may have moved things on since this round's reads: only a second look is final. */
+	/* Another drain, or a controller, may have moved things on since this round's reads: only a second look is final.
+	 */
 	bool halted = !drain->moved && !waits->len && !unreachable, again = halted && !drain->halted;
 	drain->halted = halted;
 	if (halted)

@@ -1,4 +1,5 @@
-/* The Stuck view: a row for each deletion under way, with its root cause. What goes as part of another is in that row. */
+/* The Stuck view: a row for each deletion under way, with its root cause. What goes as part of another is in that row.
+ */
 #include "deletions.h"
 #include "why.h"
 

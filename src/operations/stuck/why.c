@@ -94,7 +94,8 @@ static const char *activity(Tree *tree, const Node *node)
 			                  hold->known->controller->title);
 		if (object_is(node->object, KIND_NAMESPACE) && !hold->edges->len && !hold->unsure)
 			return graph_text(graph, "%s, and empty; drain wakes its controller", age);
-		if (!g_hash_table_contains(tree->troubled, node) && (hold->server == SERVER_HEALTHY || hold->server == SERVER_SLIPWAY))
+		if (!g_hash_table_contains(tree->troubled, node) &&
+		    (hold->server == SERVER_HEALTHY || hold->server == SERVER_SLIPWAY))
 			return graph_text(graph, "%s; %s has it in hand", age,
 			                  hold->server == SERVER_SLIPWAY ? "slipway" : hold->known->controller->title);
 	}

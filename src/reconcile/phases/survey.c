@@ -1,0 +1,252 @@
+/* Reading a bundle's objects from the tenant, and judging each. Nothing here writes. */
+#include "internal.h"
+
+#include <slipway/base/text.h>
+
+#define READS_AT_ONCE 8
+#define DIGEST_LENGTH 16
+/* A hold on what an adopted cluster does without. Unlike a digest, it outlasts a change of inputs. */
+#define HELD_ABSENT "absent"
+
+/* Deleting one of these takes with it what others have put there. */
+static const char *const containers[] = { KIND_NAMESPACE, KIND_CRD, "PersistentVolumeClaim", "PersistentVolume", NULL };
+
+char *object_key(const cJSON *object)
+{
+	return g_strjoin(" ", object_kind(object), object_namespace(object), object_name(object), NULL);
+}
+
+Ref *key_ref(const char *key)
+{
+	g_auto(GStrv) parts = g_strsplit(key, " ", 3);
+	return ref_copy(g_strv_length(parts) == 3 ? REF(parts[0], parts[1], parts[2]) : REF(KIND_CONFIG_MAP, "", key));
+}
+
+static char *digest_of(const char *prefix, const cJSON *value)
+{
+	g_autofree char *canonical = json_print_canonical(value), *text = g_strconcat(prefix, canonical, NULL);
+	char *digest = text_sha256(text);
+	digest[DIGEST_LENGTH] = '\0';
+	return digest;
+}
+
+static void drop_own_marks(cJSON *object)
+{
+	json_set(object, ANNOTATION_PATH(KUBEADM_HASH), NULL);
+	json_set(object, LABEL_PATH(LABEL_MADE_FOR), NULL);
+	const char *const maps[] = { "metadata.annotations", "metadata.labels" };
+	for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
+		if (!json_count(object, maps[i]))
+			json_set(object, maps[i], NULL);
+}
+
+char *finding_stored_digest(const Finding *finding, const cJSON *seen)
+{
+	g_autoptr(cJSON) kept = json_copy(seen);
+	/* An autoscaler may take the replica count over later. */
+	json_set(kept, "spec.replicas", NULL);
+	drop_own_marks(kept);
+	return digest_of(finding->digest, kept);
+}
+
+static void finding_free(void *data)
+{
+	Finding *finding = data;
+	cJSON_Delete(finding->wanted);
+	cJSON_Delete(finding->live);
+	cJSON_Delete(finding->seen);
+	g_free(finding->digest);
+	g_free(finding->hold);
+	g_free(finding->stored);
+	g_free(finding->ref);
+	g_free(finding->key);
+	g_free(finding);
+}
+
+typedef struct {
+	const GPtrArray *findings;
+	Store *tenant;
+	Error *(*run)(Store *tenant, Finding *finding);
+	Gate *gates;
+	Error **errors;
+} Batch;
+
+static void run_one(size_t index, void *data)
+{
+	Batch *batch = data;
+	g_autoptr(Store) tenant = store_with_gate(batch->tenant, &batch->gates[index]);
+	batch->errors[index] = batch->run(tenant, batch->findings->pdata[index]);
+}
+
+Error *findings_each(const GPtrArray *findings, size_t threads, Store *tenant, Gate *gate,
+                     Error *(*run)(Store *tenant, Finding *finding))
+{
+	g_autofree Gate *gates = g_new0(Gate, findings->len);
+	g_autofree Error **errors = g_new0(Error *, findings->len);
+	for (guint i = 0; i < findings->len; i++) {
+		gates[i] = gate ? *gate : (Gate){ .read_only = true };
+		gates[i].writes = g_ptr_array_new_with_free_func(g_free);
+	}
+	threads_run_each(findings->len, threads, run_one, &(Batch){ findings, tenant, run, gates, errors });
+	Error *first = NULL;
+	for (guint i = 0; i < findings->len; i++) {
+		ARRAY_EACH(const char, write, gate && gate->writes ? gates[i].writes : NULL)
+			g_ptr_array_add(gate->writes, g_strdup_printf("%s in the tenant", write));
+		g_ptr_array_unref(gates[i].writes);
+		if (first)
+			error_free(errors[i]);
+		else
+			first = error_wrap(errors[i], "%s", ref_text(*((Finding *)findings->pdata[i])->ref).text);
+	}
+	return first;
+}
+
+static Error *read_live(Store *tenant, Finding *finding)
+{
+	return store_find(tenant, *finding->ref, &finding->live);
+}
+
+/* Takes key. */
+static void add_finding(GPtrArray *findings, GHashTable *listed, char *key, const cJSON *wanted)
+{
+	if (g_hash_table_contains(listed, key)) {
+		g_free(key);
+		return;
+	}
+	Finding *finding = g_new(Finding, 1);
+	*finding = (Finding){ .key = key, .ref = key_ref(key), .wanted = json_copy(wanted) };
+	g_hash_table_add(listed, key);
+	g_ptr_array_add(findings, finding);
+}
+
+static const char *recorded(const cJSON *record, const char *map, const Finding *finding)
+{
+	return json_get_str(json_member(json_get(record, map), finding->key), "", NULL);
+}
+
+/* What exists is the baseline: neither adopting a cluster nor upgrading slipway changes a tenant. */
+static const char *hold_for(const Bundle *bundle, const cJSON *record, const Finding *finding)
+{
+	const char *held = recorded(record, "held", finding);
+	bool deleted = !finding->live && recorded(record, "objects", finding);
+	if (json_get_bool(record, "released", false) || deleted)
+		return NULL;
+	if (json_get_bool(record, "adopted", false))
+		return finding->live ? finding->digest : HELD_ABSENT;
+	if (str_eq(held, HELD_ABSENT))
+		return finding->live ? finding->digest : HELD_ABSENT;
+	bool new_template = json_is(record, "inputs", bundle->inputs) && !json_is(record, "checksum", bundle->checksum);
+	bool there_first = finding->live && !finding->made && !json_get(record, "checksum") && !bundle_is_set(bundle);
+	return str_eq(held, finding->digest) || new_template || there_first ? finding->digest : NULL;
+}
+
+static bool as_last_stored(const cJSON *record, Finding *finding)
+{
+	const char *stored = recorded(record, "stored", finding);
+	g_autofree char *digest = stored ? finding_stored_digest(finding, finding->seen) : NULL;
+	if (stored && str_eq(stored, digest) &&
+	    json_equal(json_get(finding->seen, "spec.replicas"), json_get(finding->wanted, "spec.replicas")))
+		finding->stored = g_steal_pointer(&digest);
+	return finding->stored;
+}
+
+void finding_take_live(Finding *finding, cJSON *live)
+{
+	cJSON_Delete(finding->live);
+	cJSON_Delete(finding->seen);
+	finding->live = live;
+	finding->seen = live ? owned_fields(finding->wanted, live) : NULL;
+	if (!live)
+		return;
+	/* A server answers in its preferred version, and gives no namespace to a kind that has none. */
+	json_set(finding->seen, "apiVersion", json_copy(json_get(finding->wanted, "apiVersion")));
+	json_set(finding->seen, "metadata.namespace", json_copy(json_get(finding->wanted, "metadata.namespace")));
+}
+
+static void judge_wanted(const Bundle *bundle, const cJSON *record, Finding *finding)
+{
+	finding->digest = digest_of("", finding->wanted);
+	yield_replicas(finding->wanted, finding->live);
+	finding_take_live(finding, g_steal_pointer(&finding->live));
+	if (!finding->live)
+		finding->verdict = VERDICT_MISSING;
+	else if (!bundle->once && !json_equal(finding->seen, finding->wanted) && !as_last_stored(record, finding))
+		finding->verdict = VERDICT_DIFFERENT;
+
+	bool kept = object_annotation(finding->live, ANNOTATION_KEEP);
+	finding->hold = finding->verdict ? g_strdup(hold_for(bundle, record, finding)) : NULL;
+	if (finding->verdict && kept)
+		finding->spared = "it is annotated " ANNOTATION_KEEP;
+	else if (finding->hold)
+		finding->spared = "it was so before slipway, or this version of it, came";
+	finding->made |= !finding->live && !finding->spared;
+	finding->unlabelled = finding->made && !finding->verdict && !kept && !bundle->once &&
+	                      !object_label(finding->live, LABEL_MADE_FOR);
+	if (finding->made)
+		json_set(finding->wanted, LABEL_PATH(LABEL_MADE_FOR), json_str(bundle->step));
+}
+
+static void judge_former(const Bundle *bundle, const GPtrArray *findings, Finding *finding)
+{
+	finding->made = str_eq(object_label(finding->live, LABEL_MADE_FOR), bundle->step);
+	/* One object can have two keys, since a manifest may leave out its namespace. */
+	ARRAY_EACH(const Finding, other, findings)
+		if (other->wanted && str_eq(object_uid(other->live), object_uid(finding->live)))
+			return;
+	if (!finding->made || object_deleting(finding->live))
+		return;
+	finding->verdict = VERDICT_UNWANTED;
+	if (object_annotation(finding->live, ANNOTATION_KEEP))
+		finding->spared = "it is annotated " ANNOTATION_KEEP;
+	else if (g_strv_contains(containers, finding->ref->kind))
+		finding->spared = "it may hold what others have put there";
+}
+
+Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, GPtrArray **out)
+{
+	g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(finding_free);
+	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+	JSON_EACH(object, bundle->objects, "")
+		add_finding(findings, listed, object_key(object), object);
+	JSON_EACH(object, bundle->former, "")
+		add_finding(findings, listed, object_key(object), NULL);
+	JSON_EACH(known, bundle->once ? NULL : record, "objects")
+		if (known->string)
+			add_finding(findings, listed, g_strdup(known->string), NULL);
+	TRY(findings_each(findings, READS_AT_ONCE, tenant, NULL, read_live));
+	ARRAY_EACH(Finding, finding, findings) {
+		finding->made = str_eq(object_label(finding->live, LABEL_MADE_FOR), bundle->step) ||
+		                str_eq(recorded(record, "objects", finding), "made");
+		if (finding->wanted)
+			judge_wanted(bundle, record, finding);
+		else
+			judge_former(bundle, findings, finding);
+	}
+	*out = g_steal_pointer(&findings);
+	return NULL;
+}
+
+static cJSON *shown(const cJSON *object)
+{
+	if (!object)
+		return NULL;
+	g_autoptr(cJSON) safe = object_redacted(object);
+	drop_own_marks(safe);
+	g_autofree char *text = yaml_print(safe);
+	return json_str(text);
+}
+
+cJSON *finding_describe(const Finding *finding)
+{
+	static const char *const verdicts[] = {
+		[VERDICT_SAME] = "same",
+		[VERDICT_MISSING] = "missing",
+		[VERDICT_DIFFERENT] = "different",
+		[VERDICT_UNWANTED] = "unwanted",
+	};
+	bool compared = finding->verdict == VERDICT_DIFFERENT;
+	return JSON_OBJECT({ "name", json_str(ref_text(*finding->ref).text) },
+	                   { "verdict", json_str(verdicts[finding->verdict]) }, { "spared", json_str(finding->spared) },
+	                   { "live", compared ? shown(finding->seen) : NULL },
+	                   { "wanted", finding->verdict ? shown(finding->wanted) : NULL });
+}

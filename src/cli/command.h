@@ -12,6 +12,11 @@ typedef struct {
 	const char *help;
 } Flag;
 
+#define STEP_FLAG                                                                                                      \
+	{                                                                                                                  \
+		.name = "step", .value = "NAME", .help = "Only this phase or add-on, as `get phases` or `get addons` names it" \
+	}
+
 typedef enum { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_YAML } Output;
 
 typedef struct Command Command;

@@ -26,6 +26,8 @@ extern const Command journal_command;
 extern const Command backup_command;
 extern const Command restore_command;
 extern const Command complete_command;
+extern const Command diff_command;
+extern const Command join_command;
 
 /* clang-format off */
 const Command *const commands[] = {
@@ -55,6 +57,8 @@ const Command *const commands[] = {
 	&backup_command,
 	&restore_command,
 	&complete_command,
+	&diff_command,
+	&join_command,
 	NULL,
 };
 /* clang-format on */

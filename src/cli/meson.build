@@ -14,6 +14,7 @@ sources += files(
   'commands/journal.c',
   'commands/kubeconfig.c',
   'commands/orphans.c',
+  'commands/phases.c',
   'commands/reconcile.c',
   'commands/scale.c',
   'commands/serve.c',

@@ -47,6 +47,8 @@ const Action row_actions[] = {
 const View views[] = {
 	{ "balancers", balancer_actions },
 	{ "stuck", stuck_actions, stuck_count },
+	{ "addons", step_actions },
+	{ "phases", step_actions },
 	{ 0 },
 };
 
@@ -56,6 +58,7 @@ const Document *const documents[] = {
 	&orphans_document,
 	&logs_document,
 	&endpoint_document,
+	&diff_document,
 	NULL,
 };
 

@@ -6,6 +6,7 @@ sources += files(
   'features/endpoint.c',
   'features/inspect.c',
   'features/keep.c',
+  'features/phases.c',
   'features/places.c',
   'features/scale.c',
   'features/stuck.c',

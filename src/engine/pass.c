@@ -201,6 +201,7 @@ Error *pass_run(Engine *engine, Turn *turn, const PassOptions *options, int64_t 
 			.gate = options->gate,
 			.ref = *turn->ref,
 			.requested = options->gate->urgent,
+			.alone = options->only_step != NULL,
 			.token = options->token,
 		},
 		.reconciler = engine_reconciler(engine, turn->ref->kind),

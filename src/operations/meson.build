@@ -38,6 +38,8 @@ sources += files(
   'orphans/report.c',
   'orphans/search.c',
   'pause.c',
+  'phases/phases.c',
+  'phases/tables.c',
   'reconcile.c',
   'request.c',
   'sandbox_drills.c',

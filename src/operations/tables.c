@@ -2,6 +2,8 @@
 
 extern const Table clusters_table;
 extern const Table balancers_table;
+extern const Table addons_table;
+extern const Table phases_table;
 extern const Table machines_table;
 extern const Table buckets_table;
 extern const Table stuck_table;
@@ -10,6 +12,8 @@ extern const Table stuck_table;
 const Table *const tables[] = {
 	&clusters_table,
 	&balancers_table,
+	&addons_table,
+	&phases_table,
 	&machines_table,
 	&buckets_table,
 	&stuck_table,

@@ -20,6 +20,7 @@ extern const Reconciler machine_deployment_reconciler;
 extern const Reconciler machine_pool_reconciler;
 extern const Reconciler machine_reconciler;
 extern const Reconciler machine_set_reconciler;
+extern const Reconciler tenant_control_plane_reconciler;
 
 /* clang-format off */
 const Reconciler *const reconcilers[] = {
@@ -43,6 +44,7 @@ const Reconciler *const reconcilers[] = {
 	&machine_pool_reconciler,
 	&machine_reconciler,
 	&machine_set_reconciler,
+	&tenant_control_plane_reconciler,
 	NULL,
 };
 /* clang-format on */

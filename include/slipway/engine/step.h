@@ -75,6 +75,7 @@ struct Pass {
 	bool deleting;
 	bool managed;      /* false when draining for an upstream controller */
 	bool requested;    /* an operator asked for this pass: look at the real thing, not at a listing */
+	bool alone;        /* only this step is run, and nothing is reported */
 	const char *token; /* one that the operator gave in place of a missing Secret, or NULL */
 };
 

@@ -35,7 +35,7 @@ typedef struct {
 } Phase;
 
 extern const Step phase_steps[];
-/* For the triggers of an owner's reconciler, on KIND_CLUSTER_RESOURCE_SET and KIND_CLUSTER. */
+/* For the triggers of an owner's reconciler, on KIND_CLUSTER_RESOURCE_SET. */
 void phases_wake_namespace(Engine *engine, const Entry *changed);
 
 /* False for a step that this kind of owner cannot have. */

@@ -22,6 +22,7 @@
 #define KIND_KUBEADM_CONFIG_TEMPLATE "KubeadmConfigTemplate.bootstrap.cluster.x-k8s.io"
 #define KIND_KUBEADM_CONTROL_PLANE "KubeadmControlPlane.controlplane.cluster.x-k8s.io"
 #define KIND_CLUSTER_RESOURCE_SET "ClusterResourceSet.addons.cluster.x-k8s.io"
+#define KIND_RESOURCE_SET_BINDING "ClusterResourceSetBinding.addons.cluster.x-k8s.io"
 
 #define KIND_LINODE_CLUSTER "LinodeCluster.infrastructure.cluster.x-k8s.io"
 #define KIND_LINODE_FIREWALL "LinodeFirewall.infrastructure.cluster.x-k8s.io"

@@ -65,6 +65,9 @@ Error *object_secret_value(const cJSON *secret, const char *key, GString **out);
 /* A copy that is fit for a journal or a screen: no managedFields, and no secret values or private keys. */
 cJSON *object_redacted(const cJSON *object);
 
+/* RFC 6902, in place. After a failure the object is half changed. */
+Error *json_patch_apply(cJSON *object, const cJSON *operations);
+
 /* Does the object's metadata.labels satisfy the selector, written as kubectl's -l? */
 Error *selector_check(const char *selector);
 bool selector_matches(const char *selector, const cJSON *labels);

@@ -1,10 +1,15 @@
 #include "../command.h"
 
+#include <slipway/operations/phases.h>
 #include <slipway/operations/reconcile.h>
 
 static Error *run(Invocation *call)
 {
-	return run_on_target(call, reconcile_object);
+	if (!flag_value(call, "step"))
+		return run_on_target(call, reconcile_object);
+	g_autofree Ref *ref = NULL;
+	TRY(request_target(call->request, call->args[0], &ref));
+	return phases_run_step(call->request, *ref, flag_value(call, "step"));
 }
 
 const Command reconcile_command = {
@@ -15,6 +20,7 @@ const Command reconcile_command = {
 	        "upstream controller, by changing an annotation. With --dry-run it reports drift without repairing it.",
 	.examples = (const char *const[]){ "slipway reconcile cluster/harbour -n shop",
 	                                   "slipway reconcile cluster/harbour --dry-run", NULL },
+	.flags = (const Flag[]){ STEP_FLAG, { 0 } },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SESSION,

@@ -7,7 +7,6 @@
 
 #define LOAD_WITHIN_MS 20000
 #define DEEPEST 8
-#define KIND_RESOURCE_SET_BINDING "ClusterResourceSetBinding.addons.cluster.x-k8s.io"
 
 /* Owners before what they own. */
 static const char *const member_kinds[] = { KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_POOL, KIND_MACHINE_SET,

@@ -2,6 +2,8 @@
 #include "internal.h"
 #include "kubeadm.h"
 
+#include <slipway/reconcile/phases.h>
+
 #define HEALTH_POLL_MS 2000
 #define KUBEADM_CERTIFICATE_DAYS 365
 
@@ -245,6 +247,7 @@ const Reconciler kubeadm_control_plane_reconciler = {
 	        { .name = "Kubeconfig", .ensure = ensure_kubeconfig },
 	        { .name = "Templates", .ensure = ensure_checksum },
 	        { .name = "API", .ensure = ensure_api },
+	        { .include = phase_steps },
 	        { .name = "Machines", .ensure = ensure_machines, .cleanup = delete_machines },
 	        { 0 },
 	    },
@@ -269,6 +272,7 @@ const Reconciler kubeadm_control_plane_reconciler = {
 	.triggers =
 	    (const Trigger[]){
 	        { KIND_CLUSTER },
+	        { KIND_CLUSTER_RESOURCE_SET, phases_wake_namespace },
 	        { KIND_LINODE_MACHINE_TEMPLATE },
 	        { KIND_CLOUDSCALE_MACHINE_TEMPLATE },
 	        { 0 },

@@ -1,4 +1,5 @@
-/* ClusterResourceSet: each cluster's own pass applies it, so that none waits for another. This says how far they are. */
+/* ClusterResourceSet: each cluster's own pass applies it, so that none waits for another. This says how far they are.
+ */
 #include "internal.h"
 
 #include <slipway/base/clock.h>
@@ -17,10 +18,12 @@ static cJSON *record_in(Pass *pass, const Entry *entry)
 {
 	Cache *cache = engine_parts(pass->engine)->cache;
 	RunBy run_by = RUN_BY_NOBODY;
-	if (!str_eq(entry->ref.namespace, pass->ref.namespace) || entry->deleted || !engine_manages_entry(pass->engine, entry))
+	if (!str_eq(entry->ref.namespace, pass->ref.namespace) || entry->deleted ||
+	    !engine_manages_entry(pass->engine, entry))
 		return NULL;
 	error_free(engine_run_by(pass->engine, entry->ref.kind, true, &run_by));
-	g_autoptr(Entry) of = entry->cluster ? cache_get(cache, REF(KIND_CLUSTER, entry->ref.namespace, entry->cluster)) : NULL;
+	g_autoptr(Entry) of =
+	    entry->cluster ? cache_get(cache, REF(KIND_CLUSTER, entry->ref.namespace, entry->cluster)) : NULL;
 	g_autoptr(cJSON) owner = picked(entry), cluster = picked(of);
 	if (run_by != RUN_BY_SLIPWAY || object_deleting(cluster) || !set_selects(pass->object, cluster ?: owner))
 		return NULL;
@@ -109,8 +112,12 @@ const Reconciler cluster_resource_set_reconciler = {
 	.steps = (const Step[]){ { .name = "Clusters", .ensure = await_clusters, .cleanup = leave_bindings }, { 0 } },
 	.root = true,
 	.fields = (const char *const[]){ "spec.clusterSelector", "spec.resources", "spec.strategy", NULL },
-	.triggers = (const Trigger[]){
-		{ KIND_CLUSTER, wake_sets }, { KIND_KUBEADM_CONTROL_PLANE, wake_sets }, { KIND_TENANT_CONTROL_PLANE, wake_sets }, { 0 },
-	},
+	.triggers =
+	    (const Trigger[]){
+	        { KIND_CLUSTER, wake_sets },
+	        { KIND_KUBEADM_CONTROL_PLANE, wake_sets },
+	        { KIND_TENANT_CONTROL_PLANE, wake_sets },
+	        { 0 },
+	    },
 	.report = report,
 };

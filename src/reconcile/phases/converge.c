@@ -70,9 +70,9 @@ static Error *count_repair(Pass *pass, cJSON *record, const char *what)
 	int64_t count = recent ? json_get_int(record, "repaired.count", 0) : 0;
 	if (count >= MOST_REPAIRS && !pass->requested)
 		return error_retry_after(
-			error_new(ERR_FAILED, "%s again after %d repairs. Stop what changes it, or annotate it " ANNOTATION_KEEP,
-			          what, MOST_REPAIRS),
-			(int)(since + REPAIR_WINDOW_S - now) * 1000);
+		    error_new(ERR_FAILED, "%s again after %d repairs. Stop what changes it, or annotate it " ANNOTATION_KEEP,
+		              what, MOST_REPAIRS),
+		    (int)(since + REPAIR_WINDOW_S - now) * 1000);
 	json_set(record, "repaired",
 	         JSON_OBJECT({ "at", now_text() }, { "what", json_str(what) }, { "since", json_int(recent ? since : now) },
 	                     { "count", json_int(count + 1) }));
@@ -94,11 +94,12 @@ static Error *journal(Pass *pass, const Bundle *bundle, const Finding *finding, 
 static void record_objects(const Bundle *bundle, const GPtrArray *findings, cJSON *record)
 {
 	cJSON *objects = cJSON_CreateObject(), *held = cJSON_CreateObject(), *stored = cJSON_CreateObject();
-	ARRAY_EACH(const Finding, finding, bundle->once ? NULL : findings) {
+	ARRAY_EACH(const Finding, finding, findings) {
 		bool there = finding->wanted ? finding->live || !finding->spared : finding->verdict == VERDICT_UNWANTED;
-		json_set_member(objects, finding->key, there ? json_str(finding->made ? "made" : "found") : NULL);
+		if (there && !bundle->once)
+			json_set_member(objects, finding->key, json_str(finding->made ? "made" : "found"));
 		json_set_member(held, finding->key, json_str(finding->hold));
-		json_set_member(stored, finding->key, json_str(finding->stored));
+		json_set_member(stored, finding->key, bundle->once ? NULL : json_str(finding->stored));
 	}
 	const JsonField maps[] = { { "objects", objects }, { "held", held }, { "stored", stored } };
 	for (size_t i = 0; i < G_N_ELEMENTS(maps); i++) {
@@ -151,7 +152,8 @@ static Error *allow_for_new_kinds(const GPtrArray *findings, Error *err)
 {
 	ARRAY_EACH(const Finding, finding, error_is(err, ERR_NO_KIND) ? findings : NULL)
 		if (object_is(finding->live, KIND_CRD) &&
-		    clock_unix() - clock_parse(json_get_str(finding->live, "metadata.creationTimestamp", NULL)) < REPAIR_WINDOW_S) {
+		    clock_unix() - clock_parse(json_get_str(finding->live, "metadata.creationTimestamp", NULL)) <
+		        REPAIR_WINDOW_S) {
 			err->kind = ERR_WAITING;
 			err->retry_after_ms = NEW_KIND_RETRY_MS;
 		}

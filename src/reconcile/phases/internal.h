@@ -32,13 +32,15 @@ static inline bool bundle_is_set(const Bundle *bundle)
 
 /* render.c */
 Error *phase_render(const Step *step, const cJSON *settings, Bundle **out);
+/* Whether being off means that what slipway made for it goes. */
+bool phase_removable(const Phase *phase, const cJSON *owner);
 Bundle *phase_off(const Step *step);
 /* The digest of a map's values, joined in the order of their keys, as kubeadm, Kamaji and Cluster API make theirs. */
 char *values_digest(const cJSON *map, GChecksumType type);
 /* A JSON list of a map's keys, in order. */
 cJSON *sorted_keys(const cJSON *map);
 extern const Phase cluster_admins_phase, kubeadm_config_phase, kubelet_config_phase, bootstrap_token_phase,
-	coredns_phase, kube_proxy_phase, konnectivity_phase;
+    coredns_phase, kube_proxy_phase, konnectivity_phase;
 
 /* owned.c: the fields of live that slipway owns, in the shape of wanted. It equals wanted if they agree. */
 cJSON *owned_fields(const cJSON *wanted, const cJSON *live);
@@ -92,8 +94,6 @@ cJSON *ledger_record(Pass *pass, const char *name);
 Error *ledger_save(Pass *pass);
 /* Takes the outcome of a bundle, notes it in its record, and gives it back. */
 Error *ledger_conclude(Pass *pass, const char *name, Error *outcome);
-/* The object whose Secret reaches the tenant. */
-const cJSON *tenant_owner(const cJSON *owner, const cJSON *cluster);
 
 /* converge.c: brings the tenant into line with the bundle, and its record with the tenant. */
 Error *bundle_converge(Pass *pass, const Bundle *bundle);

@@ -6,11 +6,6 @@
 
 #define LONGEST_NOTE 400
 
-const cJSON *tenant_owner(const cJSON *owner, const cJSON *cluster)
-{
-	return object_is(owner, KIND_TENANT_CONTROL_PLANE) ? owner : cluster;
-}
-
 cJSON *phases_records(const cJSON *owner)
 {
 	const char *text = object_annotation(owner, ANNOTATION_PHASES) ?: "{}";
@@ -44,8 +39,8 @@ Ledger *ledger_of(Pass *pass)
 	ledger->records = phases_records(pass->object);
 	ledger->watched = cJSON_CreateArray();
 	ledger->claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	ledger->adopted = object_annotation(pass->object, ANNOTATION_ADOPTED) ||
-	                  object_annotation(pass->cluster, ANNOTATION_ADOPTED);
+	ledger->adopted =
+	    object_annotation(pass->object, ANNOTATION_ADOPTED) || object_annotation(pass->cluster, ANNOTATION_ADOPTED);
 	return ledger;
 }
 

@@ -8,7 +8,7 @@ static const char *const indivisible[] = { "rules", "subjects", "selector", "nod
 static const char *const documents[] = { "ClusterConfiguration", "kubelet",         "kubeconfig",
 	                                     "config.conf",          "kubeconfig.conf", NULL };
 /* The lists that a server merges element by element. */
-static const char *const merged[] = { "containers", "initContainers", "env",      "ports", "volumes",
+static const char *const merged[] = { "containers",   "initContainers",   "env",      "ports", "volumes",
 	                                  "volumeMounts", "imagePullSecrets", "webhooks", NULL };
 
 static bool is_one_of(const char *const *names, const cJSON *value)

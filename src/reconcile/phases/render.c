@@ -4,7 +4,11 @@
 #include <slipway/base/asset.h>
 #include <slipway/base/text.h>
 
-#define INPUTS(...) .inputs = (const char *const[]){ __VA_ARGS__, NULL }
+#define INPUTS(...)                                                                                                    \
+	.inputs = (const char *const[])                                                                                    \
+	{                                                                                                                  \
+		__VA_ARGS__, NULL                                                                                              \
+	}
 #define AGENT_ARGUMENTS "spec.template.spec.containers[0].args"
 
 static Error *require_tag(const cJSON *settings, const char *path, const char *field)
@@ -117,12 +121,22 @@ static bool is_skipped(const char *name, const cJSON *owner)
 	return false;
 }
 
+static bool is_taken_over(const Phase *phase, const cJSON *owner)
+{
+	return phase->hands_off && object_annotation(owner, phase->hands_off);
+}
+
 bool phase_wanted(const Phase *phase, const cJSON *owner)
 {
 	if (object_is(owner, KIND_TENANT_CONTROL_PLANE))
 		return !phase->addon || json_get(json_get(owner, "spec.addons"), phase->kamaji_addon);
-	return phase_applies(phase, owner) && !is_skipped(phase->kubeadm_phase, owner) &&
-	       !(phase->hands_off && object_annotation(owner, phase->hands_off));
+	return phase_applies(phase, owner) && !is_skipped(phase->kubeadm_phase, owner) && !is_taken_over(phase, owner);
+}
+
+/* A phase is never undone, since machines have joined by it. */
+bool phase_removable(const Phase *phase, const cJSON *owner)
+{
+	return phase->addon && !is_taken_over(phase, owner);
 }
 
 cJSON *sorted_keys(const cJSON *map)

@@ -50,8 +50,12 @@ static Error *read_source(Store *store, Ref ref, cJSON **out)
 /* Leaves what can be sent, in the form that a server gives back. */
 static cJSON *sendable(const cJSON *manifest)
 {
-	static const char *const the_servers[] = { "status",           "metadata.creationTimestamp", "metadata.generation",
-		                                       "metadata.managedFields", "metadata.resourceVersion", "metadata.uid" };
+	static const char *const the_servers[] = { "status",
+		                                       "metadata.creationTimestamp",
+		                                       "metadata.generation",
+		                                       "metadata.managedFields",
+		                                       "metadata.resourceVersion",
+		                                       "metadata.uid" };
 	cJSON *object = json_copy(manifest);
 	for (size_t i = 0; i < G_N_ELEMENTS(the_servers); i++)
 		json_set(object, the_servers[i], NULL);
@@ -145,8 +149,9 @@ Error *set_render(Store *store, const cJSON *set, const cJSON *record, Bundle **
 		TRY(read_source(store, ref, &texts));
 		TRY(add_manifests(ref, texts, objects));
 		g_autofree char *hash = values_digest(texts, G_CHECKSUM_SHA256);
-		cJSON_AddItemToArray(bundle->sources, JSON_OBJECT({ "kind", json_str(ref.kind) }, { "name", json_str(ref.name) },
-		                                                  { "hash", json_strf("sha256:%s", hash) }));
+		cJSON_AddItemToArray(bundle->sources,
+		                     JSON_OBJECT({ "kind", json_str(ref.kind) }, { "name", json_str(ref.name) },
+		                                 { "hash", json_strf("sha256:%s", hash) }));
 	}
 	bundle->objects = in_order(objects);
 	g_autofree char *text = json_print_canonical(bundle->sources);

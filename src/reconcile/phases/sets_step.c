@@ -27,14 +27,14 @@ static Error *converge_set(Pass *pass, const cJSON *set, cJSON *record, cJSON **
 {
 	g_autoptr(Bundle) bundle = NULL;
 	TRY(set_render(pass->store, set, record, &bundle));
-	/* Noted before anything can fail, so that what was applied once is never taken for unwanted. */
 	if (!bundle->once)
 		json_set(record, "once", NULL);
 	TRY(bundle_converge(pass, bundle));
+	if (json_get(record, "held"))
+		return NULL;
 	if (bundle->once) {
 		json_set(record, "once", json_copy(bundle->sources));
 		json_set(record, "note", json_str("applied once, and not compared since"));
-		json_set(record, "state", json_str("in sync"));
 	}
 	*sources = g_steal_pointer(&bundle->sources);
 	return NULL;
@@ -45,7 +45,8 @@ static cJSON *binding_entry(const char *set, cJSON *sources, const cJSON *before
 {
 	JSON_EACH(source, sources, "") {
 		const cJSON *earlier = source_among(before, source);
-		bool same = json_get(earlier, "lastAppliedTime") && json_equal(json_get(earlier, "hash"), json_get(source, "hash"));
+		bool same =
+		    json_get(earlier, "lastAppliedTime") && json_equal(json_get(earlier, "hash"), json_get(source, "hash"));
 		json_set(source, "applied", json_bool(true));
 		json_set(source, "lastAppliedTime",
 		         json_copy(same ? json_get(earlier, "lastAppliedTime") : json_get(record, "applied")));
@@ -62,10 +63,11 @@ static Error *write_binding(Pass *pass, const cJSON *binding, const cJSON *entri
 	const Resource *resource = NULL;
 	TRY(store_resolve(pass->store, KIND_RESOURCE_SET_BINDING, &resource));
 	g_autoptr(cJSON) wanted = JSON_OBJECT(
-		{ "apiVersion", json_str(resource->api_version) }, { "kind", json_str(kind_name(resource->kind)) },
-		{ "metadata.name", json_str(object_name(pass->cluster)) }, { "metadata.namespace", json_str(pass->ref.namespace) },
-		{ "metadata.ownerReferences[]", object_as_owner(pass->cluster, false) },
-		{ "spec.clusterName", json_str(object_name(pass->cluster)) }, { "spec.bindings", json_copy(entries) });
+	    { "apiVersion", json_str(resource->api_version) }, { "kind", json_str(kind_name(resource->kind)) },
+	    { "metadata.name", json_str(object_name(pass->cluster)) },
+	    { "metadata.namespace", json_str(pass->ref.namespace) },
+	    { "metadata.ownerReferences[]", object_as_owner(pass->cluster, false) },
+	    { "spec.clusterName", json_str(object_name(pass->cluster)) }, { "spec.bindings", json_copy(entries) });
 	return binding ? store_patch(pass->store, object_ref(binding), wanted, NULL)
 	               : store_create(pass->store, wanted, NULL);
 }
@@ -84,12 +86,14 @@ static void remove_others(Pass *pass, const cJSON *selected, Error **first)
 	cJSON *records = ledger_of(pass)->records;
 	g_autoptr(cJSON) names = sorted_keys(records);
 	JSON_EACH(name, names, "") {
-		const char *set = g_str_has_prefix(name->valuestring, SET_PREFIX) ? name->valuestring + strlen(SET_PREFIX) : NULL;
+		const char *set =
+		    g_str_has_prefix(name->valuestring, SET_PREFIX) ? name->valuestring + strlen(SET_PREFIX) : NULL;
 		const cJSON *record = json_member(records, name->valuestring);
 		if (!set || json_find(selected, "metadata.name", set))
 			continue;
 		g_autoptr(Bundle) bundle = bundle_new(STEP_RESOURCE_SETS, set);
-		Error *err = json_get(record, "once") ? NULL : ledger_conclude(pass, bundle->name, bundle_converge(pass, bundle));
+		Error *err =
+		    json_get(record, "once") ? NULL : ledger_conclude(pass, bundle->name, bundle_converge(pass, bundle));
 		if (!err)
 			json_set_member(records, bundle->name, NULL);
 		keep_first(first, set, err);
@@ -110,7 +114,8 @@ static Error *converge_sets(Pass *pass, const cJSON *selected)
 		cJSON *record = ledger_record(pass, name), *sources = NULL;
 		learn_from_binding(before, record);
 		if (!object_paused(set))
-			keep_first(&first, object_name(set), ledger_conclude(pass, name, converge_set(pass, set, record, &sources)));
+			keep_first(&first, object_name(set),
+			           ledger_conclude(pass, name, converge_set(pass, set, record, &sources)));
 		if (json_count(sources ?: before, ""))
 			cJSON_AddItemToArray(entries, binding_entry(object_name(set), g_steal_pointer(&sources), before, record));
 		cJSON_Delete(sources);

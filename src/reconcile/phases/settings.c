@@ -33,9 +33,9 @@ static const char *first_text(const cJSON *root, const char *const *paths, const
 static const cJSON *cluster_in_use(const cJSON *kubeconfig)
 {
 	const cJSON *context =
-		json_find(json_get(kubeconfig, "contexts"), "name", json_get_str(kubeconfig, "current-context", ""));
+	    json_find(json_get(kubeconfig, "contexts"), "name", json_get_str(kubeconfig, "current-context", ""));
 	const cJSON *cluster =
-		json_find(json_get(kubeconfig, "clusters"), "name", json_get_str(context, "context.cluster", ""));
+	    json_find(json_get(kubeconfig, "clusters"), "name", json_get_str(context, "context.cluster", ""));
 	return json_get(cluster ?: json_first(kubeconfig, "clusters"), "cluster");
 }
 
@@ -68,15 +68,15 @@ static void read_kamaji(const cJSON *owner, const char *server, cJSON *settings)
 	g_autofree char *endpoint = kamaji_endpoint(owner, spec, server);
 	const char *version = json_get_str(spec, "kubernetes.version", "");
 	const cJSON *network = json_get(spec, "networkProfile");
-	g_autoptr(cJSON) given = JSON_OBJECT(
-		{ "clusterConfiguration",
-		  JSON_OBJECT({ "apiServer.certSANs",
-		                json_count(network, "certSANs") ? json_copy(json_get(network, "certSANs")) : NULL },
-		              { "controlPlaneEndpoint", json_str(endpoint) },
-		              { "dns", json_copy(json_get(spec, "addons.coreDNS")) },
-		              { "networking.dnsDomain", json_copy(json_get(network, "clusterDomain")) },
-		              { "networking.podSubnet", ranges_of(network, "podCidrs", "podCidr") },
-		              { "networking.serviceSubnet", ranges_of(network, "serviceCidrs", "serviceCidr") }) });
+	g_autoptr(cJSON) given =
+	    JSON_OBJECT({ "clusterConfiguration",
+	                  JSON_OBJECT({ "apiServer.certSANs",
+	                                json_count(network, "certSANs") ? json_copy(json_get(network, "certSANs")) : NULL },
+	                              { "controlPlaneEndpoint", json_str(endpoint) },
+	                              { "dns", json_copy(json_get(spec, "addons.coreDNS")) },
+	                              { "networking.dnsDomain", json_copy(json_get(network, "clusterDomain")) },
+	                              { "networking.podSubnet", ranges_of(network, "podCidrs", "podCidr") },
+	                              { "networking.serviceSubnet", ranges_of(network, "serviceCidrs", "serviceCidr") }) });
 	json_set(settings, "config", kubeadm_cluster_configuration(given, version, owner));
 	json_set(settings, "version", json_copy(json_get(settings, "config.kubernetesVersion")));
 	json_set(settings, "cgroupDriver", json_copy(json_get(spec, "kubernetes.kubelet.cgroupfs")));
@@ -176,9 +176,9 @@ static Error *read_network(cJSON *settings)
 	bool bracketed = *endpoint == '[';
 	g_autofree char *host = g_strndup(endpoint + bracketed, strcspn(endpoint + bracketed, bracketed ? "]" : ":"));
 	bool six = address_version(json_get_str(settings, "dnsAddresses[0]", "")) == 6;
-	g_autoptr(cJSON) network = JSON_OBJECT({ "domain", json_str(domain) }, { "endpoint", json_str(endpoint) },
-	                                       { "host", json_str(host) }, { "pods", json_str(pods) },
-	                                       { "anyAddress", json_str(six ? "::" : "0.0.0.0") });
+	g_autoptr(cJSON) network =
+	    JSON_OBJECT({ "domain", json_str(domain) }, { "endpoint", json_str(endpoint) }, { "host", json_str(host) },
+	                { "pods", json_str(pods) }, { "anyAddress", json_str(six ? "::" : "0.0.0.0") });
 	json_merge(&settings, network);
 	return NULL;
 }
@@ -227,7 +227,7 @@ Error *settings_of(Store *store, const cJSON *owner, const cJSON *cluster, cJSON
 	TRY(yaml_parse("the admin kubeconfig", text->str, &kubeconfig));
 	const cJSON *server = cluster_in_use(kubeconfig);
 	g_autoptr(cJSON) settings =
-		JSON_OBJECT({ "authority", json_str(FIRST_TEXT(server, NULL, "certificate-authority-data")) });
+	    JSON_OBJECT({ "authority", json_str(FIRST_TEXT(server, NULL, "certificate-authority-data")) });
 	if (object_is(owner, KIND_TENANT_CONTROL_PLANE))
 		read_kamaji(owner, json_get_str(server, "server", ""), settings);
 	else

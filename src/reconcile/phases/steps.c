@@ -30,13 +30,12 @@ static Error *ensure_phase(Pass *pass)
 	return is_leaving(pass) ? NULL : ledger_conclude(pass, pass->step->name, converge_phase(pass));
 }
 
-/* A phase is never undone, since machines have joined by it, and nor is an add-on that someone else has taken over. */
 static Error *turn_off(Pass *pass)
 {
 	const Phase *phase = pass->step->data;
 	if (is_leaving(pass) || !phase_applies(phase, pass->object))
 		return NULL;
-	if (!phase->addon || (phase->hands_off && object_annotation(pass->object, phase->hands_off))) {
+	if (!phase_removable(phase, pass->object)) {
 		json_set_member(ledger_of(pass)->records, pass->step->name, JSON_OBJECT({ "state", json_str("off") }));
 		return NULL;
 	}
@@ -63,7 +62,8 @@ static void watch_objects(Pass *pass, const cJSON *keys)
 	JSON_EACH(names, groups, "") {
 		g_autofree Ref *place = key_ref(names->string);
 		tenant_watch_names(
-			pass, QUERY(.kind = place->kind, .namespace = place->namespace, .metadata_only = true, .may_lag = true), names);
+		    pass, QUERY(.kind = place->kind, .namespace = place->namespace, .metadata_only = true, .may_lag = true),
+		    names);
 	}
 }
 
@@ -81,8 +81,10 @@ static Error *record_and_watch(Pass *pass)
 }
 
 #define PHASE(name_, phase)                                                                                            \
-	{ .name = (name_), .ensure = ensure_phase, .cleanup = turn_off, .wanted = is_wanted, .optional = true,             \
-	  .in_tenant = true, .data = &(phase) }
+	{                                                                                                                  \
+		.name = (name_), .ensure = ensure_phase, .cleanup = turn_off, .wanted = is_wanted, .optional = true,           \
+		.in_tenant = true, .data = &(phase)                                                                            \
+	}
 
 const Step phase_steps[] = {
 	PHASE("cluster-admins", cluster_admins_phase),

@@ -180,8 +180,8 @@ static void judge_wanted(const Bundle *bundle, const cJSON *record, Finding *fin
 	else if (finding->hold)
 		finding->spared = "it was so before slipway, or this version of it, came";
 	finding->made |= !finding->live && !finding->spared;
-	finding->unlabelled = finding->made && !finding->verdict && !kept && !bundle->once &&
-	                      !object_label(finding->live, LABEL_MADE_FOR);
+	finding->unlabelled =
+	    finding->made && !finding->verdict && !kept && !bundle->once && !object_label(finding->live, LABEL_MADE_FOR);
 	if (finding->made)
 		json_set(finding->wanted, LABEL_PATH(LABEL_MADE_FOR), json_str(bundle->step));
 }

@@ -73,9 +73,10 @@ const Reconciler tenant_control_plane_reconciler = {
 	.steps = (const Step[]){ { .name = "API", .ensure = reach_tenant }, { .include = phase_steps }, { 0 } },
 	.root = true,
 	/* What describes its pods is let through for whoever runs them. */
-	.fields = (const char *const[]){ "spec.addons.coreDNS", "spec.addons.kubeProxy", "spec.addons.konnectivity",
-	                                 "spec.kubernetes", "spec.networkProfile", "spec.controlPlane", "spec.dataStore",
-	                                 "spec.dataStoreOverrides", "spec.dataStoreSchema", "spec.dataStoreUsername", NULL },
+	.fields =
+	    (const char *const[]){ "spec.addons.coreDNS", "spec.addons.kubeProxy", "spec.addons.konnectivity",
+	                           "spec.kubernetes", "spec.networkProfile", "spec.controlPlane", "spec.dataStore",
+	                           "spec.dataStoreOverrides", "spec.dataStoreSchema", "spec.dataStoreUsername", NULL },
 	.triggers = (const Trigger[]){ { KIND_CLUSTER_RESOURCE_SET, phases_wake_namespace }, { KIND_CLUSTER }, { 0 } },
 	.report = report,
 	.survey = tenant_forget_unmanaged,

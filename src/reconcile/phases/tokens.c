@@ -6,9 +6,9 @@ Error *remove_expired_tokens(Pass *pass)
 	Store *tenant = NULL;
 	g_autoptr(cJSON) tokens = NULL;
 	TRY(tenant_of(pass, &tenant));
-	TRY(store_list(tenant,
-	               QUERY(.kind = KIND_SECRET, .namespace = "kube-system", .fields = "type=bootstrap.kubernetes.io/token"),
-	               &tokens));
+	TRY(store_list(
+	    tenant, QUERY(.kind = KIND_SECRET, .namespace = "kube-system", .fields = "type=bootstrap.kubernetes.io/token"),
+	    &tokens));
 	g_autoptr(cJSON) ours = json_base64(JOIN_TOKEN_DESCRIPTION);
 	JSON_EACH(token, tokens, "") {
 		if (!json_equal(json_get(token, "data.description"), ours))

@@ -38,10 +38,8 @@ Error *finding_put_right(Store *tenant, Finding *finding)
 	/* The server has its own spelling, as "100m" for 0.1, or a webhook changed it. Taking that for drift would repair
 	 * it for ever. It is read again because later reads may be in another version. */
 	TRY(store_find(tenant, *finding->ref, &again));
-	if (!json_is(again, "metadata.resourceVersion", json_get_str(finding->live, "metadata.resourceVersion", "")))
-		finding->stored = finding_stored_digest(finding, finding->seen);
-	finding_take_live(finding, g_steal_pointer(&again));
-	if (!finding->stored && finding->live)
-		finding->stored = finding_stored_digest(finding, finding->seen);
+	if (json_is(again, "metadata.resourceVersion", json_get_str(finding->live, "metadata.resourceVersion", "")))
+		finding_take_live(finding, g_steal_pointer(&again));
+	finding->stored = finding_stored_digest(finding, finding->seen);
 	return NULL;
 }

@@ -1,5 +1,7 @@
 /* Connections to tenants. Whether one answers is learnt from a watch, since a watch can be left waiting on a dead
  * address while the worker goes on to other things. */
+#include "feeds.h"
+
 #include <slipway/base/clock.h>
 #include <slipway/base/text.h>
 #include <slipway/engine/engine.h>
@@ -12,22 +14,14 @@
 #define SLOW_RETRY_MS 15000
 #define SLOW_RETRY_AFTER_MS 60000
 
-/* A watch, and the objects that it wakes. */
 typedef struct {
-	Engine *engine;
-	Watch *watch;
-	pthread_mutex_t lock;
-	GHashTable *listeners; /* Ref * to the name it cares for, or NULL */
-	bool current;
-} Feed;
-
-typedef struct {
+	Ref *owner;
 	char *kubeconfig_digest;
 	Store *store;
+	Feeds feeds;
 
 	pthread_mutex_t watches_lock; /* never taken by a watch's callback */
 	Watch *probe;
-	GHashTable *feeds;
 
 	pthread_mutex_t lock;
 	pthread_cond_t answered;
@@ -40,20 +34,12 @@ typedef struct {
 	GHashTable *by_owner; /* by UID */
 } Tenants;
 
-static void feed_free(void *data)
-{
-	Feed *feed = data;
-	watch_stop(feed->watch);
-	g_hash_table_unref(feed->listeners);
-	pthread_mutex_destroy(&feed->lock);
-	g_free(feed);
-}
-
 static void tenant_clear(void *data)
 {
 	Tenant *tenant = data;
 	g_clear_pointer(&tenant->probe, watch_stop);
-	g_hash_table_unref(tenant->feeds);
+	feeds_clear(&tenant->feeds);
+	g_free(tenant->owner);
 	store_free(tenant->store);
 	error_free(tenant->trouble);
 	g_free(tenant->kubeconfig_digest);
@@ -93,10 +79,21 @@ static const char *kamaji_key(const cJSON *owner, const cJSON *secret)
 	return json_get(secret, "data[super-admin.conf]") ? "super-admin.conf" : "admin.conf";
 }
 
+const cJSON *tenant_owner(const cJSON *object, const cJSON *cluster)
+{
+	return object_is(object, KIND_TENANT_CONTROL_PLANE) ? object : cluster;
+}
+
+static char *secret_name(const cJSON *owner)
+{
+	bool kamaji = object_is(owner, KIND_TENANT_CONTROL_PLANE);
+	return g_strconcat(object_name(owner), kamaji ? "-admin-kubeconfig" : "-kubeconfig", NULL);
+}
+
 Error *tenant_kubeconfig(Store *store, const cJSON *owner, GString **out)
 {
 	bool kamaji = object_is(owner, KIND_TENANT_CONTROL_PLANE);
-	g_autofree char *name = g_strconcat(object_name(owner), kamaji ? "-admin-kubeconfig" : "-kubeconfig", NULL);
+	g_autofree char *name = secret_name(owner);
 	Ref ref = REF(KIND_SECRET, object_namespace(owner), name);
 	g_autoptr(cJSON) secret = NULL;
 	TRY(store_find(store, ref, &secret));
@@ -119,7 +116,8 @@ static Error *tenant_connect(Engine *engine, const cJSON *owner, const char *kub
 		tenant = g_atomic_rc_box_new0(Tenant);
 		tenant->store = store;
 		tenant->kubeconfig_digest = g_steal_pointer(&digest);
-		tenant->feeds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, feed_free);
+		tenant->owner = ref_copy(object_ref(owner));
+		feeds_init(&tenant->feeds);
 		pthread_mutex_init(&tenant->watches_lock, NULL);
 		pthread_mutex_init(&tenant->lock, NULL);
 		pthread_cond_init(&tenant->answered, NULL);
@@ -212,6 +210,19 @@ void tenant_forget(Engine *engine, const cJSON *owner)
 	g_hash_table_remove(tenants->by_owner, object_uid(owner));
 }
 
+static gboolean is_unmanaged(void *uid, void *tenant, void *engine)
+{
+	g_autoptr(Entry) owner = cache_get(engine_parts(engine)->cache, *((Tenant *)tenant)->owner);
+	return !owner || !str_eq(owner->uid, uid) || !engine_manages_entry(engine, owner);
+}
+
+void tenant_forget_unmanaged(Engine *engine)
+{
+	Tenants *tenants = engine_scope(engine, &tenants_scope);
+	LOCKED(&tenants->lock);
+	g_hash_table_foreach_remove(tenants->by_owner, is_unmanaged, engine);
+}
+
 typedef struct {
 	Tenant *tenant;
 	Store *store;
@@ -230,12 +241,18 @@ static const ScopeType visit_scope = { sizeof(Visit), .clear = visit_clear };
 
 Error *tenant_of(Pass *pass, Store **out)
 {
-	const cJSON *owner = object_is(pass->object, KIND_TENANT_CONTROL_PLANE) ? pass->object : pass->cluster;
+	const cJSON *owner = tenant_owner(pass->object, pass->cluster);
 	if (!owner)
 		return error_new(ERR_WAITING, "it belongs to no Cluster yet");
 	Visit *visit = pass_scope(pass, &visit_scope);
-	if (!visit->tenant && !visit->failure)
+	if (!visit->tenant && !visit->failure) {
 		visit->failure = tenant_reach(pass->engine, pass->store, pass->gate, owner, &visit->tenant);
+		/* Someone else writes a TenantControlPlane's Secret. */
+		g_autofree char *name = secret_name(owner);
+		g_autoptr(cJSON) names = JSON_LIST(json_str(name));
+		if (visit->failure && owner == pass->object)
+			management_watch(pass, KIND_SECRET, names);
+	}
 	if (visit->failure)
 		return error_copy(visit->failure);
 	if (!visit->store)
@@ -244,49 +261,22 @@ Error *tenant_of(Pass *pass, Store **out)
 	return NULL;
 }
 
-static void feed_heard(const WatchEvent *event, void *data)
+void tenant_watch_names(Pass *pass, const Query *query, const cJSON *names)
 {
-	Feed *feed = data;
-	LOCKED(&feed->lock);
-	bool was_current = feed->current;
-	g_autoptr(cJSON) changed = NULL;
-	if (event->type == WATCH_PUT || event->type == WATCH_DELETE) {
-		if (!was_current)
-			return;
-		error_free(json_parse(event->text, event->length, &changed));
-	} else {
-		feed->current = event->type == WATCH_CURRENT;
-		if (feed->current == was_current)
-			return;
-	}
-	GHashTableIter listeners;
-	void *ref, *name;
-	g_hash_table_iter_init(&listeners, feed->listeners);
-	while (g_hash_table_iter_next(&listeners, &ref, &name))
-		if (!changed || !name || str_eq(name, object_name(changed)))
-			engine_wake(feed->engine, *(Ref *)ref);
+	Tenant *tenant = ((Visit *)pass_scope(pass, &visit_scope))->tenant;
+	if (tenant)
+		feeds_listen(&tenant->feeds, pass, tenant->store, query, names);
 }
 
 void tenant_watch(Pass *pass, const Query *query, const char *name)
 {
-	Tenant *tenant = ((Visit *)pass_scope(pass, &visit_scope))->tenant;
-	if (!tenant || !pass->managed || pass->gate->dry_run)
-		return;
-	g_autofree char *key =
-	    g_strjoin("\n", query->kind, query->namespace ?: "", query->labels ?: "", query->fields ?: "", NULL);
-	LOCKED(&tenant->watches_lock);
-	Feed *feed = g_hash_table_lookup(tenant->feeds, key);
-	if (!feed) {
-		feed = g_new0(Feed, 1);
-		feed->engine = pass->engine;
-		feed->listeners = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, g_free);
-		pthread_mutex_init(&feed->lock, NULL);
-		g_hash_table_insert(tenant->feeds, g_steal_pointer(&key), feed);
-	}
-	{
-		LOCKED(&feed->lock);
-		g_hash_table_replace(feed->listeners, ref_copy(pass->ref), g_strdup(name));
-	}
-	if (!feed->watch)
-		feed->watch = store_watch(tenant->store, query, feed_heard, feed);
+	g_autoptr(cJSON) names = name ? JSON_LIST(json_str(name)) : NULL;
+	tenant_watch_names(pass, query, names);
+}
+
+void management_watch(Pass *pass, const char *kind, const cJSON *names)
+{
+	static const ScopeType feeds_scope = { sizeof(Feeds), feeds_init, feeds_clear };
+	feeds_listen(engine_scope(pass->engine, &feeds_scope), pass, engine_parts(pass->engine)->store,
+	             QUERY(.kind = kind, .metadata_only = true, .may_lag = true), names);
 }

@@ -20,7 +20,7 @@ static char *secret_name(const char *token)
 	return g_strdup_printf("bootstrap-token-%.*s", ID_LENGTH, token);
 }
 
-static int64_t seconds_left(const cJSON *secret)
+int64_t tenant_token_seconds_left(const cJSON *secret)
 {
 	g_autoptr(GString) expiration = NULL;
 	g_autoptr(Error) err = object_secret_value(secret, "expiration", &expiration);
@@ -35,7 +35,7 @@ Error *tenant_token_ensure(Store *tenant, const char *token, const char *descrip
 	Ref ref = REF(KIND_SECRET, "kube-system", name);
 	g_autoptr(cJSON) existing = NULL;
 	TRY(store_find(tenant, ref, &existing));
-	if (existing && seconds_left(existing) > LIFE_S / 2)
+	if (existing && tenant_token_seconds_left(existing) > LIFE_S / 2)
 		return NULL;
 
 	g_autofree char *id = g_strndup(token, ID_LENGTH);

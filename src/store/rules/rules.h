@@ -18,9 +18,6 @@ Error *object_validate(const cJSON *object, const cJSON *current);
 bool label_key_valid(const char *key);
 bool label_value_valid(const char *value);
 
-/* RFC 6902, in place. After a failure the object is half changed. */
-Error *json_patch_apply(cJSON *object, const cJSON *operations);
-
 /* Server-side apply of `sent` onto object, by the owners in its metadata.managedFields, which it updates. */
 Error *fields_apply(cJSON *object, const cJSON *sent, bool force);
 /* Records who owns what after any other write. current is NULL for a new object. */

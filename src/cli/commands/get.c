@@ -164,7 +164,7 @@ static Error *get_objects(const Invocation *call, const Resource *resource, cons
 	Session *session = call->session;
 	if (!name)
 		return stream_objects(call, QUERY(.kind = resource->kind, .namespace = namespace_of(session),
-		                                  .labels = session->options.selector));
+		                                  .labels = session->options.selector, .may_lag = true));
 	if (resource->namespaced && session->options.all_namespaces)
 		return error_new(ERR_INVALID, "one object cannot be looked for in all namespaces. Name its namespace with -n");
 	g_autoptr(cJSON) object = NULL;

@@ -7,6 +7,7 @@ import re
 import ssl
 import subprocess
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -123,8 +124,9 @@ class Lab:
         self.audit = (self.directory / "audit.log").open()
         self.audit.seek(0, os.SEEK_END)
 
-    def requests(self) -> list[Json]:
+    def requests(self, after: float = 0) -> list[Json]:
         """What clients other than this one have asked of the server since the last call."""
+        time.sleep(after)
         events = (json.loads(line) for line in self.audit.readlines() if line.startswith("{") and line[-1] == "\n")
         return [event for event in events if event.get("userAgent") != "bench"]
 

@@ -94,10 +94,12 @@ def converge(lab: Lab, where: str, count: int) -> Convergence:
     endpoints, before, began = Endpoints(lab, where, count), cloud_writes(lab), now()
     with running([lab.rig.slipway, "serve"], lab.env, lab.rig.scratch / "serve.log") as core:
         cost = Cost(endpoints.wait() - began, cpu_of(core.pid), memory_of(core.pid))
-        time.sleep(2)
+        requests = lab.requests()
+        while any(map(is_write, more := lab.requests(after=1))):
+            requests += more
         core.terminate()
         core.wait()
-    return Convergence(cost, uids, lab.requests(), cloud_writes(lab) - before)
+    return Convergence(cost, uids, requests, cloud_writes(lab) - before)
 
 
 def resync(lab: Lab, objects: int) -> int:

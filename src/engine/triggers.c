@@ -1,6 +1,8 @@
 /* Turning changes in the cache into passes. */
 #include "internal.h"
 
+#define OWNER_HEAD_START_MS 500
+
 bool engine_manages_entry(Engine *engine, const Entry *entry)
 {
 	if (entry->managed || store_info(engine->parts.store)->local)
@@ -29,12 +31,22 @@ static bool needs_passes(Engine *engine, const Entry *entry)
 	return reconciler && (entry->deleted || !reconciler->cleanup_only) && engine_manages_entry(engine, entry);
 }
 
+/* A part that no Cluster has claimed yet could only record that it waits, and its writes would collide with the
+ * owner's. Being claimed wakes it at once. */
+static void wake_after_owner(Engine *engine, const Entry *entry)
+{
+	bool unclaimed =
+	    !entry->cluster && !entry->owner_count && !entry->deleted && !engine_reconciler(engine, entry->ref.kind)->root;
+	if (engine->leading)
+		queue_add(engine->queue, entry->ref, unclaimed ? OWNER_HEAD_START_MS : 0, false);
+}
+
 /* Takes entries. */
 static void wake_each(Engine *engine, GPtrArray *entries)
 {
 	ARRAY_EACH(const Entry, entry, entries)
 		if (needs_passes(engine, entry))
-			engine_wake(engine, entry->ref);
+			wake_after_owner(engine, entry);
 	g_ptr_array_unref(entries);
 }
 
@@ -81,9 +93,11 @@ static void on_change(const char *kind, const Entry *before, const Entry *after,
 		return;
 	bool managed = engine_manages_entry(engine, changed);
 	fire_triggers(engine, changed, managed);
-	if (after && needs_passes(engine, after))
+	if (after && !before && needs_passes(engine, after))
+		wake_after_owner(engine, after);
+	else if (after && needs_passes(engine, after))
 		queue_add_change(engine->queue, after->ref, after->version,
-		                 before && differ_at(before, after, ANNOTATION_PATH(ANNOTATION_RECONCILE)));
+		                 differ_at(before, after, ANNOTATION_PATH(ANNOTATION_RECONCILE)));
 	for (int i = 0; i < changed->owner_count; i++) {
 		g_autoptr(Entry) owner = cache_get(engine->parts.cache, changed->owners[i]);
 		if (owner && needs_passes(engine, owner))

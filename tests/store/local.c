@@ -158,6 +158,35 @@ static int64_t cached_count(Cache *cache)
 	return json_get_int(counter, "spec.count", 0);
 }
 
+typedef struct {
+	Store *store;
+	Error *outcomes[200];
+} Crowd;
+
+/* Two writers go for each name. */
+static void create_one(size_t index, void *data)
+{
+	Crowd *crowd = data;
+	g_autoptr(cJSON) object =
+	    JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("ConfigMap") },
+	                { "metadata.namespace", json_str("shop") }, { "metadata.name", json_strf("n%zu", index / 2) });
+	crowd->outcomes[index] = store_create(crowd->store, object, NULL);
+}
+
+TEST(a_refused_write_does_not_undo_those_that_share_its_commit)
+{
+	g_autoptr(Store) store = open_store(scratch_path("crowded.db"));
+	Crowd crowd = { store };
+	threads_run_each(G_N_ELEMENTS(crowd.outcomes), 16, create_one, &crowd);
+	for (size_t i = 0; i < G_N_ELEMENTS(crowd.outcomes); i += 2) {
+		g_autoptr(Error) one = crowd.outcomes[i], other = crowd.outcomes[i + 1];
+		assert_true(one ? one->kind == ERR_EXISTS && !other : error_is(other, ERR_EXISTS));
+	}
+	g_autoptr(cJSON) stored = NULL;
+	assert_ok(store_list(store, QUERY(.kind = "ConfigMap"), &stored));
+	assert_int_equal(cJSON_GetArraySize(stored), G_N_ELEMENTS(crowd.outcomes) / 2);
+}
+
 TEST(processes_share_a_file_and_see_each_others_writes)
 {
 	const char *path = scratch_path("shared.db"), *self = build_path("tests/store-local");

@@ -10,9 +10,11 @@ typedef struct {
 	Backend base;
 	char *path, *name;
 	Watcher *watcher;
-	pthread_mutex_t writing; /* threads queue here, since SQLite's own wait sleeps and tries again */
-	pthread_mutex_t lock;    /* over idle */
-	GPtrArray *idle;         /* connections */
+	pthread_mutex_t lock; /* over what follows */
+	GPtrArray *idle;      /* connections */
+	GPtrArray *waiting;   /* Change *, for the next commit */
+	bool writing;
+	pthread_cond_t committed;
 } Local;
 
 static Error *borrow(Local *local, Db **out)
@@ -86,6 +88,8 @@ static Error *enter_namespace(Db *db, const char *name)
 typedef struct {
 	const Write *write;
 	cJSON *result;
+	Error *err;
+	bool done;
 } Change;
 
 static Error *check_size(const cJSON *object)
@@ -125,14 +129,65 @@ static Error *make_change(Db *db, void *data)
 	return collect_commit(db, current, change->result);
 }
 
+/* A change that is refused is undone alone. */
+static Error *make_changes(Db *db, void *data)
+{
+	const GPtrArray *changes = data;
+	ARRAY_EACH(Change, change, changes) {
+		TRY(DB_RUN(db, "SAVEPOINT change"));
+		change->err = make_change(db, change);
+		g_autoptr(Error) lost = change->err ? DB_RUN(db, "ROLLBACK TO change") : NULL;
+		if (lost) /* SQLite has undone the whole transaction, as it may when the disk is full */
+			return error_copy(change->err);
+		TRY(DB_RUN(db, "RELEASE change"));
+	}
+	return NULL;
+}
+
+static Error *transact(Local *local, bool writes, DbWorkFn *work, void *data)
+{
+	Db *db = NULL;
+	TRY(borrow(local, &db));
+	return give_back(local, db, db_transact(db, writes, work, data));
+}
+
+/* A commit waits for the disk, so the changes that arrive meanwhile share the next one. Whichever of their threads
+ * comes first makes them all. */
+static Error *commit_with_others(Local *local, Change *own)
+{
+	pthread_mutex_lock(&local->lock);
+	g_ptr_array_add(local->waiting, own);
+	while (local->writing && !own->done)
+		pthread_cond_wait(&local->committed, &local->lock);
+	g_autoptr(GPtrArray) changes = NULL;
+	if (!own->done) {
+		changes = local->waiting;
+		local->waiting = g_ptr_array_new();
+		local->writing = true;
+	}
+	pthread_mutex_unlock(&local->lock);
+	if (!changes)
+		return own->err;
+
+	g_autoptr(Error) failure = transact(local, true, make_changes, changes);
+	LOCKED(&local->lock);
+	ARRAY_EACH(Change, change, changes) {
+		if (failure) {
+			error_free(change->err);
+			change->err = error_copy(failure);
+		}
+		change->done = true;
+	}
+	local->writing = false;
+	pthread_cond_broadcast(&local->committed);
+	return own->err;
+}
+
 static Error *write_object(Backend *backend, const Write *write, cJSON **out)
 {
 	Local *local = (Local *)backend;
-	Db *db = NULL;
 	Change change = { .write = write };
-	LOCKED(&local->writing);
-	TRY(borrow(local, &db));
-	Error *err = give_back(local, db, db_transact(db, !write->trial, make_change, &change));
+	Error *err = write->trial ? transact(local, false, make_change, &change) : commit_with_others(local, &change);
 	if (!err && out && !(write->verb == WRITE_DELETE && object_released(change.result)))
 		*out = g_steal_pointer(&change.result);
 	cJSON_Delete(change.result);
@@ -152,6 +207,7 @@ static void free_local(Backend *backend)
 	Local *local = (Local *)backend;
 	watcher_free(local->watcher);
 	g_ptr_array_unref(local->idle);
+	g_ptr_array_unref(local->waiting);
 	g_free(local->path);
 	g_free(local->name);
 	g_free(local);
@@ -190,7 +246,8 @@ Error *store_open_local(const char *path, const char *name, Store **out)
 	*local = (Local){
 		.path = g_canonicalize_filename(path, NULL),
 		.name = g_strdup(name),
-		.writing = PTHREAD_MUTEX_INITIALIZER,
+		.waiting = g_ptr_array_new(),
+		.committed = PTHREAD_COND_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.idle = g_ptr_array_new_with_free_func(close_idle),
 	};

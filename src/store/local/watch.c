@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define RETRY_MS 1000
+/* A round costs every watch a transaction, so changes in quick succession share one. */
+#define REST_US 3000
 
 typedef struct {
 	Watch base;
@@ -171,6 +173,7 @@ static void *run(void *data)
 		retry = false;
 		for (LocalWatch *watch; (watch = next_to_serve(watcher, round));)
 			retry |= serve(watcher, watch);
+		g_usleep(REST_US);
 	}
 	return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define CHECKS_AT_ONCE 8
+#define AT_ONCE 16
 /* How long a CRD from the same files may take to be served. */
 #define NEW_KIND_TRIES 40
 #define NEW_KIND_PAUSE_US 250000
@@ -218,30 +218,110 @@ static Error *approve(Request *request, Manifest *manifest)
 	return request_check_writers(request, manifest->current, patch);
 }
 
-static Error *write_one(Request *request, const Manifest *manifest)
+typedef struct {
+	Request *request;
+	Manifest *manifests[AT_ONCE];
+	GPtrArray *writes[AT_ONCE];
+	size_t count;
+} Wave;
+
+static Error *send_manifest(Store *store, const Manifest *manifest)
 {
-	Ref ref = object_ref(manifest->object);
-	if (manifest->unchanged) {
-		request_say(request, TONE_DIM, "%s unchanged", ref_text(ref).text);
-		return NULL;
-	}
-	if (manifest->premature && request->options.dry_run)
-		return gate_admit(&request->gate, "apply %s", ref_text(ref).text);
-	TRY(request_journal(request, "apply", ref, manifest->current, NULL));
-	Error *err = store_apply(request->store, manifest->object, true, NULL);
+	Error *err = store_apply(store, manifest->object, true, NULL);
 	for (int tries = 0; manifest->premature && error_is(err, ERR_NO_KIND) && tries < NEW_KIND_TRIES; tries++) {
 		error_free(err);
 		g_usleep(NEW_KIND_PAUSE_US);
-		err = store_apply(request->store, manifest->object, true, NULL);
+		err = store_apply(store, manifest->object, true, NULL);
 	}
-	if (!err && !request->options.dry_run)
-		request_say(request, TONE_GOOD, "%s %s", ref_text(ref).text, manifest->exists ? "changed" : "created");
-	return located(manifest, manifest->object, err);
+	return err;
+}
+
+/* A gate is for one thread, so each write has its own. */
+static void send_one(size_t index, void *data)
+{
+	Wave *wave = data;
+	Manifest *manifest = wave->manifests[index];
+	Gate gate = wave->request->gate;
+	gate.writes = wave->writes[index] = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(Store) store = store_with_gate(wave->request->store, &gate);
+	manifest->fault = manifest->unchanged ? NULL : send_manifest(store, manifest);
+}
+
+static void say_outcome(Request *request, const Manifest *manifest)
+{
+	request_say(request, manifest->unchanged ? TONE_DIM : TONE_GOOD, "%s %s",
+	            ref_text(object_ref(manifest->object)).text,
+	            manifest->unchanged ? "unchanged"
+	            : manifest->exists  ? "changed"
+	                                : "created");
+}
+
+/* Empties the wave. All that was written is reported, even if one failed. */
+static Error *send_wave(Wave *wave)
+{
+	Request *request = wave->request;
+	TRY(request_wait(request, 0));
+	for (size_t i = 0; i < wave->count; i++) {
+		const Manifest *manifest = wave->manifests[i];
+		if (!manifest->unchanged)
+			TRY(request_journal(request, "apply", object_ref(manifest->object), manifest->current, NULL));
+	}
+	threads_run_each(wave->count, AT_ONCE, send_one, wave);
+	Error *first = NULL;
+	for (size_t i = 0; i < wave->count; i++) {
+		Manifest *manifest = wave->manifests[i];
+		g_ptr_array_extend_and_steal(request->gate.writes, wave->writes[i]);
+		if (!manifest->fault)
+			say_outcome(request, manifest);
+		else if (!first)
+			first = located(manifest, manifest->object, g_steal_pointer(&manifest->fault));
+	}
+	wave->count = 0;
+	return first;
+}
+
+/* A file's order may matter from one kind to the next, as for a Role and its binding, but not among the kinds that
+ * the core reconciles, which wait for each other. */
+static bool may_join(const Wave *wave, const Manifest *manifest)
+{
+	const Manifest *first = wave->manifests[0];
+	return wave->count < AT_ONCE &&
+	       (object_is(manifest->object, object_kind(first->object)) || (first->managed && manifest->managed));
+}
+
+static Error *write_all(Request *request, const GPtrArray *manifests)
+{
+	Wave wave = { .request = request };
+	ARRAY_EACH(Manifest, manifest, manifests) {
+		if (wave.count && !may_join(&wave, manifest))
+			TRY(send_wave(&wave));
+		wave.manifests[wave.count++] = manifest;
+	}
+	return send_wave(&wave);
+}
+
+static Error *plan_all(Request *request, const GPtrArray *manifests)
+{
+	ARRAY_EACH(const Manifest, manifest, manifests) {
+		TRY(request_wait(request, 0));
+		if (manifest->unchanged)
+			say_outcome(request, manifest);
+		else if (manifest->premature)
+			TRY(gate_admit(&request->gate, "apply %s", ref_text(object_ref(manifest->object)).text));
+		else
+			TRY(located(manifest, manifest->object, send_manifest(request->store, manifest)));
+	}
+	return NULL;
 }
 
 static bool holds_others(const Manifest *manifest)
 {
 	return object_is(manifest->object, KIND_NAMESPACE) || object_is(manifest->object, KIND_CRD);
+}
+
+static int holders_first(const void *a, const void *b)
+{
+	return holds_others(*(Manifest *const *)b) - holds_others(*(Manifest *const *)a);
 }
 
 static Error *check_all(Batch *batch, const GPtrArray *files)
@@ -255,7 +335,7 @@ static Error *check_all(Batch *batch, const GPtrArray *files)
 		TRY(place(batch, manifest));
 	/* A dry run's handle is for one thread only. */
 	bool alone = batch->request->session->info->local || batch->request->options.dry_run;
-	threads_run_each(batch->manifests->len, alone ? 1 : CHECKS_AT_ONCE, check_one, batch);
+	threads_run_each(batch->manifests->len, alone ? 1 : AT_ONCE, check_one, batch);
 	ARRAY_EACH(Manifest, manifest, batch->manifests)
 		TRY(approve(batch->request, manifest));
 	return NULL;
@@ -267,16 +347,11 @@ Error *apply_files(Request *request, const GPtrArray *files, GPtrArray *managed)
 	g_autoptr(GHashTable) by_ref = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, NULL);
 	g_autoptr(GHashTable) new_kinds = g_hash_table_new(g_str_hash, g_str_equal);
 	TRY(error_hint(check_all(&(Batch){ request, manifests, by_ref, new_kinds }, files), "Nothing was applied."));
+	g_ptr_array_sort(manifests, holders_first); /* which is stable */
+	TRY(request->options.dry_run ? plan_all(request, manifests) : write_all(request, manifests));
 	ARRAY_EACH(const Manifest, manifest, manifests)
-		if (holds_others(manifest))
-			TRY(write_one(request, manifest));
-	ARRAY_EACH(const Manifest, manifest, manifests) {
-		TRY(request_wait(request, 0));
-		if (!holds_others(manifest))
-			TRY(write_one(request, manifest));
 		if (managed && manifest->managed)
 			g_ptr_array_add(managed, ref_copy(object_ref(manifest->object)));
-	}
 	return NULL;
 }
 

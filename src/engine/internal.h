@@ -8,7 +8,7 @@
 #include <slipway/engine/engine.h>
 
 /* Enough to keep a distant API server and a cloud busy. The first takes only an operator's requests. */
-#define WORKERS 13
+#define WORKERS 25
 
 struct Engine {
 	EngineParts parts;

@@ -37,6 +37,21 @@ TEST(mistakes_in_a_command_exit_2_and_suggest_the_right_word)
 	assert_contains(assert_run(0, "slipway", "--version"), SLIPWAY_VERSION);
 }
 
+TEST(a_long_file_is_applied_whole_and_reported_in_its_order)
+{
+	g_autoptr(GString) manifest = g_string_new(NULL);
+	for (int i = 0; i < 50; i++)
+		g_string_append_printf(manifest, "---\n{apiVersion: v1, kind: %s, metadata: {name: n%d}}\n",
+		                       i % 20 ? "ConfigMap" : "Secret", i);
+	const char *report = apply(0, manifest->str), *again = apply(0, manifest->str);
+	for (int i = 0; i < 50; i++) {
+		g_autofree char *created = g_strdup_printf("/n%d created", i), *kept = g_strdup_printf("/n%d unchanged", i);
+		assert_contains(report, created);
+		report = strstr(report, created);
+		assert_contains(again, kept);
+	}
+}
+
 TEST(a_fault_anywhere_in_a_file_names_its_line_and_applies_nothing)
 {
 	assert_contains(apply(2, MAP "---\nkind: [\n"), "m.yaml:");
@@ -155,6 +170,7 @@ int main(void)
 #define FRESH(test) cmocka_unit_test_setup(test, set_up)
 	const struct CMUnitTest tests[] = {
 		FRESH(mistakes_in_a_command_exit_2_and_suggest_the_right_word),
+		FRESH(a_long_file_is_applied_whole_and_reported_in_its_order),
 		FRESH(a_fault_anywhere_in_a_file_names_its_line_and_applies_nothing),
 		FRESH(a_file_as_people_save_it_is_the_same_object),
 		FRESH(a_dry_run_plans_the_balancer_and_makes_nothing),

@@ -250,6 +250,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_newer_or_foreign_file_is_refused_untouched),
 		cmocka_unit_test(it_holds_every_kind_that_the_code_names),
 		cmocka_unit_test(a_label_selector_becomes_text_that_cannot_widen),
+		cmocka_unit_test(a_refused_write_does_not_undo_those_that_share_its_commit),
 		cmocka_unit_test(processes_share_a_file_and_see_each_others_writes),
 		cmocka_unit_test_setup(a_backup_restores_the_same_objects_and_never_over_others, test_fresh_home),
 	};

@@ -41,7 +41,8 @@ struct Console {
 	cJSON *kind_names; /* for completion; NULL until a command is first typed */
 
 	GPtrArray *screens; /* a list at the bottom, and what was opened from it */
-	GPtrArray *forms;   /* the last has the keys */
+	int screens_opened;
+	GPtrArray *forms; /* the last has the keys */
 	const Table *previous_table;
 	const Table *last_view; /* where Esc leads from a kind's list */
 	Doc *message;

@@ -6,6 +6,7 @@
 
 typedef struct {
 	char *name, *filter;
+	int screens_opened; /* when it began */
 	const Table *table;
 } Lookup;
 
@@ -18,6 +19,10 @@ static Error *find_kind(Request *request, void *data)
 static void open_kind(Console *console, const Error *outcome, void *data)
 {
 	const Lookup *lookup = data;
+	/* A slow answer does not take the operator from where they have gone since. */
+	if (lookup->screens_opened != console->screens_opened)
+		return;
+	g_clear_pointer(&console->message, g_ptr_array_unref);
 	if (!outcome) {
 		list_open(console, lookup->table, lookup->filter);
 		return;
@@ -38,11 +43,13 @@ static void lookup_free(void *data)
 static void open_filtered(Console *console, const char *name, const char *filter)
 {
 	static const JobCalls calls = { find_kind, open_kind, lookup_free };
-	if (table_named(name))
+	if (table_named(name)) {
 		list_open(console, table_named(name), filter);
-	else
-		job_run(console, name, JOB_QUIET, &calls,
-		        g_memdup2(&(Lookup){ g_strdup(name), g_strdup(filter) }, sizeof(Lookup)));
+		return;
+	}
+	Lookup lookup = { g_strdup(name), g_strdup(filter), console->screens_opened };
+	job_run(console, name, JOB_QUIET, &calls, g_memdup2(&lookup, sizeof lookup));
+	console_say(console, TONE_BUSY, "Looking up %s", name);
 }
 
 void console_open(Console *console, const char *name)

@@ -68,7 +68,7 @@ static void draw_header(Console *console, int y)
 	EngineRole role = engine_state(session->engine).role;
 	int running = jobs_list(console, NULL);
 	g_autofree char *jobs = running ? g_strdup_printf("%s %d running", draw_symbol(TONE_BUSY), running) : NULL;
-	if (!session->read_only)
+	if (!session->read_only && !(role == ROLE_STANDING_BY && status.health == CACHE_STALE))
 		add_status(&pen, role == ROLE_STANDING_BY ? TONE_WARN : TONE_DIM, role_names[role], text_width(scope));
 	add_status(&pen, TONE_BUSY, jobs, text_width(scope));
 	pen.right--;

@@ -7,7 +7,8 @@ static void draw_status(Console *console, const Job *job, int y, const char *tit
 {
 	Age elapsed = clock_age((clock_ms() - job->started_ms) / 1000);
 	g_autofree char *status =
-	    job->request ? g_strdup_printf("%s %s · ^C cancels", draw_symbol(TONE_BUSY), elapsed.text)
+	    job->request ? g_strdup_printf("%s %s · %s", draw_symbol(TONE_BUSY), elapsed.text,
+	                                   job->cancelled ? "cancelling" : "^C cancels")
 	                 : g_strdup_printf("%s%s %s", cut ? "o all · " : "", draw_symbol(job->tone), job->outcome_word);
 	if (job->request)
 		console_redraw_in(console, 1000 - (clock_ms() - job->started_ms) % 1000);

@@ -4,6 +4,7 @@
 void screen_push(Console *console, const ScreenType *type, void *state, char *crumb, const Action *own)
 {
 	jobs_tidy_pane(console);
+	console->screens_opened++;
 	g_ptr_array_add(console->screens, g_memdup2(&(Screen){ type, state, crumb, own }, sizeof(Screen)));
 	console->dirty = true;
 }

@@ -299,7 +299,13 @@ TEST(when_the_server_freezes_or_dies_the_rows_are_called_stale_until_it_is_back)
 	term_press(term, "j");
 	assert_row(term, "▸", "wharf");
 	assert_row(term, "lab", "✖ stale");
+	assert_true(g_regex_match_simple("stale ([1-9][0-9]s|[0-9]+m)", term_screen(term), 0, 0));
+	term_press(term, "y");
+	assert_shows(term, "Out of date");
+	assert_shows(term, "name: wharf");
 	lab_thaw(lab);
+	assert_hides(term, "Out of date");
+	term_press(term, "Esc");
 	assert_shows(term, "live");
 	lab_kill(lab);
 	assert_row(term, "lab", "✖ stale");

@@ -24,6 +24,7 @@ typedef struct {
 	char *message;      /* outermost first: "Bucket: create logs: HTTP 503" */
 	int http_status;    /* 0 unless a server answered */
 	int retry_after_ms; /* when another try is worth while; 0 leaves it to the caller */
+	int silent_ms;      /* how long a server that has stopped answering had said nothing; else 0 */
 } Error;
 
 Error *error_new(ErrorKind kind, const char *fmt, ...) G_GNUC_PRINTF(2, 3) G_GNUC_WARN_UNUSED_RESULT;

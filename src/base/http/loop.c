@@ -102,9 +102,12 @@ static void expire(Call *call)
 	give_up(call);
 	if (!call->probe || heard_since(call, call->deadline_ms - PROBE_PATIENCE_MS))
 		return;
-	ARRAY_EACH(Call, other, running)
-		if (same_server(call, other))
-			give_up(other);
+	ARRAY_EACH(Call, other, running) {
+		if (!same_server(call, other))
+			continue;
+		give_up(other);
+		other->exchange.error->silent_ms = SILENCE_MS + PROBE_PATIENCE_MS;
+	}
 }
 
 /* One probe serves all of a server's exchanges. It borrows from the request only while it is opened. */

@@ -153,26 +153,43 @@ static void add_the_rest(const cJSON *object, Doc *doc)
 	}
 }
 
+/* While the server is away it gives what was last seen, if anything, as well as the error. */
+static Error *read_or_recall(Request *request, Ref ref, cJSON **out)
+{
+	CacheState state = cache_state(request->session->cache, ref.kind);
+	g_autoptr(Error) trouble = state.trouble;
+	g_autoptr(Entry) entry = cache_get(request->session->cache, ref);
+	if (!entry || !error_is(trouble, ERR_UNAVAILABLE))
+		return store_get(request->store, ref, out);
+	*out = entry_parse(entry);
+	return g_steal_pointer(&trouble);
+}
+
 Error *describe_object(Request *request, Ref ref, Doc *doc)
 {
 	g_autoptr(cJSON) object = NULL;
-	TRY(store_get(request->store, ref, &object));
+	Error *err = read_or_recall(request, ref, &object);
+	if (!object)
+		return err;
 	add_identity(request, object, doc);
 	add_steps(request, object, doc);
 	add_conditions(object, doc);
-	add_events(request, object, doc);
+	if (!err)
+		add_events(request, object, doc);
 	add_ties(request, object, doc);
 	add_the_rest(object, doc);
-	return NULL;
+	return err;
 }
 
 Error *inspect_yaml(Request *request, Ref ref, Doc *doc)
 {
 	g_autoptr(cJSON) object = NULL;
-	TRY(store_get(request->store, ref, &object));
+	Error *err = read_or_recall(request, ref, &object);
+	if (!object)
+		return err;
 	g_autoptr(cJSON) safe = object_redacted(object);
 	add_yaml(doc, 0, safe);
-	return NULL;
+	return err;
 }
 
 Error *inspect_secret(Request *request, Ref ref, Doc *doc)

@@ -143,7 +143,7 @@ static void set_health(Held *held, CacheHealth health, const Error *trouble)
 	pthread_mutex_lock(&held->cache->lock);
 	bool same = state->health == health && (!trouble || str_eq(trouble->message, state->trouble->message));
 	if (health == CACHE_CURRENT || state->health == CACHE_CURRENT)
-		state->as_of = clock_unix();
+		state->as_of = clock_unix() - (trouble ? trouble->silent_ms / 1000 : 0);
 	state->health = health;
 	error_free(state->trouble);
 	state->trouble = trouble ? error_copy(trouble) : NULL;

@@ -1,6 +1,13 @@
 # A whole cluster on cloudscale.ch: a network, a load balancer, one control-plane machine and two workers. Try it with
 #   slipway --sandbox apply -f examples/cluster-cloudscale.yaml --wait
-# With no credentialsRef, the token is CLOUDSCALE_API_TOKEN. Nodes need a Pod network, as in cluster.yaml.
+# The sandbox takes any token. On the real cloud, Nodes need a Pod network, as in cluster.yaml.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: harbour-token
+stringData:
+  token: put-your-token-here
+---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
@@ -17,6 +24,7 @@ metadata:
   name: harbour
 spec:
   region: rma
+  credentialsRef: { name: harbour-token }
 ---
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlane

@@ -3,6 +3,7 @@ support_sources += files(
   'harbour.c',
   'lab.c',
   'lab_crds.c',
+  'machines.c',
   'objects.c',
   'process.c',
   'sandbox.c',

@@ -1,13 +1,16 @@
-/* Whole clusters, from nothing to ready and back, and what their machines are given. */
+/* Whole clusters, from nothing to ready and back, and what their machines are given.
+ * Also runs under ThreadSanitizer. */
 #include "support/machines.h"
 #include "support/terminal.h"
 
 #include <slipway/base/file.h>
 #include <slipway/base/gzip.h>
 #include <slipway/base/yaml.h>
+#include <slipway/reconcile/machines.h>
 #include <slipway/userdata/userdata.h>
 
 #include <signal.h>
+#include <sys/stat.h>
 
 #define ONE_AND_ONE "'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': {'spec': {'replicas': 1}}"
 #define ROOM_FOR_THE_USER 8192
@@ -34,6 +37,18 @@ static const char *write_files(const cJSON *machine)
 	return scratch_path(object_name(machine));
 }
 
+/* It changes only the file that it is given, since the other programs that it calls are stand-ins here. */
+static void fill_in_address(const char *root, const char *config)
+{
+	assert_ok(file_make_parent(scratch_path("bin/ip")));
+	chmod(scratch_file("bin/ip", "#!/bin/sh\necho '2: eth0 inet 203.0.113.9/24'; echo '2: eth0 inet 192.168.128.9/17'\n"), 0700);
+	chmod(scratch_file("bin/systemctl", "#!/bin/sh\n"), 0700);
+	chmod(scratch_file("bin/kubeadm", "#!/bin/sh\n"), 0700);
+	g_autofree char *path = g_strconcat("PATH=", scratch_path("bin"), ":/usr/bin:/bin", NULL);
+	g_autofree char *script = g_strconcat(root, "/etc/slipway/prepare.sh", NULL);
+	assert_run(0, "env", path, "sh", script, config);
+}
+
 /* kubeadm issues every leaf certificate from the CAs that the machine was given. */
 static void assert_kubeadm_accepts(const cJSON *machine)
 {
@@ -41,9 +56,11 @@ static void assert_kubeadm_accepts(const cJSON *machine)
 	bool first = object_annotation(machine, "slipway.dev/first-machine");
 	g_autofree char *config = g_strconcat(root, first ? "/run/kubeadm/kubeadm.yaml" : "/run/kubeadm/kubeadm-join-config.yaml", NULL);
 	g_autoptr(GString) text = NULL;
+	fill_in_address(root, config);
 	assert_ok(file_read(config, YAML_MAX_BYTES, &text));
-	g_string_replace(text, "0.0.0.0", "192.168.128.9", 0);
-	assert_run(0, "kubeadm", "config", "validate", "--config", scratch_file("kubeadm.yaml", text->str));
+	assert_contains(text->str, "192.168.128.9");
+	assert_lacks(text->str, "0.0.0.0");
+	assert_run(0, "kubeadm", "config", "validate", "--config", config);
 	if (!first)
 		return;
 	g_string_append_printf(text, "certificatesDir: %s/etc/kubernetes/pki\nencryptionAlgorithm: ECDSA-P256\n", root);
@@ -87,6 +104,10 @@ TEST(a_linode_cluster_comes_up_with_what_real_kubeadm_accepts_and_goes_without_t
 	assert_contains(seen, object_name(worker));
 	assert_lacks(seen, "bootstrap-token");
 
+	/* As when they are adopted: what has no checksum is the baseline. */
+	const char *without = "{'metadata': {'annotations': {'" ANNOTATION_CHECKSUM "': null}, 'labels': {'machine-template-hash': null}}}";
+	PATCH(machines_store(), machines_of("harbour-cp")->child, "%s", without);
+	PATCH(machines_store(), stored(KIND_MACHINE_SET, object_owner(worker, KIND_MACHINE_SET).name), "%s", without);
 	sandbox_clear_log();
 	machines_settle();
 	assert_int_equal(sandbox_writes(), 0);

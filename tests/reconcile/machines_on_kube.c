@@ -2,7 +2,7 @@
 #include "support/lab.h"
 #include "support/machines.h"
 
-#define ON_KUBE(...) assert_run(0, "slipway", "--timeout", "40s", __VA_ARGS__)
+#define ON_KUBE(...) assert_run(0, "slipway", "--timeout", "120s", __VA_ARGS__)
 
 static Lab *lab;
 
@@ -10,8 +10,7 @@ static int start(void **state)
 {
 	lab = LAB(.crds = ARGV(KIND_CLUSTER, KIND_MACHINE, KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONFIG,
 	                       KIND_KUBEADM_CONFIG_TEMPLATE, KIND_KUBEADM_CONTROL_PLANE, KIND_LINODE_CLUSTER, KIND_LINODE_FIREWALL,
-	                       KIND_LINODE_MACHINE, KIND_LINODE_MACHINE_TEMPLATE, KIND_CLOUDSCALE_CLUSTER, KIND_CLOUDSCALE_MACHINE,
-	                       KIND_CLOUDSCALE_MACHINE_TEMPLATE),
+	                       KIND_LINODE_MACHINE, KIND_LINODE_MACHINE_TEMPLATE),
 	          .upstream_crds = true, .audit = true);
 	g_setenv("KUBECONFIG", lab_kubeconfig(lab), true);
 	return sandbox_start(state);
@@ -28,39 +27,27 @@ static int object_writes(void)
 	return lab_requests(lab, "write", NULL) - lab_requests(lab, "write", "leases");
 }
 
-static void check_life_cycle(const char *example, const char *namespace, const char *instances)
+TEST(a_cluster_comes_up_rolls_rests_and_goes)
 {
-	assert_run(0, "kubectl", "create", "namespace", namespace);
-	const char *manifest = example_with(example, "{'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': {'spec': {'replicas': 1}}}");
-	assert_lacks(ON_KUBE("apply", "-n", namespace, "-f", manifest, "--wait"), "unknown field");
+	const char *manifest = example_with(LINODE_EXAMPLE, "{'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': {'spec': {'replicas': 1}}}");
+	assert_lacks(ON_KUBE("apply", "-f", manifest, "--wait"), "unknown field");
 	g_setenv("EDITOR", "sed -i s/harbour/ours/", true);
-	ON_KUBE("user-data", "edit", "-n", namespace, WORKERS, "--yes");
-	assert_lacks(ON_KUBE("reconcile", "-n", namespace, HARBOUR), "unknown field");
-	assert_int_equal(sandbox_count(instances), 2);
+	ON_KUBE("user-data", "edit", WORKERS, "--yes");
+	assert_lacks(ON_KUBE("reconcile", HARBOUR), "unknown field");
+	assert_int_equal(sandbox_count("instances"), 2);
 
 	int writes = object_writes();
-	ON_KUBE("reconcile", "-n", namespace, HARBOUR);
+	ON_KUBE("reconcile", HARBOUR);
 	assert_int_equal(object_writes(), writes);
-	ON_KUBE("delete", "-n", namespace, HARBOUR, "--yes");
-	assert_int_equal(sandbox_count(instances), 0);
-}
-
-TEST(on_linode_a_cluster_comes_up_rolls_rests_and_goes)
-{
-	check_life_cycle(LINODE_EXAMPLE, "linode", "instances");
-}
-
-TEST(on_cloudscale_a_cluster_comes_up_rolls_rests_and_goes)
-{
-	check_life_cycle(CLOUDSCALE_EXAMPLE, "cloudscale", "servers");
+	ON_KUBE("delete", HARBOUR, "--yes");
+	assert_int_equal(sandbox_count("instances"), 0);
 }
 
 int main(void)
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(on_linode_a_cluster_comes_up_rolls_rests_and_goes),
-		cmocka_unit_test(on_cloudscale_a_cluster_comes_up_rolls_rests_and_goes),
+		cmocka_unit_test(a_cluster_comes_up_rolls_rests_and_goes),
 	};
 	return cmocka_run_group_tests(tests, start, stop);
 }

@@ -1,9 +1,9 @@
 tests += [
-  'machines',
   'machines_on_kube',
   'provider',
+  'rollouts',
 ]
 threaded_tests += [
   'linode_cluster',
-  'rollouts',
+  'machines',
 ]

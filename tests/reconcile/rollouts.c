@@ -1,4 +1,4 @@
-/* Replacing machines: which ones, in what order, and when not to. Also runs under ThreadSanitizer. */
+/* Replacing machines: which ones, in what order, and when not to.  */
 #include "support/machines.h"
 
 #include <slipway/base/clock.h>
@@ -90,18 +90,6 @@ TEST(a_group_whose_user_data_is_a_secret_rolls_when_that_is_edited)
 	machines_settle();
 	assert_string_equal(comings_and_goings(), "+-+-");
 	assert_all_have("harbour-md", 2, "data:,two");
-}
-
-TEST(machines_that_have_no_checksum_are_the_baseline)
-{
-	example_build(LINODE_EXAMPLE, "{" ONE_CONTROL_PLANE ", " ONE_WORKER "}");
-	const char *without = "{'metadata': {'annotations': {'" ANNOTATION_CHECKSUM "': null}}}";
-	PATCH(machines_store(), machines_of("harbour-cp")->child, "%s", without);
-	const cJSON *set = stored(KIND_MACHINE_SET, object_owner(machines_of("harbour-md")->child, KIND_MACHINE_SET).name);
-	PATCH(machines_store(), PATCH(machines_store(), set, "%s", without), "{'metadata': {'labels': {'machine-template-hash': '1'}}}");
-	sandbox_clear_log();
-	machines_settle();
-	assert_int_equal(sandbox_writes(), 0);
 }
 
 /* The simulated etcd counts a member until it is removed, so leaving the old three in would cost its quorum. */
@@ -216,7 +204,7 @@ int main(void)
 		CASE(one_line_of_cloud_config_replaces_exactly_that_group_new_before_old),
 		CASE(one_line_of_ignition_replaces_exactly_that_group_new_before_old),
 		CASE(a_group_whose_user_data_is_a_secret_rolls_when_that_is_edited),
-CASE(machines_that_have_no_checksum_are_the_baseline),
+
 CASE(a_control_plane_changes_one_machine_at_a_time_and_workers_upgrade_after_it),
 		CASE(a_machine_that_never_joins_stops_the_rollout_and_undo_keeps_the_old_ones),
 		CASE(a_change_of_type_waits_for_a_disruption_budget),

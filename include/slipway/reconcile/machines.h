@@ -12,6 +12,9 @@
 /* On a control-plane Machine: when the certificates that kubeadm made there end. */
 #define ANNOTATION_CERTIFICATES_EXPIRY "machine.cluster.x-k8s.io/certificates-expiry"
 
+/* On a control-plane machine's LinodeMachine or CloudscaleMachine: it is to be a back end no longer. */
+#define ANNOTATION_LEAVING "slipway.dev/leaving"
+
 /* Why the group no longer wants this MachineSet or control-plane Machine; NULL while it is current. */
 const char *group_objection(const cJSON *group, const cJSON *made);
 /* Whether two MachineSets or MachineDeployments name the same templates and version. */

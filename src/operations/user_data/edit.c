@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* Gzipped bytes of keys, configuration and set-up that come on top of a KubeadmConfig's own. */
+#define KUBEADM_OVERHEAD 4000
+
 void doc_add_findings(Doc *doc, const UserData *data)
 {
 	static const Tone tones[] = {
@@ -56,7 +59,8 @@ static Error *check_size(Request *request, const Source *source, const GString *
 {
 	g_autoptr(GString) packed = gzip_pack(bytes);
 	g_autoptr(cJSON) groups = NULL;
-	if (packed->len <= USERDATA_LINODE_LIMIT)
+	size_t size = packed->len + (source_spec_path(source) ? KUBEADM_OVERHEAD : 0);
+	if (size <= USERDATA_LINODE_LIMIT)
 		return NULL;
 	TRY(source_users(request->store, source, &groups));
 	JSON_EACH(group, groups, "") {
@@ -64,7 +68,7 @@ static Error *check_size(Request *request, const Source *source, const GString *
 		if (strstr(spec, "\"LinodeMachineTemplate\""))
 			return request_consent(
 			    request, RISK_WARNINGS,
-			    "It is %zu bytes gzipped, and Linode takes at most %d: new machines of %s may never start", packed->len,
+			    "A machine would get about %zu bytes gzipped, and Linode takes at most %d: new machines of %s may never start", size,
 			    USERDATA_LINODE_LIMIT, ref_text(object_ref(group)).text);
 	}
 	return NULL;

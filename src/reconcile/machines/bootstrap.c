@@ -52,7 +52,7 @@ static cJSON *all_commands(const KubeadmNode *node, const char *config_path)
 	g_autofree char *verbose = verbosity ? g_strdup_printf(" --v %d", verbosity) : g_strdup("");
 	cJSON_AddItemToArray(commands, json_strf("/etc/slipway/prepare.sh %s %s && kubeadm %s --config %s%s && "
 	                                         "mkdir -p /run/cluster-api && "
-	                                         "echo success > /run/cluster-api/bootstrap-success.complete",
+	                                         "echo success > /run/cluster-api/bootstrap-success.complete || exit",
 	                                         config_path, node->version ?: "",
 	                                         node->first ? "init --skip-token-print" : "join", config_path, verbose));
 	JSON_EACH(command, node->spec, "postKubeadmCommands")
@@ -198,7 +198,7 @@ static Error *ignition(const KubeadmNode *node, bool own_firewall, cJSON **out)
 	                                    { "systemd.units[]", json_copy(json_get(asset_yaml(NODE_ASSET), "unit")) });
 	g_autoptr(cJSON) files = all_files(node, own_firewall, IGNITION_CONFIG),
 	                 commands = all_commands(node, IGNITION_CONFIG);
-	cJSON_AddItemToArray(files, file_of_lines("/etc/kubeadm.sh", "0700", "#!/bin/bash\nset -e\n", commands, ""));
+	cJSON_AddItemToArray(files, file_of_lines("/etc/kubeadm.sh", "0700", "#!/bin/bash\nset -e\nPATH=$PATH:/opt/bin\n", commands, ""));
 	if (json_get_bool(node->spec, "ntp.enabled", false))
 		cJSON_AddItemToArray(files, file_of_lines("/etc/systemd/timesyncd.conf.d/slipway.conf", "0644", "[Time]\n",
 		                                          json_get(node->spec, "ntp.servers"), "NTP="));

@@ -93,13 +93,25 @@ static Error *record_removal(Pass *pass)
 	return pass_patch(pass, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_ETCD_REMOVED), json_str("true") }));
 }
 
+/* Its API server will go on taking connections when its etcd is gone, and answer none of them. */
+static Error *leave_balancer(Pass *pass)
+{
+	g_autoptr(cJSON) instance = NULL;
+	TRY(store_find(pass->store, object_follow(pass->object, "spec.infrastructureRef"), &instance));
+	if (!instance || !pass->managed)
+		return NULL;
+	return patch_other(pass->store, instance, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_LEAVING), json_str("true") }));
+}
+
 Error *await_quorum(Pass *pass)
 {
 	bool member = false;
 	TRY(may_be_member(pass, &member));
+	if (!member)
+		return NULL;
 	g_auto(Survivor) survivor = { 0 };
-	Error *err = member ? find_survivor(pass, &survivor) : NULL;
-	return err ? removal_blocked(pass, err, RISK_SKIP_ETCD, SKIPPING) : NULL;
+	Error *err = find_survivor(pass, &survivor);
+	return err ? removal_blocked(pass, err, RISK_SKIP_ETCD, SKIPPING) : leave_balancer(pass);
 }
 
 static char *pod_name(const Pass *pass, const char *verb)

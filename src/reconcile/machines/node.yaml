@@ -55,13 +55,14 @@ files:
       source_from kubernetes "https://pkgs.k8s.io/core:/stable:/v${version%.*}/deb" Release.key /
       retry apt-get update --error-on=any
 
-      # The package's own configuration turns Kubernetes' interface off. One from the user-data is kept.
-      [ -f /etc/containerd/config.toml ] && given=yes || given=
+      # The package's own configuration turns Kubernetes' interface off. containerd 1 and 2 both read this one.
+      runc='plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc'
+      mkdir -p /etc/containerd
+      [ -f /etc/containerd/config.toml ] || printf '%s\n' 'version = 2' "[$runc]" \
+        'runtime_type = "io.containerd.runc.v2"' "[$runc.options]" 'SystemdCgroup = true' >/etc/containerd/config.toml
       retry apt-get install -y -o Dpkg::Options::=--force-confold containerd.io \
         "kubelet=$version-*" "kubeadm=$version-*" "kubectl=$version-*"
       apt-mark hold containerd.io kubelet kubeadm kubectl
-      [ -n "$given" ] ||
-        containerd config default | sed 's/SystemdCgroup = false/SystemdCgroup = true/' >/etc/containerd/config.toml
       systemctl enable containerd kubelet
       systemctl restart containerd
   - path: /etc/slipway/guard.sh

@@ -20,7 +20,7 @@ static bool is_running(const Record *machine)
 Record *cluster_served_by(const Record *machine)
 {
 	Record *cluster = machine ? record_follow(machine, "@tenant") : NULL;
-	bool serves = cluster && is_running(machine) && json_get_bool(machine->data, "_boot.controlPlane", false);
+	bool serves = cluster && is_running(machine) && etcd_has(cluster, json_get_str(machine->data, "_boot.name", NULL));
 	return serves && etcd_quorate(cluster) ? cluster : NULL;
 }
 

@@ -41,7 +41,9 @@ static const char *write_files(const cJSON *machine)
 static void fill_in_address(const char *root, const char *config)
 {
 	assert_ok(file_make_parent(scratch_path("bin/ip")));
-	chmod(scratch_file("bin/ip", "#!/bin/sh\necho '2: eth0 inet 203.0.113.9/24'; echo '2: eth0 inet 192.168.128.9/17'\n"), 0700);
+	chmod(
+	    scratch_file("bin/ip", "#!/bin/sh\necho '2: eth0 inet 203.0.113.9/24'; echo '2: eth0 inet 192.168.128.9/17'\n"),
+	    0700);
 	chmod(scratch_file("bin/systemctl", "#!/bin/sh\n"), 0700);
 	chmod(scratch_file("bin/kubeadm", "#!/bin/sh\n"), 0700);
 	g_autofree char *path = g_strconcat("PATH=", scratch_path("bin"), ":/usr/bin:/bin", NULL);
@@ -54,7 +56,8 @@ static void assert_kubeadm_accepts(const cJSON *machine)
 {
 	const char *root = write_files(machine);
 	bool first = object_annotation(machine, "slipway.dev/first-machine");
-	g_autofree char *config = g_strconcat(root, first ? "/run/kubeadm/kubeadm.yaml" : "/run/kubeadm/kubeadm-join-config.yaml", NULL);
+	g_autofree char *config =
+	    g_strconcat(root, first ? "/run/kubeadm/kubeadm.yaml" : "/run/kubeadm/kubeadm-join-config.yaml", NULL);
 	g_autoptr(GString) text = NULL;
 	fill_in_address(root, config);
 	assert_ok(file_read(config, YAML_MAX_BYTES, &text));
@@ -64,7 +67,8 @@ static void assert_kubeadm_accepts(const cJSON *machine)
 	if (!first)
 		return;
 	g_string_append_printf(text, "certificatesDir: %s/etc/kubernetes/pki\nencryptionAlgorithm: ECDSA-P256\n", root);
-	const char *said = assert_run(0, "kubeadm", "init", "phase", "certs", "all", "--config", scratch_file("kubeadm.yaml", text->str));
+	const char *said =
+	    assert_run(0, "kubeadm", "init", "phase", "certs", "all", "--config", scratch_file("kubeadm.yaml", text->str));
 	assert_contains(said, "Using existing ca certificate authority");
 	assert_contains(said, "Using existing etcd/ca certificate authority");
 	assert_contains(said, "Using existing front-proxy-ca certificate authority");
@@ -74,10 +78,12 @@ static void assert_kubeadm_accepts(const cJSON *machine)
 
 static void assert_firewalled(const cJSON *machine)
 {
-	const cJSON *firewall = json_first(sandbox_get("/v4/linode/instances/%s/firewalls", instance_id_of(machine)), "data");
+	const cJSON *firewall =
+	    json_first(sandbox_get("/v4/linode/instances/%s/firewalls", instance_id_of(machine)), "data");
 	assert_true(json_is(firewall, "status", "enabled") && json_is(firewall, "rules.inbound_policy", "DROP"));
 	g_autofree char *peers = json_print(json_find(json_get(firewall, "rules.inbound"), "label", "ACCEPT-peers-tcp"));
-	assert_contains(peers, json_get_str(json_find(json_get(machine, "status.addresses"), "type", "InternalIP"), "address", "none"));
+	assert_contains(
+	    peers, json_get_str(json_find(json_get(machine, "status.addresses"), "type", "InternalIP"), "address", "none"));
 }
 
 TEST(a_linode_cluster_comes_up_with_what_real_kubeadm_accepts_and_goes_without_trace)
@@ -100,12 +106,14 @@ TEST(a_linode_cluster_comes_up_with_what_real_kubeadm_accepts_and_goes_without_t
 	assert_contains(assert_run(0, "cloud-init-schema", scratch_file("worker.yaml", user_data_of(worker))), "Valid");
 
 	const char *kubeconfig = scratch_file("kubeconfig", assert_run(0, SLIPWAY("kubeconfig", "harbour")));
-	const char *seen = assert_run(0, "kubectl", "--kubeconfig", kubeconfig, "get", "nodes,secrets", "-A", "-o", "name", "-l", "!none");
+	const char *seen =
+	    assert_run(0, "kubectl", "--kubeconfig", kubeconfig, "get", "nodes,secrets", "-A", "-o", "name", "-l", "!none");
 	assert_contains(seen, object_name(worker));
 	assert_lacks(seen, "bootstrap-token");
 
 	/* As when they are adopted: what has no checksum is the baseline. */
-	const char *without = "{'metadata': {'annotations': {'" ANNOTATION_CHECKSUM "': null}, 'labels': {'machine-template-hash': null}}}";
+	const char *without =
+	    "{'metadata': {'annotations': {'" ANNOTATION_CHECKSUM "': null}, 'labels': {'machine-template-hash': null}}}";
 	PATCH(machines_store(), machines_of("harbour-cp")->child, "%s", without);
 	PATCH(machines_store(), stored(KIND_MACHINE_SET, object_owner(worker, KIND_MACHINE_SET).name), "%s", without);
 	sandbox_clear_log();

@@ -9,8 +9,8 @@ static Lab *lab;
 static int start(void **state)
 {
 	lab = LAB(.crds = ARGV(KIND_CLUSTER, KIND_MACHINE, KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONFIG,
-	                       KIND_KUBEADM_CONFIG_TEMPLATE, KIND_KUBEADM_CONTROL_PLANE, KIND_LINODE_CLUSTER, KIND_LINODE_FIREWALL,
-	                       KIND_LINODE_MACHINE, KIND_LINODE_MACHINE_TEMPLATE),
+	                       KIND_KUBEADM_CONFIG_TEMPLATE, KIND_KUBEADM_CONTROL_PLANE, KIND_LINODE_CLUSTER,
+	                       KIND_LINODE_FIREWALL, KIND_LINODE_MACHINE, KIND_LINODE_MACHINE_TEMPLATE),
 	          .upstream_crds = true, .audit = true);
 	g_setenv("KUBECONFIG", lab_kubeconfig(lab), true);
 	return sandbox_start(state);
@@ -29,7 +29,9 @@ static int object_writes(void)
 
 TEST(a_cluster_comes_up_rolls_rests_and_goes)
 {
-	const char *manifest = example_with(LINODE_EXAMPLE, "{'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': {'spec': {'replicas': 1}}}");
+	const char *manifest = example_with(
+	    LINODE_EXAMPLE,
+	    "{'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': {'spec': {'replicas': 1}}}");
 	assert_lacks(ON_KUBE("apply", "-f", manifest, "--wait"), "unknown field");
 	g_setenv("EDITOR", "sed -i s/harbour/ours/", true);
 	ON_KUBE("user-data", "edit", WORKERS, "--yes");

@@ -80,10 +80,13 @@ TEST(one_line_of_ignition_replaces_exactly_that_group_new_before_old)
 
 TEST(a_group_whose_user_data_is_a_secret_rolls_when_that_is_edited)
 {
-	CREATE(machines_store(), "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'namespace': 'default', 'name': 'own'},"
-	       " 'stringData': {'value': 'ignition: {version: 3.2.0}\\nstorage: {files: [{path: /a, contents: {inline: one}}]}'}}");
-	example_build(LINODE_EXAMPLE, "{'Cluster': {'spec': {'controlPlaneRef': null}}, 'KubeadmControlPlane': null," " 'MachineDeployment': {'spec': {'template': {'spec':"
-	              " {'bootstrap': {'configRef': null, 'dataSecretName': 'own'}}}}}}");
+	CREATE(
+	    machines_store(),
+	    "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'namespace': 'default', 'name': 'own'},"
+	    " 'stringData': {'value': 'ignition: {version: 3.2.0}\\nstorage: {files: [{path: /a, contents: {inline: one}}]}'}}");
+	example_build(LINODE_EXAMPLE, "{'Cluster': {'spec': {'controlPlaneRef': null}}, 'KubeadmControlPlane': null,"
+	                              " 'MachineDeployment': {'spec': {'template': {'spec':"
+	                              " {'bootstrap': {'configRef': null, 'dataSecretName': 'own'}}}}}}");
 	JSON_EACH(machine, machines_of("harbour-md"), "")
 		assert_contains(user_data_of(machine), object_name(machine));
 	assert_contains(edit_user_data(WORKERS, "s/one$/two/"), "replaces 2 machines");
@@ -100,7 +103,8 @@ TEST(a_control_plane_changes_one_machine_at_a_time_and_workers_upgrade_after_it)
 	PATCH(machines_store(), stored(KIND_KUBEADM_CONTROL_PLANE, "harbour-cp"), "{'spec': {'version': 'v1.35.0'}}");
 	assert_contains(assert_run(2, SLIPWAY("reconcile", CONTROL_PLANE)), "one minor version at a time");
 	PATCH(machines_store(), stored(KIND_KUBEADM_CONTROL_PLANE, "harbour-cp"), "{'spec': {'version': 'v1.34.3'}}");
-	PATCH(machines_store(), stored(KIND_MACHINE_DEPLOYMENT, "harbour-md"), "{'spec': {'template': {'spec': {'version': 'v1.34.3'}}}}");
+	PATCH(machines_store(), stored(KIND_MACHINE_DEPLOYMENT, "harbour-md"),
+	      "{'spec': {'template': {'spec': {'version': 'v1.34.3'}}}}");
 	sandbox_clear_log();
 	machines_settle();
 	assert_string_equal(comings_and_goings(), "+-+-+-+-");
@@ -124,7 +128,8 @@ TEST(a_machine_that_never_joins_stops_the_rollout_and_undo_keeps_the_old_ones)
 	edit_user_data(WORKERS, "$a preKubeadmCommands: [exit 1]");
 	edit_user_data(CONTROL_PLANE, "$a preKubeadmCommands: [exit 1]");
 	Process *core = process_start(ARGV("slipway", "--local", "serve"));
-	assert_eventually(str_eq(comings_and_goings(), "++") && strstr(assert_run(0, SLIPWAY("get", "machines")), "Rollout stopped"));
+	assert_eventually(str_eq(comings_and_goings(), "++") &&
+	                  strstr(assert_run(0, SLIPWAY("get", "machines")), "Rollout stopped"));
 	assert_int_equal(process_stop(core, SIGTERM), 0);
 	assert_run(0, SLIPWAY("user-data", "undo", WORKERS, "--yes"));
 	assert_run(0, SLIPWAY("user-data", "undo", CONTROL_PLANE, "--yes"));
@@ -139,14 +144,19 @@ TEST(a_change_of_type_waits_for_a_disruption_budget)
 	example_build(LINODE_EXAMPLE, "{" ONE_CONTROL_PLANE ", " ONE_WORKER "}");
 	const char *old = names_of("harbour-md");
 	g_autoptr(Store) tenant = tenant_store();
-	CREATE(tenant, "{'apiVersion': 'v1', 'kind': 'Pod', 'metadata': {'namespace': 'default', 'name': 'db', 'labels':"
-	               " {'app': 'db'}}, 'spec': {'nodeName': '%s', 'containers': [{'name': 'db'}]}}", old);
-	const cJSON *budget = CREATE(tenant, "{'apiVersion': 'policy/v1', 'kind': 'PodDisruptionBudget', 'metadata': {'namespace':"
-	                                     " 'default', 'name': 'db'}, 'spec': {'minAvailable': 1, 'selector': {'matchLabels': {'app': 'db'}}}}");
+	CREATE(tenant,
+	       "{'apiVersion': 'v1', 'kind': 'Pod', 'metadata': {'namespace': 'default', 'name': 'db', 'labels':"
+	       " {'app': 'db'}}, 'spec': {'nodeName': '%s', 'containers': [{'name': 'db'}]}}",
+	       old);
+	const cJSON *budget = CREATE(
+	    tenant, "{'apiVersion': 'policy/v1', 'kind': 'PodDisruptionBudget', 'metadata': {'namespace':"
+	            " 'default', 'name': 'db'}, 'spec': {'minAvailable': 1, 'selector': {'matchLabels': {'app': 'db'}}}}");
 	sandbox_clear_log();
-	PATCH(machines_store(), stored(KIND_LINODE_MACHINE_TEMPLATE, "harbour-md"), "{'spec': {'template': {'spec': {'type': 'g6-standard-4'}}}}");
+	PATCH(machines_store(), stored(KIND_LINODE_MACHINE_TEMPLATE, "harbour-md"),
+	      "{'spec': {'template': {'spec': {'type': 'g6-standard-4'}}}}");
 	Process *core = process_start(ARGV("slipway", "--local", "serve"));
-	assert_eventually(strstr(json_get_str(object_condition(stored(KIND_MACHINE, old), "Ready"), "message", ""), "Pod default/db cannot be evicted"));
+	assert_eventually(strstr(json_get_str(object_condition(stored(KIND_MACHINE, old), "Ready"), "message", ""),
+	                         "Pod default/db cannot be evicted"));
 	assert_string_equal(comings_and_goings(), "+");
 	PATCH(tenant, budget, "{'spec': {'minAvailable': 0}}");
 	assert_eventually(!stored(KIND_MACHINE, old));
@@ -179,9 +189,11 @@ TEST(certificates_are_renewed_before_they_end)
 	assert_ok(pki_issue(NULL, &(CertSpec){ .common_name = "front-proxy-ca" }, &proxy));
 	g_autoptr(cJSON) kubeconfig = pki_kubeconfig("harbour", "https://127.0.0.1:1", ca.cert, "admin", &admin);
 	g_autofree char *text = json_print(kubeconfig);
-	object_patched(machines_store(), stored(KIND_SECRET, "harbour-kubeconfig"), json_kept(JSON_OBJECT({ "data.value", json_base64(text) })));
+	object_patched(machines_store(), stored(KIND_SECRET, "harbour-kubeconfig"),
+	               json_kept(JSON_OBJECT({ "data.value", json_base64(text) })));
 	object_patched(machines_store(), stored(KIND_SECRET, "harbour-proxy"),
-	               json_kept(JSON_OBJECT({ "data[tls.crt]", json_base64(proxy.cert) }, { "data[tls.key]", json_base64(proxy.key) })));
+	               json_kept(JSON_OBJECT({ "data[tls.crt]", json_base64(proxy.cert) },
+	                                     { "data[tls.key]", json_base64(proxy.key) })));
 	control_plane = names_of("harbour-cp");
 	Process *core = process_start(ARGV("slipway", "--local", "serve"));
 	assert_eventually(!stored(KIND_MACHINE, control_plane) && !stored(KIND_MACHINE, workers));
@@ -205,7 +217,7 @@ int main(void)
 		CASE(one_line_of_ignition_replaces_exactly_that_group_new_before_old),
 		CASE(a_group_whose_user_data_is_a_secret_rolls_when_that_is_edited),
 
-CASE(a_control_plane_changes_one_machine_at_a_time_and_workers_upgrade_after_it),
+		CASE(a_control_plane_changes_one_machine_at_a_time_and_workers_upgrade_after_it),
 		CASE(a_machine_that_never_joins_stops_the_rollout_and_undo_keeps_the_old_ones),
 		CASE(a_change_of_type_waits_for_a_disruption_budget),
 		CASE(certificates_are_renewed_before_they_end),

@@ -68,8 +68,8 @@ static Error *check_size(Request *request, const Source *source, const GString *
 		if (strstr(spec, "\"LinodeMachineTemplate\""))
 			return request_consent(
 			    request, RISK_WARNINGS,
-			    "A machine would get about %zu bytes gzipped, and Linode takes at most %d: new machines of %s may never start", size,
-			    USERDATA_LINODE_LIMIT, ref_text(object_ref(group)).text);
+			    "A machine would get about %zu bytes gzipped, and Linode takes at most %d: new machines of %s may never start",
+			    size, USERDATA_LINODE_LIMIT, ref_text(object_ref(group)).text);
 	}
 	return NULL;
 }

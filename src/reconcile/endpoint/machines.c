@@ -27,7 +27,8 @@ Error *endpoint_machines(Store *store, const cJSON *object, cJSON **out)
 
 cJSON *endpoint_machines_cached(Cache *cache, const cJSON *object)
 {
-	static const char *const paths[] = { "metadata.labels", "metadata.deletionTimestamp", (ANNOTATION_PATH(ANNOTATION_LEAVING)), "status.addresses", NULL };
+	static const char *const paths[] = { "metadata.labels", "metadata.deletionTimestamp",
+		                                 (ANNOTATION_PATH(ANNOTATION_LEAVING)), "status.addresses", NULL };
 	g_autoptr(GPtrArray) entries =
 	    cache_of_cluster(cache, machine_kind(object), object_namespace(object), cluster_name(object));
 	cJSON *machines = cJSON_CreateArray();
@@ -67,7 +68,8 @@ cJSON *backends_within(const cJSON *machines, const char *range)
 {
 	cJSON *backends = cJSON_CreateArray();
 	JSON_EACH(machine, machines, "") {
-		if (!object_label(machine, LABEL_CONTROL_PLANE) || object_deleting(machine) || object_annotation(machine, ANNOTATION_LEAVING))
+		if (!object_label(machine, LABEL_CONTROL_PLANE) || object_deleting(machine) ||
+		    object_annotation(machine, ANNOTATION_LEAVING))
 			continue;
 		JSON_EACH(entry, machine, "status.addresses")
 			if (json_is(entry, "type", "InternalIP") && cidr_covers(range, json_get_str(entry, "address", "")))

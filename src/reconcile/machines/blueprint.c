@@ -229,7 +229,7 @@ Error *blueprint_tend_machine(Pass *pass, const cJSON *machine)
 	/* A hook that its owner has taken off a deleting machine must stay off. */
 	if (!object_deleting(machine) && json_count(skeleton, "metadata.annotations"))
 		json_set(patch, "metadata.annotations", json_take(skeleton, "metadata.annotations"));
-	TRY(error_ignore(patch_other(pass->store, machine, patch), ERR_NOT_FOUND));
+	TRY(patch_other(pass->store, machine, patch));
 	return object_deleting(machine) || json_get(machine, "spec.providerID") ? NULL : ensure_parts(pass, machine);
 }
 

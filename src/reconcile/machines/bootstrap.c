@@ -198,7 +198,8 @@ static Error *ignition(const KubeadmNode *node, bool own_firewall, cJSON **out)
 	                                    { "systemd.units[]", json_copy(json_get(asset_yaml(NODE_ASSET), "unit")) });
 	g_autoptr(cJSON) files = all_files(node, own_firewall, IGNITION_CONFIG),
 	                 commands = all_commands(node, IGNITION_CONFIG);
-	cJSON_AddItemToArray(files, file_of_lines("/etc/kubeadm.sh", "0700", "#!/bin/bash\nset -e\nPATH=$PATH:/opt/bin\n", commands, ""));
+	cJSON_AddItemToArray(
+	    files, file_of_lines("/etc/kubeadm.sh", "0700", "#!/bin/bash\nset -e\nPATH=$PATH:/opt/bin\n", commands, ""));
 	if (json_get_bool(node->spec, "ntp.enabled", false))
 		cJSON_AddItemToArray(files, file_of_lines("/etc/systemd/timesyncd.conf.d/slipway.conf", "0644", "[Time]\n",
 		                                          json_get(node->spec, "ntp.servers"), "NTP="));

@@ -64,7 +64,11 @@ Error *patch_other(Store *store, const cJSON *object, cJSON *patch)
 	if (json_equal(patched, object))
 		return NULL;
 	json_set(owned, "metadata.uid", json_str(object_uid(object)));
-	return store_patch(store, object_ref(object), owned, NULL);
+	Error *err = store_patch(store, object_ref(object), owned, NULL);
+	/* It has gone since it was read, which the next pass will see. */
+	if (error_is(err, ERR_NOT_FOUND))
+		err->kind = ERR_CONFLICT;
+	return err;
 }
 
 Error *take_ownership(Pass *pass, const cJSON *object, const cJSON *owner, bool controller)

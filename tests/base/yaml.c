@@ -117,6 +117,8 @@ TEST(files_are_read_as_people_save_them)
 TEST(bad_text_is_refused_with_its_line)
 {
 	assert_refused("a:\n\tb: 1", YAML_KUBECTL, "f:2: a tab where YAML wants spaces");
+	assert_refused("a: 1\nb:\u00a02\nc: 3\n", YAML_KUBECTL, "f:2: a no-break space");
+	assert_refused("```yaml\na: 1\n```\n", YAML_KUBECTL, "f:1: a Markdown fence");
 	assert_refused("a: 1\nb: \377\n", YAML_KUBECTL, "f:2: not readable as text");
 	assert_refused("a: 'x\n\n", YAML_KUBECTL, "that begins on line 1");
 	assert_refused("{\"a\": 1,\n\"b\": [}", YAML_KUBECTL, "f:2: not valid JSON");
@@ -145,6 +147,14 @@ TEST(depth_aliases_and_size_have_limits)
 	}
 	assert_refused(wide->str, YAML_KUBECTL, "aliases expand to more than 64 MiB");
 	assert_refused(deep->str, YAML_KUBECTL, "nested more than 200 levels");
+	g_autoptr(GString) keys = g_string_new("{"), values = g_string_new("[");
+	for (int i = 0; i <= YAML_MAX_KEYS; i++)
+		g_string_append_printf(keys, "\"k%d\": 1, ", i);
+	for (int i = 0; i <= YAML_MAX_VALUES; i++)
+		g_string_append(values, "\"\",");
+	assert_refused(keys->str, YAML_JSON, "limit of 10000 keys");
+	assert_refused(keys->str, YAML_CLOUD_INIT, "limit of 10000 keys");
+	assert_refused(values->str, YAML_JSON, "limit of 4000000 values");
 	g_autoptr(YamlFile) file = NULL;
 	assert_error(yaml_read("f", huge, YAML_MAX_BYTES + 1, YAML_KUBECTL, &file), ERR_INVALID, "limit of 64 MiB");
 }

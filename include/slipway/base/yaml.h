@@ -11,11 +11,13 @@ typedef enum {
 
 #define YAML_MAX_BYTES (64 << 20) /* of text, and of what its aliases add */
 #define YAML_MAX_DEPTH 200
+#define YAML_MAX_VALUES 4000000 /* in a file: each takes about 100 bytes */
+#define YAML_MAX_KEYS 10000     /* in one map, since cJSON finds a key by walking */
 
 typedef struct YamlFile YamlFile;
 
 /* Reads every document, dropping empty ones. A BOM and CRLF are accepted. A failure is ERR_INVALID and reads
- * "NAME:LINE: cause"; so is input past the limits of size, depth and alias expansion. */
+ * "NAME:LINE: cause"; so is input past the limits above. */
 Error *yaml_read(const char *name, const char *text, size_t length, YamlDialect dialect, YamlFile **out);
 /* As yaml_read with YAML_KUBECTL. The path "-" is standard input. */
 Error *yaml_read_file(const char *path, YamlFile **out);

@@ -29,6 +29,13 @@ Error *yaml_error(const YamlFile *file, const cJSON *node, const char *fmt, ...)
 	return file_error_at(file, yaml_line(file, node), "%s", cause);
 }
 
+Error *file_check_room(const YamlFile *file, int line)
+{
+	if (g_hash_table_size(file->lines) >= YAML_MAX_VALUES)
+		return file_error_at(file, line, "more than the limit of %d values: split the file", YAML_MAX_VALUES);
+	return NULL;
+}
+
 Error *file_check_depth(const YamlFile *file, int line, int depth)
 {
 	return depth > YAML_MAX_DEPTH ? file_error_at(file, line, "nested more than %d levels deep", YAML_MAX_DEPTH) : NULL;
@@ -78,14 +85,22 @@ const cJSON *mapping_put(YamlFile *file, Mapping *mapping, cJSON *value)
 	if (earlier)
 		cJSON_AddItemToArray(file->discarded, cJSON_DetachItemViaPointer(mapping->object, earlier));
 	cJSON_AddItemToArray(mapping->object, value);
+	mapping->count++;
 	if (mapping->index) {
 		g_hash_table_insert(mapping->index, value->string, value);
-	} else if (++mapping->count == INDEXED_FROM) {
+	} else if (mapping->count == INDEXED_FROM) {
 		mapping->index = g_hash_table_new(g_str_hash, g_str_equal);
 		JSON_EACH(member, mapping->object, "")
 			g_hash_table_insert(mapping->index, member->string, member);
 	}
 	return earlier;
+}
+
+Error *mapping_check_room(const YamlFile *file, const Mapping *mapping, int line)
+{
+	return mapping->count < YAML_MAX_KEYS
+	           ? NULL
+	           : file_error_at(file, line, "a map has more than the limit of %d keys", YAML_MAX_KEYS);
 }
 
 void mapping_note_repeat(YamlFile *file, const cJSON *value, const cJSON *replaced)

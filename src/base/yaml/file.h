@@ -13,6 +13,8 @@ struct YamlFile {
 
 Error *file_error_at(const YamlFile *file, int line, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
 Error *file_check_depth(const YamlFile *file, int line, int depth);
+/* Before each value. */
+Error *file_check_room(const YamlFile *file, int line);
 void file_set_line(YamlFile *file, const cJSON *node, int line);
 /* Keeps the spelling only if the value would print otherwise. */
 void file_set_spelling(YamlFile *file, const cJSON *node, const char *text, size_t length);
@@ -26,6 +28,8 @@ typedef struct {
 cJSON *mapping_find(const Mapping *mapping, const char *key);
 /* Takes value, whose key is already set. It gives the member that value replaced, which the file keeps. */
 const cJSON *mapping_put(YamlFile *file, Mapping *mapping, cJSON *value);
+/* Before each key. */
+Error *mapping_check_room(const YamlFile *file, const Mapping *mapping, int line);
 void mapping_note_repeat(YamlFile *file, const cJSON *value, const cJSON *replaced);
 void mapping_clear(Mapping *mapping);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mapping, mapping_clear)

@@ -78,6 +78,7 @@ static Error *read_member(Reader *reader, int depth, Mapping *mapping)
 	if (peek(reader) != '"')
 		return refuse(reader, "expected a key in double quotes");
 	int line = reader->line;
+	TRY(mapping_check_room(reader->file, mapping, line));
 	TRY(read_string(reader, &key));
 	if (!cJSON_IsString(key))
 		return refuse(reader, "a key holds a NUL");
@@ -121,6 +122,7 @@ static Error *read_value(Reader *reader, int depth, cJSON **out)
 {
 	char first = peek(reader);
 	int line = reader->line;
+	TRY(file_check_room(reader->file, line));
 	if (first == '{' || first == '[')
 		TRY(read_collection(reader, depth + 1, out));
 	else

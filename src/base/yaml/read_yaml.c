@@ -38,6 +38,18 @@ static int line_at(const Reader *reader, size_t offset)
 	return line;
 }
 
+/* Text that was copied from a page often has these. They look like spaces, and trip the parser a line later. */
+static int nearby_no_break_space(const Reader *reader, int line)
+{
+	int at_line = 1;
+	for (size_t at = 0; at + 1 < reader->length && at_line <= line; at++) {
+		if (at_line >= line - 1 && memcmp(reader->text + at, "\u00a0", 2) == 0)
+			return at_line;
+		at_line += reader->text[at] == '\n';
+	}
+	return 0;
+}
+
 static Error *syntax_error(const Reader *reader)
 {
 	const yaml_parser_t *parser = &reader->parser;
@@ -47,6 +59,12 @@ static Error *syntax_error(const Reader *reader)
 		                     parser->problem);
 	if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
 		return file_error_at(reader->file, line, "a tab where YAML wants spaces");
+	if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '`' && !parser->problem_mark.column)
+		return file_error_at(reader->file, line, "a Markdown fence, which is not YAML: remove the line");
+	int pasted_line = nearby_no_break_space(reader, line);
+	if (pasted_line)
+		return file_error_at(reader->file, pasted_line, "a no-break space (U+00A0) is no space to YAML, so then: %s",
+		                     parser->problem);
 	if (!parser->context || context_line == line)
 		return file_error_at(reader->file, line, "%s", parser->problem);
 	return file_error_at(reader->file, line, "%s, %s that begins on line %d", parser->problem, parser->context,
@@ -200,6 +218,7 @@ static Error *merge_mapping(Reader *reader, int depth, Mapping *mapping, const c
 		if (earlier && reader->file->dialect == YAML_CLOUD_INIT && !g_hash_table_contains(reader->merged, earlier))
 			continue;
 		cJSON *copy = NULL;
+		TRY(mapping_check_room(reader->file, mapping, event_line(reader)));
 		TRY(copy_node(reader, member, depth, &copy));
 		copy->string = g_strdup(member->string);
 		g_hash_table_add(reader->merged, copy);
@@ -259,6 +278,7 @@ static Error *read_member(Reader *reader, int depth, Mapping *mapping)
 	int line = event_line(reader);
 	g_autofree char *key = NULL;
 	cJSON *value = NULL;
+	TRY(mapping_check_room(reader->file, mapping, line));
 	TRY(read_key(reader, depth, &key));
 	TRY(advance(reader));
 	TRY(read_node(reader, depth, &value));
@@ -311,6 +331,7 @@ static const char *event_anchor(const yaml_event_t *event)
 static Error *read_node(Reader *reader, int depth, cJSON **out)
 {
 	int line = event_line(reader);
+	TRY(file_check_room(reader->file, line));
 	g_autofree char *anchor = g_strdup(event_anchor(&reader->event));
 	if (anchor)
 		g_hash_table_insert(reader->anchors, g_strdup(anchor), NULL);

@@ -34,7 +34,7 @@ static Error *merge(cJSON *merged, const YamlFile *file, const char *path)
 {
 	const cJSON *root = json_first(yaml_documents(file), "");
 	if (root && (!cJSON_IsObject(root) || !str_eq(json_get_str(root, "kind", "Config"), "Config")))
-		return yaml_error(file, root, "this is not a kubeconfig");
+		return yaml_error(file, root, "this is not a kubeconfig, which is a map with \"kind: Config\"");
 	if (str_empty(json_get_str(merged, "current-context", NULL)))
 		json_set(merged, "current-context", json_copy(json_get(root, "current-context")));
 	TRY(merge_section(merged, file, path, "cluster"));

@@ -32,6 +32,7 @@ struct Backend {
 };
 struct Watch {
 	void (*stop)(Watch *watch); /* and frees it */
+	void (*hurry)(Watch *watch); /* optional */
 };
 
 /* Takes backend. */

@@ -219,6 +219,12 @@ Watch *store_watch(Store *store, const Query *query, WatchFn *notify, void *data
 	return store->backend->ops->watch(store->backend, query, notify, data);
 }
 
+void watch_hurry(Watch *watch)
+{
+	if (watch && watch->hurry)
+		watch->hurry(watch);
+}
+
 void watch_stop(Watch *watch)
 {
 	if (watch)

@@ -56,7 +56,7 @@ TEST(the_cursor_stays_on_its_object_as_rows_move_and_trouble_sorts_first)
 	                             ", 'metadata': {'namespace': 'yard', 'name': 'wreck'}, 'status': {'ready': true}}");
 	assert_row(term, "wreck", "● Ready");
 	PATCH(store, wreck, "{'metadata': {'finalizers': ['example.org/salvage']}}");
-	assert_run(1, "slipway", "--local", "delete", "configmap/yard/wreck", "--yes");
+	assert_ok(store_delete(store, object_ref(wreck), NULL, DELETE_BACKGROUND));
 	assert_row(term, "wreck", "Deleting");
 	assert_true(stands_above(term, "wreck", "ark"));
 	assert_row(term, "▸", "ketch");

@@ -15,6 +15,7 @@ typedef struct {
 /* Lets one thread end another's exchanges and pauses. Start it zeroed. */
 typedef struct {
 	bool cancelled;
+	unsigned hurries;
 } HttpCancel;
 
 /* Gets a 2xx reply's body piece by piece, after an empty piece that marks its start. It runs on the HTTP thread, so
@@ -58,6 +59,8 @@ const char *http_header(const HttpReply *reply, const char *name);
 
 /* Fails the exchanges and pauses that use it, now and later, with ERR_CANCELLED. */
 void http_cancel(HttpCancel *cancel);
+/* Ends early, with no error, the pauses that are using it now. */
+void http_hurry(HttpCancel *cancel);
 /* Waits before another try. cancel may be NULL. */
 Error *http_pause(const HttpCancel *cancel, int ms);
 /* Fails every exchange, now and later, with ERR_CANCELLED, so that the program can stop at once. */

@@ -29,7 +29,7 @@ const Table *listing_table(const Listing *listing);
 bool listing_update(Listing *listing, int budget_ms);
 /* For a command: waits until all is loaded and updates. Fails if any of it is unknown, or no kind is served. */
 Error *listing_await(Listing *listing, int64_t deadline_ms);
-/* Runs the table's gather again. */
+/* Runs the table's gather again, and lists again now any kind that is not being watched. */
 void listing_refresh(Listing *listing);
 
 /* NULL shows every namespace. Rows that have none always show. */

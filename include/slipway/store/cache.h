@@ -64,6 +64,8 @@ typedef struct {
 	Error *trouble; /* the caller frees it */
 } CacheState;
 CacheState cache_state(Cache *cache, const char *kind);
+/* A kind that is not current is tried again now, rather than in its own time. */
+void cache_hurry(Cache *cache, const char *kind);
 
 /* NULL when it holds none. The caller unrefs it. */
 Entry *cache_get(Cache *cache, Ref ref);

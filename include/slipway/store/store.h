@@ -136,6 +136,8 @@ typedef struct Watch Watch;
 typedef void WatchFn(const WatchEvent *event, void *data);
 /* Lists, then follows changes, resuming and listing again as needed. It returns at once. */
 Watch *store_watch(Store *store, const Query *query, WatchFn *notify, void *data);
+/* If it is waiting to try again, it does so now. */
+void watch_hurry(Watch *watch);
 /* When it returns, notify is not running and will not run again. Call it before the last store_free. */
 void watch_stop(Watch *watch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_stop)

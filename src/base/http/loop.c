@@ -255,6 +255,13 @@ void http_cancel(HttpCancel *cancel)
 	raise_flag(&cancel->cancelled);
 }
 
+void http_hurry(HttpCancel *cancel)
+{
+	LOCKED(&lock);
+	cancel->hurries++;
+	pthread_cond_broadcast(&cancellation);
+}
+
 void http_shutdown(void)
 {
 	raise_flag(&stopping);
@@ -263,7 +270,10 @@ void http_shutdown(void)
 Error *http_pause(const HttpCancel *cancel, int ms)
 {
 	LOCKED(&lock);
-	for (int64_t until = clock_ms() + ms; clock_ms() < until; clock_wait(&cancellation, &lock, until))
+	unsigned hurries = cancel ? cancel->hurries : 0;
+	for (int64_t until = clock_ms() + ms; clock_ms() < until && (!cancel || cancel->hurries == hurries);) {
 		TRY(check_cancelled(cancel));
+		clock_wait(&cancellation, &lock, until);
+	}
 	return check_cancelled(cancel);
 }

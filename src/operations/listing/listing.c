@@ -404,6 +404,8 @@ Error *listing_await(Listing *listing, int64_t deadline_ms)
 
 void listing_refresh(Listing *listing)
 {
+	for (const char *const *kind = listing->table->kinds; kind && *kind; kind++)
+		cache_hurry(listing->session->cache, *kind);
 	if (listing->table->forget)
 		listing->table->forget(listing->session);
 	if (listing->gatherer)

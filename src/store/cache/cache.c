@@ -281,6 +281,19 @@ Error *cache_await(Cache *cache, const char *kind, int64_t deadline_ms)
 	return state->as_of || state->health == CACHE_UNSERVED ? NULL : error_copy(state->trouble);
 }
 
+static Held *held_of(Cache *cache, const char *kind)
+{
+	LOCKED(&cache->lock);
+	return g_hash_table_lookup(cache->kinds, kind);
+}
+
+void cache_hurry(Cache *cache, const char *kind)
+{
+	LOCKED(&cache->starting);
+	const Held *held = held_of(cache, kind);
+	watch_hurry(held ? held->watch : NULL);
+}
+
 CacheState cache_state(Cache *cache, const char *kind)
 {
 	LOCKED(&cache->lock);

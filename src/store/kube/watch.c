@@ -178,11 +178,16 @@ static void stop(Watch *base)
 	g_free(watch);
 }
 
+static void hurry(Watch *base)
+{
+	http_hurry(&((KubeWatch *)base)->stop);
+}
+
 Watch *kube_watch(Backend *backend, const Query *query, WatchFn *notify, void *data)
 {
 	KubeWatch *watch = g_new(KubeWatch, 1);
 	*watch = (KubeWatch){
-		.base.stop = stop, .kube = (Kube *)backend, .query = *query, .notify = notify, .data = data, .must_list = true
+		.base = { stop, hurry }, .kube = (Kube *)backend, .query = *query, .notify = notify, .data = data, .must_list = true
 	};
 	watch->query.kind = str_intern(query->kind);
 	watch->query.namespace = str_intern(query->namespace);

@@ -19,15 +19,15 @@ extern const Command user_data_validate_command;
 extern const Command endpoint_recreate_command;
 extern const Command endpoint_set_command;
 extern const Command endpoint_show_command;
+extern const Command diff_command;
 extern const Command check_command;
 extern const Command kubeconfig_command;
+extern const Command join_command;
 extern const Command serve_command;
 extern const Command journal_command;
 extern const Command backup_command;
 extern const Command restore_command;
 extern const Command complete_command;
-extern const Command diff_command;
-extern const Command join_command;
 
 /* clang-format off */
 const Command *const commands[] = {
@@ -50,15 +50,15 @@ const Command *const commands[] = {
 	&endpoint_recreate_command,
 	&endpoint_set_command,
 	&endpoint_show_command,
+	&diff_command,
 	&check_command,
 	&kubeconfig_command,
+	&join_command,
 	&serve_command,
 	&journal_command,
 	&backup_command,
 	&restore_command,
 	&complete_command,
-	&diff_command,
-	&join_command,
 	NULL,
 };
 /* clang-format on */

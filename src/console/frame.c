@@ -88,33 +88,38 @@ static int count_of(const Console *console, const Table *table)
 	return 0;
 }
 
-/* Cuts the titles of the other tabs to `letters`, and gives where the line ends. With no pen it only measures. */
-static int lay_out_tabs(const Console *console, Pen *pen, const Table *current, int letters, int gap)
+/* Tabs further than `reach` from the current one keep only their number. It gives where the line ends, and with no pen
+ * only measures. */
+static int lay_out_tabs(const Console *console, Pen *pen, int current, int reach, int gap)
 {
 	int x = 1;
 	for (int i = 0; tables[i]; i++) {
 		int count = count_of(console, tables[i]);
-		g_autofree char *title = g_strndup(tables[i]->title, tables[i] == current || count ? 100 : letters);
+		const char *title = ABS(i - current) <= reach || count ? tables[i]->title : "";
 		g_autofree char *number = count ? g_strdup_printf(" %d", count) : g_strdup("");
 		if (pen) {
 			pen->x = x;
 			pen_printf(pen, STYLE_KEY, "%d ", i + 1);
-			pen_put(pen, tables[i] == current ? STYLE_TAB : TONE_DIM, title);
+			pen_put(pen, i == current ? STYLE_TAB : TONE_DIM, title);
 			pen_put(pen, TONE_BAD, number);
 		}
-		x += 2 + text_width(title) + text_width(number) + gap;
+		x += (*title ? 2 : 1) + text_width(title) + text_width(number) + gap;
 	}
 	return x - gap;
 }
 
-static void draw_tabs(const Console *console, int y, const Table *current)
+static void draw_tabs(const Console *console, int y, const Table *table)
 {
 	Pen pen = pen_at(y);
 	pen.right++;
-	int gap = lay_out_tabs(console, NULL, current, 100, 2) <= pen.right ? 2 : 1, letters = 16;
-	while (letters > 0 && lay_out_tabs(console, NULL, current, letters, gap) > pen.right)
-		letters--;
-	lay_out_tabs(console, &pen, current, letters, gap);
+	int current = -1, reach = 0;
+	for (; tables[reach]; reach++)
+		current = tables[reach] == table ? reach : current;
+	bool tight = lay_out_tabs(console, NULL, current, reach, 2) > pen.right;
+	int gap = tight && lay_out_tabs(console, NULL, current, reach, 1) <= pen.right ? 1 : 2;
+	while (reach > 0 && lay_out_tabs(console, NULL, current, reach, gap) > pen.right)
+		reach--;
+	lay_out_tabs(console, &pen, current, reach, gap);
 }
 
 /* The last ones, if not all fit. */

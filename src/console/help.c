@@ -4,10 +4,15 @@
 
 typedef void KeyFn(const KeyHelp *key, void *data);
 
+static void tell_of(const char *section, const Action *action, KeyFn *each, void *data)
+{
+	each(&(KeyHelp){ section, g_str_has_prefix(action->key, "1 2 ") ? "1-9" : action->key, action->help }, data);
+}
+
 static void each_of(const char *section, const Action *actions, KeyFn *each, void *data)
 {
 	for (const Action *action = actions; action && action->key; action++)
-		each(&(KeyHelp){ section, g_str_has_prefix(action->key, "1 2 ") ? "1-9" : action->key, action->help }, data);
+		tell_of(section, action, each, data);
 }
 
 static const char *section_of(const Document *document)
@@ -18,15 +23,18 @@ static const char *section_of(const Document *document)
 
 void console_each_key(KeyFn *each, void *data)
 {
-	each_of("Any object", object_actions, each, data);
+	for (int limited = 0; limited < 2; limited++)
+		for (const Action *action = object_actions; action->key; action++)
+			if ((action->kinds != NULL) == limited)
+				tell_of(limited ? "Some kinds" : "Any object", action, each, data);
+	each_of("Lists", row_actions, each, data);
+	each_of("Lists", list_actions, each, data);
+	each_of("Everywhere", global_actions, each, data);
 	for (const View *view = views; view->table; view++)
 		if (view->actions && table_named(view->table))
 			each_of(table_named(view->table)->title, view->actions, each, data);
 	for (const Document *const *document = documents; *document; document++)
 		each_of(section_of(*document), (*document)->actions, each, data);
-	each_of("Everywhere", global_actions, each, data);
-	each_of("Lists", row_actions, each, data);
-	each_of("Lists", list_actions, each, data);
 	each_of("Text", reading_actions, each, data);
 	each_of("Moving", move_actions, each, data);
 	for (const ConsoleCommand *command = console_commands; command->help; command++)

@@ -315,7 +315,9 @@ static void toggle_zoom(Console *console, G_GNUC_UNUSED const Target *target)
 const Action list_actions[] = {
 	ON_LIST("/", "Filter: text, a regular expression, !to invert, -f fuzzy or -l label=value", ask_filter,
 	        .label = "filter", .footer = true, .pinned = true),
-	{ .key = "Space", .help = "Mark the row; r, a, p and Ctrl-D then act on every marked one", .run = toggle_mark },
+	{ .key = "Space",
+	  .help = "Mark the row; what changes an object then acts on every marked one",
+	  .run = toggle_mark },
 	{ .key = "Ctrl-Space", .help = "Mark every row up to the mark above", .run = mark_range },
 	ON_LIST("S", "Sort by state, trouble first; any sort again reverses it", sort_rows, .argument = BY_TROUBLE),
 	ON_LIST("N", "Sort by name", sort_rows, .argument = BY_NAME),

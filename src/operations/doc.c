@@ -76,8 +76,14 @@ void doc_add_diff(Doc *doc, int depth, const char *before, const char *after)
 	}
 }
 
-void doc_add_progress(Doc *doc, int depth, const cJSON *progress)
+static bool is_yet_to_begin(const cJSON *step)
 {
+	return tone_of_progress(json_get_str(step, "state", "")) == TONE_DIM && !json_get(step, "note");
+}
+
+static void add_steps(Doc *doc, int depth, const cJSON *progress, bool briefly)
+{
+	g_autoptr(GString) later = g_string_new(NULL);
 	int width = 0;
 	JSON_EACH(step, progress, "steps")
 		if (!json_is(step, "state", "off"))
@@ -87,6 +93,10 @@ void doc_add_progress(Doc *doc, int depth, const cJSON *progress)
 	JSON_EACH(step, progress, "steps") {
 		if (json_is(step, "state", "off"))
 			continue;
+		if (briefly && is_yet_to_begin(step)) {
+			g_string_append_printf(later, "%s%s", later->len ? ", " : "", json_get_str(step, "name", ""));
+			continue;
+		}
 		const char *note = json_get_str(step, "note", NULL);
 		Tone tone = tone_of_progress(json_get_str(step, "state", ""));
 		doc_mark(doc, depth, tone, "%-*s%s", note ? width + 2 : 0, json_get_str(step, "name", ""), note ? note : "");
@@ -94,6 +104,18 @@ void doc_add_progress(Doc *doc, int depth, const cJSON *progress)
 	}
 	if (!explained && json_get(progress, "message"))
 		doc_mark(doc, depth, overall, "%s", json_get_str(progress, "message", ""));
+	if (later->len)
+		doc_mark(doc, depth, TONE_DIM, "Then %s", later->str);
+}
+
+void doc_add_progress(Doc *doc, int depth, const cJSON *progress)
+{
+	add_steps(doc, depth, progress, false);
+}
+
+void doc_add_progress_briefly(Doc *doc, int depth, const cJSON *progress)
+{
+	add_steps(doc, depth, progress, true);
 }
 
 void doc_append(Doc *doc, int depth, const Doc *other)

@@ -31,7 +31,7 @@ struct Backend {
 	StoreInfo info;
 };
 struct Watch {
-	void (*stop)(Watch *watch); /* and frees it */
+	void (*stop)(Watch *watch);  /* and frees it */
 	void (*hurry)(Watch *watch); /* optional */
 };
 

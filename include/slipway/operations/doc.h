@@ -38,6 +38,8 @@ void doc_add_verbatim(Doc *doc, int depth, const char *text);
 void doc_add_diff(Doc *doc, int depth, const char *before, const char *after);
 /* A line for each step of what engine_progress gave. */
 void doc_add_progress(Doc *doc, int depth, const cJSON *progress);
+/* The same where room is short: the steps that are yet to begin share a line. */
+void doc_add_progress_briefly(Doc *doc, int depth, const cJSON *progress);
 void doc_append(Doc *doc, int depth, const Doc *other);
 
 /* The symbol of a marked line or a state, one cell wide. */

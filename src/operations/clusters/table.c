@@ -201,7 +201,7 @@ static bool add_object(Session *session, const cJSON *object, Doc *doc)
 	if (object_paused(object))
 		doc_mark(lines, 0, TONE_WARN, "Paused: nothing acts on it, not even to delete it.");
 	if (progress)
-		doc_add_progress(lines, 0, progress);
+		doc_add_progress_briefly(lines, 0, progress);
 	else
 		doc_add_conditions(lines, 0, object);
 	if (!lines->len)

@@ -78,7 +78,7 @@ static void add_line(Tree *tree, const cJSON *object, int depth, bool with_steps
 
 	g_autoptr(cJSON) progress = engine_progress(tree->session->engine, object);
 	if (progress && with_steps)
-		doc_add_progress(tree->doc, depth + 1, progress);
+		doc_add_progress_briefly(tree->doc, depth + 1, progress);
 	else if (in_trouble(state) && json_get(progress, "message"))
 		doc_add(tree->doc, depth + 1, TONE_DIM, "%s", json_get_str(progress, "message", ""));
 	if (!progress && with_steps)

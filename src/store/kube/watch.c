@@ -186,9 +186,12 @@ static void hurry(Watch *base)
 Watch *kube_watch(Backend *backend, const Query *query, WatchFn *notify, void *data)
 {
 	KubeWatch *watch = g_new(KubeWatch, 1);
-	*watch = (KubeWatch){
-		.base = { stop, hurry }, .kube = (Kube *)backend, .query = *query, .notify = notify, .data = data, .must_list = true
-	};
+	*watch = (KubeWatch){ .base = { stop, hurry },
+		                  .kube = (Kube *)backend,
+		                  .query = *query,
+		                  .notify = notify,
+		                  .data = data,
+		                  .must_list = true };
 	watch->query.kind = str_intern(query->kind);
 	watch->query.namespace = str_intern(query->namespace);
 	watch->query.labels = str_intern(query->labels);

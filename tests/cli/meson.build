@@ -1,6 +1,7 @@
 tests += [
   'check',
   'manual',
+  'secrets',
   'usage',
 ]
 threaded_tests += [

@@ -82,16 +82,23 @@ static void stop_serving(Process *process)
 	assert_int_equal(process_stop(process, 0), 0);
 }
 
+/* The example, with one machine in each group. */
+static const char *small_cluster(void)
+{
+	g_autoptr(Run) smaller = RUN("sed", "s/replicas: [0-9]*/replicas: 1/", source_path("examples/cluster.yaml"));
+	return scratch_file("cluster.yaml", smaller->out);
+}
+
 TEST(the_roles_are_enough_for_a_clusters_life_and_no_more)
 {
-	const char *manifest = source_path("examples/cluster.yaml");
+	const char *manifest = small_cluster();
 	assert_contains(assert_run(1, AS(viewer, "apply", "-f", manifest)), "forbidden");
 	assert_run(0, AS(changer, "apply", "-f", manifest));
 	Process *leader = serve_as("\"leading\"");
-	assert_run(0, AS(changer, "apply", "-f", manifest, "--wait"));
-	assert_int_equal(sandbox_count("instances"), 5);
+	assert_run(0, AS(changer, "apply", "-f", manifest, "-f", source_path("examples/bucket.yaml"), "--wait"));
+	assert_int_equal(sandbox_count("instances"), 2);
 
-	for (const char *const *view = ARGV("clusters", "balancers"); *view; view++) {
+	for (const char *const *view = ARGV("clusters", "balancers", "machines", "phases", "addons"); *view; view++) {
 		const char *rows = assert_run(0, AS(viewer, "get", *view));
 		assert_contains(rows, "harbour");
 		assert_lacks(rows, "forbidden");
@@ -100,11 +107,12 @@ TEST(the_roles_are_enough_for_a_clusters_life_and_no_more)
 	assert_contains(assert_run(1, AS(viewer, "kubeconfig", "harbour")), "forbidden");
 	assert_contains(assert_run(1, AS(viewer, "delete", "cluster/harbour", "--yes")), "forbidden");
 	assert_contains(assert_run(1, AS(server, "delete", "cluster/harbour", "--yes")), "forbidden");
-	assert_int_equal(sandbox_count("instances"), 5);
+	assert_int_equal(sandbox_count("instances"), 2);
 
 	const char *edited = scratch_file("edited.yaml", "preKubeadmCommands: [date]\n");
 	assert_run(0, AS(changer, "user-data", "set", "machinedeployment/harbour-md", "-f", edited, "--yes"));
 	assert_run(0, AS(changer, "reconcile", "cluster/harbour"));
+	assert_run(0, AS(changer, "delete", "bucketclaim/logs", "--yes"));
 	assert_run(0, AS(changer, "delete", "cluster/harbour", "--yes"));
 	assert_string_equal(sandbox_leftovers(), "");
 	assert_int_equal(count_of(KIND_MACHINE), 0);

@@ -185,6 +185,9 @@ static Error *write_object(KubeCall *call, const Target *target)
 	if (strstr(call->content_type, "protobuf"))
 		return error_new(ERR_FAILED, "the simulated cluster reads only JSON: use `kubectl apply`");
 	TRY(*call->body ? json_parse(call->body, strlen(call->body), &body) : json_parse("{}", 2, &body));
+	/* No garbage collector would take a policy's finalizer off again, and a workload's Pods go with it at once. */
+	if (str_eq(call->method, "DELETE"))
+		json_set(body, "propagationPolicy", NULL);
 	Write write = { verb_of(call, target),
 		            target->resource,
 		            target->ref,

@@ -28,7 +28,7 @@ static void print_warning(const char *text, G_GNUC_UNUSED void *data)
 	fprintf(stderr, "Warning: %s\n", text);
 }
 
-static Error *run_in_session(Invocation *call)
+Error *run_in_session(Invocation *call, Error *(*run)(Invocation *call))
 {
 	g_autoptr(Session) session = NULL;
 	call->session_options.kube.warn = call->command->warn ?: print_warning;
@@ -40,7 +40,7 @@ static Error *run_in_session(Invocation *call)
 		request_say(request, TONE_DIM, "Store: %s (%s)", session->info->name, session->info->location);
 	/* A command that only reads has nothing to finish, so a signal just ends it. */
 	terminal_cancel_on_signal(call->session_options.once ? NULL : request);
-	Error *err = call->command->run(call);
+	Error *err = run(call);
 	terminal_cancel_on_signal(NULL);
 	request_finish(request, err);
 	return err;
@@ -55,7 +55,7 @@ static Error *run_command(Invocation *call)
 		return error_new(ERR_INVALID, "usage: slipway %s %s", command->name, command->usage ? command->usage : "");
 	const Face face = terminal_face(call);
 	call->face = &face;
-	return command->needs == NEEDS_NOTHING ? command->run(call) : run_in_session(call);
+	return command->needs == NEEDS_NOTHING ? command->run(call) : run_in_session(call, command->run);
 }
 
 /* The first word of commands such as "user-data edit". */

@@ -31,6 +31,7 @@ typedef struct {
 	Session *session; /* both NULL for a command that needs no store */
 	Request *request;
 	GHashTable *flags;
+	const void *data; /* the command's own, across run_in_session */
 } Invocation;
 
 struct Command {
@@ -68,3 +69,5 @@ void print_doc(FILE *stream, const Doc *doc);
 
 /* The whole of a command that does one operation to the KIND/NAME in its first argument. */
 Error *run_on_target(Invocation *call, Error *(*operation)(Request *request, Ref ref));
+/* Opens the session and the request around run: for a command that first has to settle which store it means. */
+Error *run_in_session(Invocation *call, Error *(*run)(Invocation *call));

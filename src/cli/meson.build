@@ -11,6 +11,7 @@ sources += files(
   'commands/describe.c',
   'commands/endpoint.c',
   'commands/get.c',
+  'commands/init.c',
   'commands/journal.c',
   'commands/kubeconfig.c',
   'commands/orphans.c',

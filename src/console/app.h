@@ -61,6 +61,7 @@ struct Console {
 
 	int64_t update_at, redraw_at;
 	bool dirty, quit;
+	bool interrupted; /* the last form to go unanswered was left with Ctrl-C */
 };
 
 /* console.c. Each asks for one more update or frame, at the latest after this long. */
@@ -71,7 +72,6 @@ void console_dispose(Console *console, GDestroyNotify dispose, void *thing);
 ActionFn console_quit, console_stop, console_repaint;
 
 /* stores.c */
-void stores_offer(Console *console, const char *why);
 void stores_close(Console *console);
 void stores_set_namespace(Console *console, const char *namespace);
 Error *stores_set_theme(Console *console, const char *name);
@@ -146,6 +146,12 @@ typedef struct {
 } ConsoleCommand;
 extern const ConsoleCommand console_commands[];
 ActionFn command_prompt;
+
+/* features/guide.c. With no store open, the first two lead to one. trouble may be NULL. */
+void guide_welcome(Console *console, const char *trouble);
+ActionFn guide_open;
+/* Goes on with a build that was left unfinished. */
+void guide_resume(Console *console);
 
 /* help.c */
 ActionFn help_open;

@@ -260,9 +260,15 @@ static Error *start(Console *console)
 {
 	const ConsoleOptions *options = console->options;
 	TRY(stores_set_theme(console, NULL));
+	if (options->guide) {
+		guide_open(console, NULL);
+		return NULL;
+	}
 	Error *err = console_switch(console, &options->session);
+	if (!err)
+		guide_resume(console);
 	if (error_is(err, ERR_NOT_FOUND) && !options->session.kube.kubeconfig && !options->session.kube.context) {
-		stores_offer(console, err->message);
+		guide_welcome(console, NULL);
 		return error_ignore(err, ERR_NOT_FOUND);
 	}
 	return err;

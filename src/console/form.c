@@ -162,8 +162,9 @@ static void accept(Console *console, G_GNUC_UNUSED const Target *target)
 		answer(console, text);
 }
 
-static void leave(Console *console, G_GNUC_UNUSED const Target *target)
+static void leave(Console *console, const Target *target)
 {
+	console->interrupted = str_eq(target->key, "Ctrl-C");
 	answer(console, NULL);
 }
 

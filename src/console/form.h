@@ -19,6 +19,7 @@ typedef struct {
 	bool secret;
 	const char *expect; /* the only answer that Enter takes */
 	const char *leave;  /* what Esc does, for the footer; NULL reads "cancel" */
+	bool in_series;     /* for job_ask: Ctrl-C cancels the job, and the next form follows with no gap */
 } Form;
 
 /* For a Form's choices. label and note may be NULL. */

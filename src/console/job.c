@@ -123,6 +123,11 @@ static void report(Console *console, Job *job)
 static bool catch_up(Job *job, bool *changed)
 {
 	LOCKED(&job->mutex);
+	if (job->afresh) {
+		pager_set(&job->output, doc_new());
+		job->afresh = false;
+		*changed = true;
+	}
 	if (job->unseen->len && job->display != JOB_QUIET) {
 		pager_append(&job->output, job->unseen);
 		*changed = true;

@@ -29,3 +29,5 @@ Ref ref_from_json(const cJSON *object);
 /* For a job's own thread: shows the form and waits. Esc is ERR_CANCELLED, which a series of forms may take as "back":
  * request_wait(request, 0) then fails only if the job itself was cancelled. The caller frees the answer. */
 Error *job_ask(Request *request, const Form *form, char **answer);
+/* For the same thread: shows this in place of all that the job has shown. */
+void job_show_only(Request *request, const Doc *doc);

@@ -2,7 +2,11 @@
 #include "running_job.h"
 #include "terminal.h"
 
+#include <slipway/base/clock.h>
 #include <slipway/base/text.h>
+
+/* The next of a series is waited for this long, so that the screen does not blink and no key falls between two. */
+#define NEXT_FORM_MS 100
 
 static void show(void *data, const Doc *doc)
 {
@@ -16,6 +20,7 @@ static Error *ask_form(Job *job, const Form *form, char **answer)
 {
 	LOCKED(&job->mutex);
 	job->question = form;
+	pthread_cond_broadcast(&job->changed);
 	terminal_wake();
 	while (job->question && !job->cancelled)
 		pthread_cond_wait(&job->changed, &job->mutex);
@@ -31,14 +36,44 @@ Error *job_ask(Request *request, const Form *form, char **answer)
 	return ask_form(request->face->data, form, answer);
 }
 
-static void take_answer(G_GNUC_UNUSED Console *console, const char *answer, void *data)
+void job_show_only(Request *request, const Doc *doc)
 {
-	Job *job = data;
-	job->asking = false;
+	Job *job = request->face->data;
+	LOCKED(&job->mutex);
+	g_ptr_array_set_size(job->unseen, 0);
+	doc_append(job->unseen, 0, doc);
+	job->afresh = true;
+	terminal_wake();
+}
+
+static bool is_in_series(Job *job)
+{
+	LOCKED(&job->mutex);
+	return job->question && job->question->in_series;
+}
+
+static void hand_over(Job *job, const char *answer, int64_t patience_ms)
+{
 	LOCKED(&job->mutex);
 	job->question = NULL;
 	str_replace(&job->answer, g_strdup(answer));
 	pthread_cond_broadcast(&job->changed);
+	for (int64_t until = clock_ms() + patience_ms; !job->question && clock_ms() < until;)
+		clock_wait(&job->changed, &job->mutex, until);
+}
+
+static void take_answer(Console *console, const char *answer, void *data)
+{
+	Job *job = data;
+	job->asking = false;
+	bool in_series = is_in_series(job);
+	if (in_series && !answer && console->interrupted) {
+		job_cancel(job);
+		return;
+	}
+	hand_over(job, answer, in_series ? NEXT_FORM_MS : 0);
+	if (in_series)
+		job_put_question(console, job);
 }
 
 void job_put_question(Console *console, Job *job)

@@ -69,6 +69,7 @@ const Action global_actions[] = {
 	{ "-", "last", "The list that was open last", .untargeted = true, .run = previous_view },
 	{ "0", "all", "Show every namespace", .untargeted = true, .run = show_all_namespaces },
 	{ "Ctrl-N", "namespace", "Choose a namespace", .untargeted = true, .run = pick_namespace },
+	{ "n", "new", "Build a new cluster with the guide, or go on with one", .footer = true, .untargeted = true, .run = guide_open },
 	{ ":", "command", "Type a command or a kind; Tab completes it", .footer = true, .pinned = true, .untargeted = true, .run = command_prompt },
 	{ "Ctrl-A", "kinds", "Choose from every kind that the store has", .untargeted = true, .run = pick_kind },
 	{ "C", "copy", "Copy the whole list or text", .untargeted = true, .run = copy_screen },

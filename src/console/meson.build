@@ -4,6 +4,7 @@ sources += files(
   'document.c',
   'draw.c',
   'features/endpoint.c',
+  'features/guide.c',
   'features/inspect.c',
   'features/keep.c',
   'features/phases.c',

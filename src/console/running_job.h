@@ -23,6 +23,7 @@ struct Job {
 	pthread_mutex_t mutex;
 	pthread_cond_t changed;
 	Doc *unseen;
+	bool afresh;          /* unseen replaces the output */
 	const Form *question; /* until it is answered */
 	char *answer;
 	bool cancelled, ended;

@@ -143,30 +143,3 @@ void stores_set_namespace(Console *console, const char *namespace)
 	str_replace(&console->namespace, g_strdup(namespace));
 	list_open(console, listing ? listing_table(listing) : tables[0], NULL);
 }
-
-static void open_offered(Console *console, const char *answer, G_GNUC_UNUSED void *data)
-{
-	console->quit = !answer;
-	if (!answer)
-		return;
-	SessionOptions options = console->options->session;
-	options.sandbox = str_eq(answer, "sandbox");
-	options.local = !options.sandbox;
-	g_autoptr(Error) err = console_switch(console, &options);
-	if (err)
-		stores_offer(console, err->message);
-}
-
-void stores_offer(Console *console, const char *why)
-{
-	g_autoptr(Doc) body = doc_new();
-	doc_add(body, 0, TONE_PLAIN,
-	        "slipway builds Kubernetes clusters, keeps them in shape, and says why one is stuck. "
-	        "It works on a management cluster, through your kubeconfig, or with none at all.\n ");
-	doc_add(body, 0, TONE_DIM, "%s", why);
-	g_autoptr(cJSON) choices =
-	    JSON_LIST(form_choice("sandbox", "Try the sandbox", "a simulated cloud: no account, no cost"),
-	              form_choice("local", "Use the local store", "real clusters, kept in a file here"));
-	form_open(console, &(Form){ .title = "Welcome to slipway", .body = body, .choices = choices, .leave = "quit" },
-	          open_offered, NULL, NULL);
-}

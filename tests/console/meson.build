@@ -3,5 +3,6 @@ tests += [
   'terminals',
 ]
 threaded_tests += [
+  'guide',
   'server',
 ]

@@ -7,6 +7,7 @@ typedef struct {
 	SessionOptions session;
 	const char *view;  /* a view or kind to open on; NULL for Clusters */
 	const char *theme; /* NULL: the settings', else the default */
+	bool guide;        /* open on the guide, and on no store until it has asked for one */
 } ConsoleOptions;
 
 /* Opens its own sessions, and returns when the operator quits, with the terminal restored. */

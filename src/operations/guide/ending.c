@@ -1,0 +1,124 @@
+/* The end of a build: the kubeconfig, the way back to the store, and what to type next. */
+#include "internal.h"
+
+#include <slipway/base/file.h>
+#include <slipway/reconcile/tenant.h>
+
+#define LARGEST_FILE (1 << 20)
+
+static Error *save_local_as_default(void)
+{
+	g_autofree char *path = file_config_path("config.yaml");
+	g_autoptr(GString) text = NULL;
+	g_autoptr(cJSON) before = NULL, after = NULL;
+	TRY(error_ignore(file_read(path, LARGEST_FILE, &text), ERR_NOT_FOUND));
+	text = text ?: g_string_new(NULL);
+	TRY(yaml_parse(path, text->str, &before));
+	if (json_member(before, "store"))
+		return NULL;
+	/* Appended, so that the operator's comments stay; and read back, since not every layout allows that. */
+	g_string_append(text, text->len && text->str[text->len - 1] != '\n' ? "\nstore: local\n" : "store: local\n");
+	g_autoptr(Error) unreadable = yaml_parse(path, text->str, &after);
+	json_set(before, "store", json_str("local"));
+	if (unreadable || !json_equal(before, after))
+		return error_new(ERR_FAILED, "add \"store: local\" to %s", path);
+	g_autofree char *target = realpath(path, NULL);
+	return file_write_private(target ?: path, text->str, text->len);
+}
+
+void guide_remember_store(Guide *guide)
+{
+	bool local = guide->request->session->info->local && !guide_in_sandbox(guide);
+	g_autoptr(Error) err = local ? save_local_as_default() : NULL;
+	if (err)
+		request_say(guide->request, TONE_WARN, "The local store was not made the default: %s", err->message);
+}
+
+static bool holds(const char *path, const GString *text)
+{
+	g_autoptr(GString) there = NULL;
+	g_autoptr(Error) err = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? file_read(path, LARGEST_FILE, &there) : NULL;
+	return there && g_string_equal(there, text);
+}
+
+/* Takes the first name that is free, or that an earlier try wrote this very text to. */
+static Error *write_kubeconfig(const Guide *guide, const GString *text, char **out)
+{
+	g_autofree char *directory = guide_in_sandbox(guide) ? file_state_path("sandbox")
+	                                                     : guide_expand_path("~/.kube");
+	g_autofree char *usual = g_strdup_printf("%s/%s.kubeconfig", directory, guide_answer(guide, "name"));
+	const char *first = guide->kubeconfig_path ?: usual;
+	for (int number = 1;; number++) {
+		g_autofree char *path = number == 1 ? g_strdup(first) : g_strdup_printf("%s.%d", first, number);
+		g_autoptr(Error) err = holds(path, text) ? NULL : file_create_private(path, text->str, text->len);
+		if (!err)
+			*out = g_steal_pointer(&path);
+		if (!error_is(err, ERR_EXISTS))
+			return g_steal_pointer(&err);
+	}
+}
+
+static char *shell_word(const char *text)
+{
+	return g_regex_match_simple("^[\\w@%+=:,./-]+\\z", text, G_REGEX_RAW, 0) ? g_strdup(text) : g_shell_quote(text);
+}
+
+/* Short, and fit to paste into a shell. */
+static char *shell_path(const char *path)
+{
+	const char *home = g_getenv("HOME");
+	bool below = !str_empty(home) && g_str_has_prefix(path, home) && path[strlen(home)] == '/';
+	g_autofree char *word = shell_word(below ? path + strlen(home) + 1 : path);
+	return g_strconcat(below ? "~/" : "", word, NULL);
+}
+
+char *guide_invocation(const Guide *guide)
+{
+	const Session *session = guide->request->session;
+	const char *kubeconfig = session->options.kube.kubeconfig;
+	GString *text = g_string_new("slipway");
+	g_autofree char *file = kubeconfig ? shell_path(kubeconfig) : NULL, *context = shell_word(session->info->name);
+	if (session->info->local)
+		g_string_append(text, session->sandbox ? " --sandbox" : " --local");
+	else
+		g_string_append_printf(text, "%s%s --context %s", file ? " --kubeconfig " : "", file ?: "", context);
+	if (!str_eq(guide->namespace, session->info->namespace))
+		g_string_append_printf(text, " -n %s", guide->namespace);
+	return g_string_free(text, false);
+}
+
+static void describe_ending(const Guide *guide, const char *path, Doc *doc)
+{
+	const StoreInfo *store = guide->request->session->info;
+	const char *name = guide_answer(guide, "name");
+	g_autofree char *kubeconfig = shell_path(path), *slipway = guide_invocation(guide), *cost = guide_cost(guide, guide->answers);
+	g_autofree char *location = shell_path(store->location);
+	bool ready = guide_has_addon(guide, "flannel"), own_keys = store->local && !guide_in_sandbox(guide);
+	doc_mark(doc, 0, TONE_GOOD, "%s %s: %s.", name, ready ? "is Ready" : "has its API up", cost);
+	if (guide_in_sandbox(guide))
+		doc_add(doc, 0, TONE_DIM, "It answers kubectl while a slipway --sandbox is running.");
+	else if (store->local)
+		doc_mark(doc, 0, TONE_WARN, "Its keys live only in %s. Back that up.", location);
+	doc_add(doc, 0, TONE_HEADING, "%s", ready ? "Next:" : "Install a Pod network, then build the rest:");
+	g_autofree char *second = !ready     ? g_strdup_printf("%s reconcile cluster/%s", slipway, name)
+	                          : own_keys ? g_strdup_printf("slipway backup %s.db", name)
+	                                     : g_strdup_printf("%s get machines", slipway);
+	g_autofree char *commands = g_strdup_printf("kubectl --kubeconfig %s get nodes\n%s\n%s delete cluster/%s", kubeconfig,
+	                                            second, slipway, name);
+	doc_add_verbatim(doc, 1, commands);
+}
+
+Error *guide_finish(Guide *guide, Doc *doc)
+{
+	Request *request = guide->request;
+	g_autoptr(cJSON) cluster = NULL, finished = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_UNFINISHED), json_null() });
+	g_autoptr(GString) kubeconfig = NULL;
+	g_autofree char *path = NULL;
+	TRY(store_get(request->store, guide_cluster(guide), &cluster));
+	TRY(tenant_kubeconfig(request->store, cluster, &kubeconfig));
+	TRY(write_kubeconfig(guide, kubeconfig, &path));
+	TRY(store_patch(request->store, REF(KIND_SECRET, guide->namespace, guide_part_name(guide, "credentials")), finished, NULL));
+	draft_drop(request->session, guide_answer(guide, "name"));
+	describe_ending(guide, path, doc);
+	return NULL;
+}

@@ -1,5 +1,6 @@
 #include "command.h"
 
+extern const Command init_command;
 extern const Command apply_command;
 extern const Command get_command;
 extern const Command describe_command;
@@ -31,6 +32,7 @@ extern const Command complete_command;
 
 /* clang-format off */
 const Command *const commands[] = {
+	&init_command,
 	&apply_command,
 	&get_command,
 	&describe_command,

@@ -10,7 +10,8 @@
 
 #define KEY "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAICbMnt/EYM4qPbWHu2H9vkFDOe4ml44MRqK2iNoVcaeY"
 #define SMALL "cloud: linode\nname: harbour\nworkers: 0\nallow: everyone\n"
-#define INIT(answers, ...) "slipway", "init", "--timeout", "40s", "--answers", scratch_file("answers.yaml", answers), ##__VA_ARGS__
+#define INIT(answers, ...)                                                                                             \
+	"slipway", "init", "--timeout", "40s", "--answers", scratch_file("answers.yaml", answers), ##__VA_ARGS__
 
 static int fresh(void **state)
 {
@@ -38,18 +39,23 @@ TEST(the_example_is_built_and_found_again_under_its_own_kubeconfig)
 {
 	write_in_home(".kube/harbour.kubeconfig", "mine");
 	write_in_home(".config/slipway/config.yaml", "# my colours\ntheme: dark");
-	const char *said = assert_run(0, "slipway", "init", "--timeout", "40s", "--answers", source_path("examples/answers.yaml"));
-	for (const char *const *part = ARGV("$82 a month", "3 of 3 ready", "coredns, kube-proxy, flannel", "all satisfied", "harbour is Ready",
-	                                    "keys live only in ~/.local/state/slipway/store.db", "slipway backup"); *part; part++)
+	const char *said =
+	    assert_run(0, "slipway", "init", "--timeout", "40s", "--answers", source_path("examples/answers.yaml"));
+	for (const char *const *part =
+	         ARGV("$82 a month", "3 of 3 ready", "coredns, kube-proxy, flannel", "all satisfied", "harbour is Ready",
+	              "keys live only in ~/.local/state/slipway/store.db", "slipway backup");
+	     *part; part++)
 		assert_contains(said, *part);
 	assert_lacks(said, SANDBOX_TOKEN);
 	assert_string_equal(content_of(in_home(".kube/harbour.kubeconfig")), "mine");
-	assert_string_equal(content_of(in_home(".config/slipway/config.yaml")), "# my colours\ntheme: dark\nstore: local\n");
+	assert_string_equal(content_of(in_home(".config/slipway/config.yaml")),
+	                    "# my colours\ntheme: dark\nstore: local\n");
 	const char *kubeconfig = in_home(".kube/harbour.kubeconfig.2");
 	struct stat info;
 	assert_int_equal(stat(kubeconfig, &info), 0);
 	assert_int_equal(info.st_mode & 0777, 0600);
-	assert_contains(assert_run(0, "slipway", "--kubeconfig", kubeconfig, "get", "daemonsets", "-n", "kube-system"), "flannel");
+	assert_contains(assert_run(0, "slipway", "--kubeconfig", kubeconfig, "get", "daemonsets", "-n", "kube-system"),
+	                "flannel");
 	assert_contains(assert_run(2, INIT(SMALL)), "answers.yaml:2: name: local already has Cluster default/harbour");
 
 	/* A week later the token is in no variable, and the new cluster is the current context. */
@@ -64,12 +70,14 @@ TEST(the_example_is_built_and_found_again_under_its_own_kubeconfig)
 
 TEST(cloudscale_is_built_with_the_key_and_without_a_network)
 {
-	const char *said = assert_run(0, INIT("{cloud: cloudscale, name: alp, workers: 0, addons: [], allow: 127.0.0.1, sshKey: " KEY "}"));
+	const char *said = assert_run(
+	    0, INIT("{cloud: cloudscale, name: alp, workers: 0, addons: [], allow: 127.0.0.1, sshKey: " KEY "}"));
 	assert_contains(said, "gives no prices");
 	assert_contains(said, "Install a Pod network");
 	assert_contains(sandbox_user_data("servers", json_get_str(sandbox_dump(), "servers[0].uuid", ""))->str, KEY);
 	assert_contains(json_get_str(sandbox_dump(), "listeners[0].allowed_cidrs[0]", ""), "/");
-	const char *held = assert_run(0, "slipway", "--kubeconfig", in_home(".kube/alp.kubeconfig"), "get", "daemonsets", "-A");
+	const char *held =
+	    assert_run(0, "slipway", "--kubeconfig", in_home(".kube/alp.kubeconfig"), "get", "daemonsets", "-A");
 	assert_lacks(held, "flannel");
 	assert_lacks(held, "kube-proxy");
 	assert_run(0, "slipway", "delete", "cluster/alp", "--yes", "--timeout", "120s");
@@ -160,7 +168,9 @@ TEST(a_bad_answer_is_refused_with_its_line)
 	assert_contains(assert_run(2, "slipway", "init"), "needs --answers");
 	assert_int_equal(sandbox_writes(), 0);
 
-	const char *lenient = assert_run(0, INIT("\xEF\xBB\xBF---\r\ncloud: Linode\r\nname: harbour\r\nregion: BR-GRU\r\nversion: 1.33\r\n---\r\n", "--dry-run"));
+	const char *lenient = assert_run(
+	    0, INIT("\xEF\xBB\xBF---\r\ncloud: Linode\r\nname: harbour\r\nregion: BR-GRU\r\nversion: 1.33\r\n---\r\n",
+	            "--dry-run"));
 	assert_contains(lenient, "Kubernetes v1.33.7, Linode br-gru");
 	assert_contains(lenient, "$114.80 a month");
 }
@@ -170,12 +180,16 @@ TEST(an_api_server_takes_the_manifests_strictly_and_is_never_chosen_silently)
 	Lab *lab = LAB(.crds = ARGV(KIND_CLUSTER, KIND_LINODE_CLUSTER), .upstream_crds = true);
 	const char *kubeconfig = lab_kubeconfig(lab);
 	assert_contains(assert_run(1, INIT(SMALL, "--kubeconfig", kubeconfig)), "lab has no CRD for KubeadmControlPlane");
-	lab_install(lab, ARGV(KIND_KUBEADM_CONTROL_PLANE, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONFIG_TEMPLATE, KIND_CLUSTER_RESOURCE_SET,
-	                      KIND_LINODE_MACHINE_TEMPLATE, KIND_CLOUDSCALE_CLUSTER, KIND_CLOUDSCALE_MACHINE_TEMPLATE));
+	lab_install(lab, ARGV(KIND_KUBEADM_CONTROL_PLANE, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONFIG_TEMPLATE,
+	                      KIND_CLUSTER_RESOURCE_SET, KIND_LINODE_MACHINE_TEMPLATE, KIND_CLOUDSCALE_CLUSTER,
+	                      KIND_CLOUDSCALE_MACHINE_TEMPLATE));
 	write_in_home(".kube/config", content_of(kubeconfig));
 	for (const char *const *cloud = ARGV("linode", "cloudscale"); *cloud; cloud++) {
-		for (const char *const *rest = ARGV("allow: everyone", "workers: 0, addons: [], allow: 203.0.113.0/24, sshKey: " KEY); *rest; rest++) {
-			g_autoptr(Run) run = RUN(INIT(sandbox_path("{cloud: %s, name: harbour, %s}", *cloud, *rest), "--dry-run", "-o", "yaml"));
+		for (const char *const *rest =
+		         ARGV("allow: everyone", "workers: 0, addons: [], allow: 203.0.113.0/24, sshKey: " KEY);
+		     *rest; rest++) {
+			g_autoptr(Run) run =
+			    RUN(INIT(sandbox_path("{cloud: %s, name: harbour, %s}", *cloud, *rest), "--dry-run", "-o", "yaml"));
 			assert_int_equal(run->status, 0);
 			assert_contains(run->err, "Store: local");
 			assert_lacks(run->out, "kind: Secret");

@@ -6,5 +6,6 @@ tests += [
 ]
 threaded_tests += [
   'cluster',
+  'init',
   'operators',
 ]

@@ -65,9 +65,7 @@ static const char *read_file(const Lab *lab, const char *name)
 	return str_intern(content->str);
 }
 
-/* A socket that is bound but does not listen keeps the port from anyone who asks for a free one, and lets the
- * server have it. */
-static int hold_port(int *held)
+int hold_port(int *held)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	socklen_t size = sizeof address;

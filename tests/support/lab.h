@@ -53,3 +53,7 @@ void lab_restart(Lab *lab);
 int lab_call(const Lab *lab, const char *method, const char *path, cJSON *body, cJSON **reply);
 /* The options that it was started with; only their flags of type bool are kept. */
 const LabOptions *lab_options(const Lab *lab);
+
+/* A free port on loopback. *held is a socket that is bound but does not listen: it keeps the port from anyone who asks
+ * for a free one, and lets a server have it. */
+int hold_port(int *held);

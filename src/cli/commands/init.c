@@ -30,7 +30,8 @@ static Error *run(Invocation *call)
 		return error_new(ERR_INVALID, "init builds a cluster, which --read-only forbids");
 	if (!flag_value(call, "answers")) {
 		if (call->request_options.dry_run || !call->face->ask)
-			return error_new(ERR_INVALID, "%s, init needs --answers FILE", call->face->ask ? "with --dry-run" : "with no terminal");
+			return error_new(ERR_INVALID, "%s, init needs --answers FILE",
+			                 call->face->ask ? "with --dry-run" : "with no terminal");
 		return console_run(&(ConsoleOptions){ .session = *options, .theme = flag_value(call, "theme"), .guide = true });
 	}
 	g_autoptr(YamlFile) file = NULL;
@@ -47,10 +48,11 @@ const Command init_command = {
 	.name = "init",
 	.usage = "[--answers FILE]",
 	.summary = "Build a first cluster, step by step",
-	.help = "Asks for a cloud, a token and a few choices, shows the plan and its cost, builds the cluster and writes "
-	        "its kubeconfig. If it is interrupted, the next start goes on. With --answers there is no screen, the token "
-	        "comes from where the cloud's own tools keep it, and the state is kept in the local store unless --context, "
-	        "--kubeconfig or --sandbox says otherwise; --dry-run -o yaml then prints the manifests, which hold no secret.",
+	.help =
+	    "Asks for a cloud, a token and a few choices, shows the plan and its cost, builds the cluster and writes "
+	    "its kubeconfig. If it is interrupted, the next start goes on. With --answers there is no screen, the token "
+	    "comes from where the cloud's own tools keep it, and the state is kept in the local store unless --context, "
+	    "--kubeconfig or --sandbox says otherwise; --dry-run -o yaml then prints the manifests, which hold no secret.",
 	.examples = (const char *const[]){ "slipway init", "slipway --sandbox init",
 	                                   "slipway init --answers answers.yaml --dry-run -o yaml", NULL },
 	.flags = (const Flag[]){ { "answers", 0, "FILE", "Take the answers from this YAML file" }, { 0 } },

@@ -12,9 +12,17 @@ static int guides_running;
 
 static Error *ask(Request *request, const GuidePrompt *prompt, char **answer)
 {
-	Form form = { prompt->title, prompt->aside, prompt->body, prompt->error, .initial = prompt->initial,
-		          .choices = prompt->choices, .open_ended = prompt->open_ended, .several = prompt->several,
-		          .secret = prompt->secret, .leave = prompt->leave, .in_series = true };
+	Form form = { prompt->title,
+		          prompt->aside,
+		          prompt->body,
+		          prompt->error,
+		          .initial = prompt->initial,
+		          .choices = prompt->choices,
+		          .open_ended = prompt->open_ended,
+		          .several = prompt->several,
+		          .secret = prompt->secret,
+		          .leave = prompt->leave,
+		          .in_series = true };
 	return job_ask(request, &form, answer);
 }
 
@@ -48,7 +56,8 @@ static void guide_ended(Console *console, G_GNUC_UNUSED Ref ref, const cJSON *ar
 		return;
 	console_open(console, tables[0]->name);
 	if (!back)
-		console_say(console, TONE_PLAIN, "Nothing is lost, and a build that has begun goes on. n returns to the guide.");
+		console_say(console, TONE_PLAIN,
+		            "Nothing is lost, and a build that has begun goes on. n returns to the guide.");
 	else if (unfit && !console->session->sandbox)
 		ask_store(console, json_get_str(args, "cloud", ""), unfit);
 	else
@@ -68,8 +77,10 @@ static Error *enter_store(Console *console, const char *place, const char *kubec
 	const SessionOptions *first = &console->options->session;
 	if (now && str_eq(place, now->sandbox ? SIMULATED : now->info->local ? LOCAL : now->info->name))
 		return NULL;
-	SessionOptions options = { .read_only = first->read_only, .namespace = first->namespace,
-		                       .local = str_eq(place, LOCAL), .sandbox = str_eq(place, SIMULATED) };
+	SessionOptions options = { .read_only = first->read_only,
+		                       .namespace = first->namespace,
+		                       .local = str_eq(place, LOCAL),
+		                       .sandbox = str_eq(place, SIMULATED) };
 	if (!options.local && !options.sandbox)
 		options.kube = (KubeOptions){ .kubeconfig = kubeconfig, .context = place };
 	return console_switch(console, &options);
@@ -103,19 +114,23 @@ static void ask_store(Console *console, const char *cloud, const char *trouble)
 	error_free(kube_contexts(kube, &contexts));
 	g_autoptr(cJSON) choices = JSON_LIST(form_choice(LOCAL, "On this machine", "in a file; nothing else is needed"));
 	JSON_EACH(context, contexts, "")
-		json_set(choices, "[]", form_choice(json_get_str(context, "name", ""), NULL, json_get_str(context, "server", NULL)));
+		json_set(choices, "[]",
+		         form_choice(json_get_str(context, "name", ""), NULL, json_get_str(context, "server", NULL)));
 	g_autoptr(Doc) body = help_with_warning(
-	    console, contexts ? "That is its description, its keys and your token. A context of your kubeconfig needs Cluster API's CRDs."
-	                      : "That is its description, its keys and your token. No kubeconfig was found, so there is one choice.");
-	Form form = { "Where should the cluster's state be kept?", .body = body, .error = trouble, .choices = choices,
-		          .initial = trouble ? NULL : kube->context, .leave = "back" };
+	    console,
+	    contexts
+	        ? "That is its description, its keys and your token. A context of your kubeconfig needs Cluster API's CRDs."
+	        : "That is its description, its keys and your token. No kubeconfig was found, so there is one choice.");
+	Form form = { "Where should the cluster's state be kept?", .body = body,   .error = trouble, .choices = choices,
+		          .initial = trouble ? NULL : kube->context,   .leave = "back" };
 	form_open(console, &form, store_chosen, NULL, (void *)str_intern(cloud));
 }
 
 static Error *go_on(Console *console, bool sandbox)
 {
 	g_autoptr(cJSON) draft = guide_draft(sandbox);
-	TRY(enter_store(console, sandbox ? SIMULATED : json_get_str(draft, "context", LOCAL), json_get_str(draft, "kubeconfig", NULL)));
+	TRY(enter_store(console, sandbox ? SIMULATED : json_get_str(draft, "context", LOCAL),
+	                json_get_str(draft, "kubeconfig", NULL)));
 	start_guide(console, json_get_str(draft, "cloud", ""), true);
 	return NULL;
 }
@@ -142,8 +157,9 @@ static cJSON *draft_choice(bool sandbox)
 {
 	g_autoptr(cJSON) draft = guide_draft(sandbox);
 	g_autofree char *label = g_strconcat("Go on with ", json_get_str(draft, "answers.name", ""), NULL);
-	g_autofree char *note = g_strdup_printf("%s, in %s", json_get_bool(draft, "building", false) ? "half built" : "not yet built",
-	                                        sandbox ? "the sandbox" : json_get_str(draft, "cloud", ""));
+	g_autofree char *note =
+	    g_strdup_printf("%s, in %s", json_get_bool(draft, "building", false) ? "half built" : "not yet built",
+	                    sandbox ? "the sandbox" : json_get_str(draft, "cloud", ""));
 	return draft ? form_choice(sandbox ? SIMULATED GO_ON : GO_ON, label, note) : NULL;
 }
 
@@ -159,9 +175,14 @@ static void ask_cloud(Console *console, const char *trouble)
 	g_autoptr(Doc) body = help_with_warning(console, "Nothing is made until you have seen the plan and its cost. "
 	                                                 "Enter takes each default, Esc goes back, and Ctrl-C leaves.");
 	bool practising = console->session && console->session->sandbox && json_is(choices, "[0].value", "linode");
-	Form form = { "Which cloud is the new cluster for?", .body = body, .error = trouble, .choices = choices,
+	Form form = { "Which cloud is the new cluster for?",
+		          .body = body,
+		          .error = trouble,
+		          .choices = choices,
 		          .initial = practising ? SIMULATED "linode" : NULL,
-		          .leave = console->session ? "cancel" : console->options->guide ? "quit" : "back" };
+		          .leave = console->session          ? "cancel"
+		                   : console->options->guide ? "quit"
+		                                             : "back" };
 	form_open(console, &form, cloud_chosen, NULL, NULL);
 }
 
@@ -198,7 +219,8 @@ void guide_resume(Console *console)
 		job_start(console, &(JobSpec){ "look for an unfinished cluster", JOB_QUIET, .args = g_steal_pointer(&draft),
 		                               .run = look_for_build, .done = build_found });
 	else
-		console_say(console, TONE_WARN, "%s is half built in another store. n goes on with it.", json_get_str(draft, "answers.name", ""));
+		console_say(console, TONE_WARN, "%s is half built in another store. n goes on with it.",
+		            json_get_str(draft, "answers.name", ""));
 }
 
 static void welcomed(Console *console, const char *answer, G_GNUC_UNUSED void *data)
@@ -208,7 +230,8 @@ static void welcomed(Console *console, const char *answer, G_GNUC_UNUSED void *d
 	if (str_eq(answer, "guide"))
 		ask_cloud(console, NULL);
 	else if (answer)
-		err = g_str_has_suffix(answer, GO_ON) ? go_on(console, g_str_has_prefix(answer, SIMULATED)) : enter_store(console, answer, NULL);
+		err = g_str_has_suffix(answer, GO_ON) ? go_on(console, g_str_has_prefix(answer, SIMULATED))
+		                                      : enter_store(console, answer, NULL);
 	if (err)
 		guide_welcome(console, err->message);
 }
@@ -217,11 +240,13 @@ void guide_welcome(Console *console, const char *trouble)
 {
 	g_autoptr(Doc) body = doc_new();
 	doc_add(body, 0, TONE_PLAIN, "slipway builds Kubernetes clusters, keeps them in shape, and says why one is stuck.");
-	doc_add(body, 0, TONE_DIM, "No kubeconfig was found. If you have a management cluster, start with --kubeconfig FILE.");
+	doc_add(body, 0, TONE_DIM,
+	        "No kubeconfig was found. If you have a management cluster, start with --kubeconfig FILE.");
 	g_autoptr(cJSON) choices = JSON_LIST(draft_choice(false), draft_choice(true),
 	                                     form_choice("guide", "Build a first cluster", "step by step, from a token"),
 	                                     form_choice(SIMULATED, "Try the sandbox", "a simulated fleet, at no cost"),
 	                                     form_choice(LOCAL, "Use the local store", "clusters kept in a file here"));
-	form_open(console, &(Form){ "Welcome to slipway", .body = body, .error = trouble, .choices = choices, .leave = "quit" },
+	form_open(console,
+	          &(Form){ "Welcome to slipway", .body = body, .error = trouble, .choices = choices, .leave = "quit" },
 	          welcomed, NULL, NULL);
 }

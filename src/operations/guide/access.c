@@ -18,7 +18,8 @@ static Error *parse_public_key(const char *text, char **value)
 {
 	if (strstr(text, "PRIVATE KEY"))
 		return error_new(ERR_INVALID, "that is a private key. Give the public one, whose file ends in .pub");
-	g_auto(GStrv) parts = g_regex_split_simple("^(?:\xEF\xBB\xBF)?\\s*" KEY_TYPE "[ \t]+(\\S+).*\\s*\\z", text, G_REGEX_RAW, 0);
+	g_auto(GStrv) parts =
+	    g_regex_split_simple("^(?:\xEF\xBB\xBF)?\\s*" KEY_TYPE "[ \t]+(\\S+).*\\s*\\z", text, G_REGEX_RAW, 0);
 	g_autoptr(GString) blob = NULL;
 	if (g_strv_length(parts) >= 3)
 		error_free(text_from_base64(parts[2], &blob));
@@ -83,8 +84,8 @@ char *default_ssh_key(const Guide *guide)
 
 static bool is_public(const char *address)
 {
-	static const char *const others[] = { "10.0.0.0/8",    "100.64.0.0/10",  "127.0.0.0/8",  "169.254.0.0/16",
-		                                  "172.16.0.0/12", "192.0.0.0/22",   "192.168.0.0/16", "198.18.0.0/15" };
+	static const char *const others[] = { "10.0.0.0/8",    "100.64.0.0/10", "127.0.0.0/8",    "169.254.0.0/16",
+		                                  "172.16.0.0/12", "192.0.0.0/22",  "192.168.0.0/16", "198.18.0.0/15" };
 	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
 		if (cidr_covers(others[i], address))
 			return false;
@@ -142,7 +143,8 @@ Error *check_allow(const Guide *guide, const char *text, char **value)
 	if (guide_in_sandbox(guide) && !cidrs_cover(set, "127.0.0.1"))
 		return error_new(ERR_INVALID, "slipway could not reach the cluster: in the sandbox, include 127.0.0.1");
 	if (!reachable)
-		return error_new(ERR_INVALID, "slipway could not reach the cluster: include this machine's public IPv4 address");
+		return error_new(ERR_INVALID,
+		                 "slipway could not reach the cluster: include this machine's public IPv4 address");
 	*value = cidrs_text(set);
 	return NULL;
 }

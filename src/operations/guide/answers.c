@@ -22,11 +22,13 @@ static Error *check_key(const YamlFile *file, const cJSON *member)
 		g_strv_builder_add(builder, question->key);
 	g_auto(GStrv) known = g_strv_builder_end(builder);
 	if (yaml_replaced_line(file, member))
-		return yaml_error(file, member, "%s is also given on line %d", member->string, yaml_replaced_line(file, member));
+		return yaml_error(file, member, "%s is also given on line %d", member->string,
+		                  yaml_replaced_line(file, member));
 	if (g_strv_contains((const char *const *)known, member->string))
 		return NULL;
 	if (strcasestr(member->string, "token"))
-		return yaml_error(file, member, "a token does not belong in this file: set LINODE_TOKEN or CLOUDSCALE_API_TOKEN");
+		return yaml_error(file, member,
+		                  "a token does not belong in this file: set LINODE_TOKEN or CLOUDSCALE_API_TOKEN");
 	const char *nearest = text_nearest(member->string, (const char *const *)known);
 	g_autofree char *all = g_strjoinv(", ", known);
 	Error *err = yaml_error(file, member, "unknown answer \"%.40s\"", member->string);
@@ -43,12 +45,14 @@ Error *guide_read_answers(const char *path, YamlFile **out, bool *sandbox)
 	}
 	const cJSON *answers = answers_in(file);
 	if (!cJSON_IsObject(answers) || answers->next)
-		return yaml_error(file, answers ? answers->next ?: answers : NULL, "the answers are one map, such as {cloud: linode}");
+		return yaml_error(file, answers ? answers->next ?: answers : NULL,
+		                  "the answers are one map, such as {cloud: linode}");
 	JSON_EACH(member, answers, "")
 		TRY(check_key(file, member));
 	*sandbox = names(answers, "sandbox");
 	if (!*sandbox && !names(answers, "linode") && !names(answers, "cloudscale"))
-		return yaml_error(file, json_member(answers, "cloud") ?: answers, "cloud must be linode, cloudscale or sandbox");
+		return yaml_error(file, json_member(answers, "cloud") ?: answers,
+		                  "cloud must be linode, cloudscale or sandbox");
 	*out = g_steal_pointer(&file);
 	return NULL;
 }
@@ -106,7 +110,8 @@ static Error *sign_in(Guide *guide)
 	if (!error_is(missing, ERR_DENIED))
 		return g_steal_pointer(&missing);
 	if (!guide->request->options.dry_run)
-		return error_new(ERR_DENIED, "there is no token in %s. %s", guide_cloud(guide)->token_found_in, guide_cloud(guide)->token_help);
+		return error_new(ERR_DENIED, "there is no token in %s. %s", guide_cloud(guide)->token_found_in,
+		                 guide_cloud(guide)->token_help);
 	guide_fill_defaults(guide);
 	return NULL;
 }
@@ -125,14 +130,16 @@ static Error *take_all(Guide *guide, const YamlFile *file)
 		TRY(take(guide, file, question));
 	TRY(take_kubeconfig_path(guide, file));
 	if (guide_must_start_over(guide))
-		return error_new(ERR_INVALID, "%s is half built from other answers. Put those back, or first run: slipway delete cluster/%s",
+		return error_new(ERR_INVALID,
+		                 "%s is half built from other answers. Put those back, or first run: slipway delete cluster/%s",
 		                 guide_answer(guide, "name"), guide_answer(guide, "name"));
 	return NULL;
 }
 
 Error *guide_from_answers(Request *request, const YamlFile *file, cJSON **manifests)
 {
-	g_autoptr(Guide) guide = guide_new(request, NULL, names(answers_in(file), "cloudscale") ? CLOUD_CLOUDSCALE : CLOUD_LINODE);
+	g_autoptr(Guide) guide =
+	    guide_new(request, NULL, names(answers_in(file), "cloudscale") ? CLOUD_CLOUDSCALE : CLOUD_LINODE);
 	TRY(guide_check_store(guide));
 	TRY(take_all(guide, file));
 	g_autoptr(Doc) summary = doc_new();
@@ -141,7 +148,8 @@ Error *guide_from_answers(Request *request, const YamlFile *file, cJSON **manife
 	if (request->options.dry_run) {
 		TRY(guide_manifests(guide, manifests));
 		g_autofree char *text = guide_print_manifests(*manifests);
-		TRY(gate_admit(&request->gate, "keep the token in Secret %s/%s", guide->namespace, guide_part_name(guide, "credentials")));
+		TRY(gate_admit(&request->gate, "keep the token in Secret %s/%s", guide->namespace,
+		               guide_part_name(guide, "credentials")));
 		return apply_text(request, "the manifests", text, NULL);
 	}
 	TRY(guide_confirm(guide));
@@ -149,6 +157,8 @@ Error *guide_from_answers(Request *request, const YamlFile *file, cJSON **manife
 	if (!err || !guide->begun)
 		return err;
 	g_autofree char *slipway = guide_invocation(guide);
-	return error_hint(err, "Nothing is lost. To retry, run this again, with an answer changed if need be. To remove all that was made: %s delete cluster/%s",
-	                  slipway, guide_answer(guide, "name"));
+	return error_hint(
+	    err,
+	    "Nothing is lost. To retry, run this again, with an answer changed if need be. To remove all that was made: %s delete cluster/%s",
+	    slipway, guide_answer(guide, "name"));
 }

@@ -10,7 +10,8 @@ static const char *const titles[STAGE_COUNT] = { "Endpoint", "Machines", "Phases
 
 void board_init(Board *board, Guide *guide)
 {
-	*board = (Board){ guide, .printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), .changed_ms = clock_ms() };
+	*board = (Board){ guide, .printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		              .changed_ms = clock_ms() };
 	for (StageId id = 0; id < STAGE_COUNT; id++)
 		board->stages[id].tone = TONE_DIM;
 }
@@ -114,13 +115,15 @@ static void look_at_machines(Board *board)
 		bool troubled = tone_of(instance) > TONE_BUSY;
 		worst = MAX(worst, tone_of(instance));
 		if (!board->holdup)
-			board->holdup = g_strdup_printf("%s: %s", entry->ref.name, json_get_str(condition, "message", "it is not ready"));
+			board->holdup =
+			    g_strdup_printf("%s: %s", entry->ref.name, json_get_str(condition, "message", "it is not ready"));
 		if (board->machines->len < MACHINES_SHOWN)
 			doc_add(board->machines, 0, troubled ? tone_of(instance) : TONE_DIM, "%s %s", entry->ref.name,
 			        troubled ? json_get_str(instance, "message", "") : plain_state(machine, instance));
 	}
 	if (entries->len && board->stages[STAGE_ENDPOINT].tone == TONE_GOOD)
-		board_set(board, STAGE_MACHINES, ready == wanted ? TONE_GOOD : worst, g_strdup_printf("%d of %d ready", ready, wanted));
+		board_set(board, STAGE_MACHINES, ready == wanted ? TONE_GOOD : worst,
+		          g_strdup_printf("%d of %d ready", ready, wanted));
 }
 
 typedef struct {
@@ -157,13 +160,15 @@ static void set_from_tally(Board *board, StageId id, Tally *tally, bool named)
 static void look_at_tenant(Board *board)
 {
 	const Guide *guide = board->guide;
-	g_autoptr(cJSON) progress = progress_of(board, REF(KIND_KUBEADM_CONTROL_PLANE, guide->namespace, guide_part_name(guide, "cp")));
+	g_autoptr(cJSON) progress =
+	    progress_of(board, REF(KIND_KUBEADM_CONTROL_PLANE, guide->namespace, guide_part_name(guide, "cp")));
 	const cJSON *steps = json_get(progress, "steps");
 	if (json_is(progress, "state", "running") || tone_of(json_find(steps, "name", phase_steps[0].name)) == TONE_DIM)
 		return;
 	Tally phases = { .names = g_string_new(NULL) }, addons = { .names = g_string_new(NULL) };
 	for (const Step *step = phase_steps; step->data; step++)
-		tally_add(((const Phase *)step->data)->addon ? &addons : &phases, step->name, json_find(steps, "name", step->name));
+		tally_add(((const Phase *)step->data)->addon ? &addons : &phases, step->name,
+		          json_find(steps, "name", step->name));
 	if (guide_has_addon(guide, "flannel"))
 		tally_add(&addons, "flannel", json_find(steps, "name", STEP_RESOURCE_SETS));
 	set_from_tally(board, STAGE_PHASES, &phases, false);
@@ -196,8 +201,8 @@ void board_show(Board *board, const Doc *below)
 	const Guide *guide = board->guide;
 	g_autoptr(Doc) doc = doc_new();
 	if (guide->face)
-		doc_add(doc, 0, TONE_HEADING, "Building %s in %s %s", guide_answer(guide, "name"), cloud_about(guide->cloud)->title,
-		        guide_answer(guide, "region"));
+		doc_add(doc, 0, TONE_HEADING, "Building %s in %s %s", guide_answer(guide, "name"),
+		        cloud_about(guide->cloud)->title, guide_answer(guide, "region"));
 	for (StageId id = 0; id < STAGE_COUNT; id++) {
 		Stage *stage = &board->stages[id];
 		g_autofree char *state = g_strdup_printf("%d %d %s", id, stage->tone, stage->note ?: "");

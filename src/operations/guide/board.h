@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
 	Guide *guide;
 	Stage stages[STAGE_COUNT];
-	Doc *machines; /* those that are not ready */
-	char *holdup; /* what the first of them waits for, in the core's words */
+	Doc *machines;       /* those that are not ready */
+	char *holdup;        /* what the first of them waits for, in the core's words */
 	GHashTable *printed; /* with no screen: all that has been said */
 	int64_t changed_ms;
 } Board;

@@ -85,7 +85,8 @@ static bool catch_up(Work *work, Board *board)
 
 static Error *stalled(const Board *board)
 {
-	Error *err = error_new(ERR_FAILED, "nothing has changed for %s%s%s", clock_age(STALL_MS / 1000).text, board->holdup ? ": " : "", board->holdup ?: "");
+	Error *err = error_new(ERR_FAILED, "nothing has changed for %s%s%s", clock_age(STALL_MS / 1000).text,
+	                       board->holdup ? ": " : "", board->holdup ?: "");
 	if (!str_eq(guide_answer(board->guide, "allow"), EVERYONE))
 		err = error_hint(err, "Is this machine's public address within %s?", guide_answer(board->guide, "allow"));
 	return error_hint(err, "A machine's own account is in its /var/log/cloud-init-output.log.");
@@ -138,7 +139,8 @@ static Error *tie_to_cluster(Guide *guide, Request *request, const cJSON *manife
 	g_autoptr(cJSON) patch = JSON_OBJECT({ "metadata.ownerReferences[]", object_as_owner(cluster, false) });
 	JSON_EACH(manifest, manifests, "") {
 		g_autoptr(cJSON) object = NULL;
-		if (object_is(manifest, KIND_SECRET) || object_is(manifest, KIND_CONFIG_MAP) || object_is(manifest, KIND_CLUSTER_RESOURCE_SET))
+		if (object_is(manifest, KIND_SECRET) || object_is(manifest, KIND_CONFIG_MAP) ||
+		    object_is(manifest, KIND_CLUSTER_RESOURCE_SET))
 			TRY(store_get(request->store, object_ref(manifest), &object));
 		if (object && !object_owned_by(object, object_uid(cluster)))
 			TRY(store_patch(request->store, object_ref(object), patch, NULL));

@@ -33,9 +33,10 @@ Error *draft_save(const Guide *guide, int step, bool building)
 	g_autofree char *absolute = kubeconfig ? g_canonicalize_filename(kubeconfig, NULL) : NULL;
 	g_autoptr(cJSON) draft = JSON_OBJECT(
 	    { "cloud", json_str(cloud_about(guide->cloud)->name) },
-	    { "context", session->info->local ? NULL : json_str(session->info->name) }, { "kubeconfig", json_str(absolute) },
-	    { "namespace", json_str(guide->namespace) }, { "answers", json_copy(guide->begun ?: guide->answers) },
-	    { "output", json_str(guide->kubeconfig_path) }, { "step", json_int(step) }, { "building", json_bool(building) });
+	    { "context", session->info->local ? NULL : json_str(session->info->name) },
+	    { "kubeconfig", json_str(absolute) }, { "namespace", json_str(guide->namespace) },
+	    { "answers", json_copy(guide->begun ?: guide->answers) }, { "output", json_str(guide->kubeconfig_path) },
+	    { "step", json_int(step) }, { "building", json_bool(building) });
 	g_autofree char *path = draft_path(guide_in_sandbox(guide)), *text = json_print(draft);
 	return error_wrap(file_write_private(path, text, strlen(text)), "save the answers");
 }
@@ -52,7 +53,8 @@ Error *guide_recall(Guide *guide)
 {
 	g_autoptr(cJSON) secret = NULL, begun = NULL;
 	g_autoptr(GString) token = NULL;
-	TRY(store_find(guide->request->store, REF(KIND_SECRET, guide->namespace, guide_part_name(guide, "credentials")), &secret));
+	TRY(store_find(guide->request->store, REF(KIND_SECRET, guide->namespace, guide_part_name(guide, "credentials")),
+	               &secret));
 	const char *answers = object_annotation(secret, ANNOTATION_UNFINISHED);
 	if (!answers || object_deleting(secret) || !json_member(json_get(secret, "data"), guide_cloud(guide)->token_key))
 		return NULL;

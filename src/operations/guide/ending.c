@@ -44,8 +44,7 @@ static bool holds(const char *path, const GString *text)
 /* Takes the first name that is free, or that an earlier try wrote this very text to. */
 static Error *write_kubeconfig(const Guide *guide, const GString *text, char **out)
 {
-	g_autofree char *directory = guide_in_sandbox(guide) ? file_state_path("sandbox")
-	                                                     : guide_expand_path("~/.kube");
+	g_autofree char *directory = guide_in_sandbox(guide) ? file_state_path("sandbox") : guide_expand_path("~/.kube");
 	g_autofree char *usual = g_strdup_printf("%s/%s.kubeconfig", directory, guide_answer(guide, "name"));
 	const char *first = guide->kubeconfig_path ?: usual;
 	for (int number = 1;; number++) {
@@ -91,7 +90,8 @@ static void describe_ending(const Guide *guide, const char *path, Doc *doc)
 {
 	const StoreInfo *store = guide->request->session->info;
 	const char *name = guide_answer(guide, "name");
-	g_autofree char *kubeconfig = shell_path(path), *slipway = guide_invocation(guide), *cost = guide_cost(guide, guide->answers);
+	g_autofree char *kubeconfig = shell_path(path), *slipway = guide_invocation(guide),
+	                *cost = guide_cost(guide, guide->answers);
 	g_autofree char *location = shell_path(store->location);
 	bool ready = guide_has_addon(guide, "flannel"), own_keys = store->local && !guide_in_sandbox(guide);
 	doc_mark(doc, 0, TONE_GOOD, "%s %s: %s.", name, ready ? "is Ready" : "has its API up", cost);
@@ -103,8 +103,8 @@ static void describe_ending(const Guide *guide, const char *path, Doc *doc)
 	g_autofree char *second = !ready     ? g_strdup_printf("%s reconcile cluster/%s", slipway, name)
 	                          : own_keys ? g_strdup_printf("slipway backup %s.db", name)
 	                                     : g_strdup_printf("%s get machines", slipway);
-	g_autofree char *commands = g_strdup_printf("kubectl --kubeconfig %s get nodes\n%s\n%s delete cluster/%s", kubeconfig,
-	                                            second, slipway, name);
+	g_autofree char *commands = g_strdup_printf("kubectl --kubeconfig %s get nodes\n%s\n%s delete cluster/%s",
+	                                            kubeconfig, second, slipway, name);
 	doc_add_verbatim(doc, 1, commands);
 }
 
@@ -117,7 +117,8 @@ Error *guide_finish(Guide *guide, Doc *doc)
 	TRY(store_get(request->store, guide_cluster(guide), &cluster));
 	TRY(tenant_kubeconfig(request->store, cluster, &kubeconfig));
 	TRY(write_kubeconfig(guide, kubeconfig, &path));
-	TRY(store_patch(request->store, REF(KIND_SECRET, guide->namespace, guide_part_name(guide, "credentials")), finished, NULL));
+	TRY(store_patch(request->store, REF(KIND_SECRET, guide->namespace, guide_part_name(guide, "credentials")), finished,
+	                NULL));
 	draft_drop(request->session, guide_answer(guide, "name"));
 	describe_ending(guide, path, doc);
 	return NULL;

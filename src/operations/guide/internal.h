@@ -20,10 +20,10 @@ typedef struct {
 	CloudId cloud;
 	char *namespace;
 	char *token;
-	Cloud *account;   /* these two are NULL until a token is accepted */
-	cJSON *catalogue; /* see catalogue_read */
-	cJSON *answers;   /* by key, all as text; a list is joined by commas */
-	cJSON *begun;     /* the answers that an unfinished build was begun with, or NULL */
+	Cloud *account;        /* these two are NULL until a token is accepted */
+	cJSON *catalogue;      /* see catalogue_read */
+	cJSON *answers;        /* by key, all as text; a list is joined by commas */
+	cJSON *begun;          /* the answers that an unfinished build was begun with, or NULL */
 	char *kubeconfig_path; /* NULL: a new file beside the usual ones */
 } Guide;
 

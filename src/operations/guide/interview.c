@@ -87,7 +87,8 @@ static Error *ask_question(Guide *guide, int step, const char *first_error, bool
 		doc_add(help, 0, TONE_PLAIN, "Type one, or Enter takes %s.", usual);
 	for (;;) {
 		g_autofree char *typed = NULL;
-		GuidePrompt prompt = { question->title, aside, help, error, initial, choices, question->open_ended, question->several };
+		GuidePrompt prompt = { question->title,  aside, help, error, initial, choices, question->open_ended,
+			                   question->several };
 		TRY(ask(guide, prompt, &typed));
 		*answered = typed != NULL;
 		g_autoptr(Error) refusal = typed ? guide_take(guide, question, *typed || choices ? typed : usual) : NULL;
@@ -128,7 +129,8 @@ static Error *mend_answers(Guide *guide, bool *sound)
 {
 	*sound = true;
 	for (int step = 0; *sound && step < question_count(); step++) {
-		g_autoptr(Error) refusal = guide_take(guide, &guide_questions[step], guide_answer(guide, guide_questions[step].key));
+		g_autoptr(Error) refusal =
+		    guide_take(guide, &guide_questions[step], guide_answer(guide, guide_questions[step].key));
 		if (refusal)
 			TRY(ask_question(guide, step, refusal->message, sound));
 	}
@@ -170,7 +172,8 @@ static Error *save_manifests(Guide *guide, const char *text, char **saved)
 	g_autofree char *initial = g_strconcat(guide_answer(guide, "name"), ".yaml", NULL), *error = NULL;
 	for (;;) {
 		g_autofree char *typed = NULL;
-		TRY(ask(guide, (GuidePrompt){ "Save the manifests as", .body = help, .error = error, .initial = initial }, &typed));
+		TRY(ask(guide, (GuidePrompt){ "Save the manifests as", .body = help, .error = error, .initial = initial },
+		        &typed));
 		g_autofree char *path = typed ? guide_expand_path(typed) : NULL;
 		g_autoptr(Error) refusal = path ? file_create_private(path, text, strlen(text)) : NULL;
 		if (!refusal) {
@@ -189,9 +192,9 @@ static Error *ask_in_review(Guide *guide, const char *saved, char **answer)
 		doc_mark(body, 0, TONE_GOOD, "Saved %s", saved);
 	guide_summarize(guide, body);
 	const char *note = guide_must_start_over(guide) ? "after removing what was made so far" : NULL;
-	g_autoptr(cJSON) choices = JSON_LIST(guide_choice("build", "Build it", note), guide_choice("change", "Change an answer", NULL),
-	                                     guide_choice("show", "Show the manifests", NULL),
-	                                     guide_choice("save", "Save the manifests", "for git"));
+	g_autoptr(cJSON) choices = JSON_LIST(
+	    guide_choice("build", "Build it", note), guide_choice("change", "Change an answer", NULL),
+	    guide_choice("show", "Show the manifests", NULL), guide_choice("save", "Save the manifests", "for git"));
 	g_autofree char *cost = guide_cost(guide, guide->answers);
 	return ask(guide, (GuidePrompt){ "Review", cost, body, .choices = choices }, answer);
 }
@@ -225,7 +228,8 @@ static Error *review(Guide *guide, bool *agreed)
 		else if (str_eq(answer, "save"))
 			TRY(save_manifests(guide, text, &saved));
 		else
-			TRY(unless_declined(guide, guide_must_start_over(guide) ? guide_remove(guide) : guide_confirm(guide), agreed));
+			TRY(unless_declined(guide, guide_must_start_over(guide) ? guide_remove(guide) : guide_confirm(guide),
+			                    agreed));
 		if (changed && !guide->begun)
 			TRY(draft_save(guide, question_count(), false));
 		if (*agreed)
@@ -247,7 +251,9 @@ static Error *offer_ways_out(Guide *guide, const Error *failure, bool *retry)
 		bool done = false;
 		TRY(ask(guide, (GuidePrompt){ title, .body = body, .choices = choices, .leave = "decide later" }, &answer));
 		if (!answer)
-			return error_new(ERR_WAITING, "%s\nWhat was made stays, and is billed. The guide goes on with it next time.", failure->message);
+			return error_new(ERR_WAITING,
+			                 "%s\nWhat was made stays, and is billed. The guide goes on with it next time.",
+			                 failure->message);
 		*retry = str_eq(answer, "retry");
 		if (str_eq(answer, "change"))
 			TRY(change_an_answer(guide, &done));

@@ -78,12 +78,12 @@ Error *guide_manifests(const Guide *guide, cJSON **out)
 cJSON *guide_secret(const Guide *guide)
 {
 	g_autofree char *answers = json_print(guide->answers);
-	cJSON *secret = JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("Secret") },
-	                            { "metadata.name", json_str(guide_part_name(guide, "credentials")) },
-	                            { "metadata.namespace", json_str(guide->namespace) },
-	                            { LABEL_PATH(LABEL_CLUSTER_NAME), json_str(guide_answer(guide, "name")) },
-	                            { ANNOTATION_PATH(ANNOTATION_UNFINISHED), json_str(answers) },
-	                            { "data", cJSON_CreateObject() });
+	cJSON *secret =
+	    JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("Secret") },
+	                { "metadata.name", json_str(guide_part_name(guide, "credentials")) },
+	                { "metadata.namespace", json_str(guide->namespace) },
+	                { LABEL_PATH(LABEL_CLUSTER_NAME), json_str(guide_answer(guide, "name")) },
+	                { ANNOTATION_PATH(ANNOTATION_UNFINISHED), json_str(answers) }, { "data", cJSON_CreateObject() });
 	json_set_member(json_get(secret, "data"), guide_cloud(guide)->token_key, json_base64(guide->token));
 	return secret;
 }

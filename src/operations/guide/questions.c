@@ -1,7 +1,6 @@
 /* The questions, for the screen and for an answers file alike. */
 #include "internal.h"
 
-
 #define FIRST_NAME "harbour"
 #define MOST_WORKERS 100
 #define WORKERS_OFFERED 20
@@ -63,7 +62,8 @@ static Error *check_offered(cJSON *taken_choices, const char *what, const char *
 {
 	g_autoptr(cJSON) choices = taken_choices;
 	g_autofree char *id = g_ascii_strdown(text, -1);
-	if (choices ? json_find(choices, "value", id) != NULL : g_regex_match_simple("^[a-z0-9.-]+\\z", id, G_REGEX_RAW, 0)) {
+	if (choices ? json_find(choices, "value", id) != NULL
+	            : g_regex_match_simple("^[a-z0-9.-]+\\z", id, G_REGEX_RAW, 0)) {
 		*value = g_steal_pointer(&id);
 		return NULL;
 	}
@@ -85,7 +85,8 @@ static cJSON *region_choices(const Guide *guide)
 {
 	cJSON *choices = guide->catalogue ? cJSON_CreateArray() : NULL;
 	JSON_EACH(region, guide->catalogue, "regions")
-		json_set(choices, "[]", guide_choice(json_get_str(region, "id", ""), NULL, json_get_str(region, "label", NULL)));
+		json_set(choices, "[]",
+		         guide_choice(json_get_str(region, "id", ""), NULL, json_get_str(region, "label", NULL)));
 	return choices;
 }
 
@@ -109,8 +110,9 @@ static cJSON *plan_choices(const Guide *guide, int least_cpus)
 			continue;
 		const char *id = json_get_str(plan, "id", "");
 		g_autofree char *price = guide_plan_price(guide, id);
-		g_autofree char *note = g_strdup_printf("%2d CPU %3d GB  %-9s %6s", cpus, memory / 1024,
-		                                        json_get_bool(plan, "dedicated", false) ? "dedicated" : "shared", price);
+		g_autofree char *note =
+		    g_strdup_printf("%2d CPU %3d GB  %-9s %6s", cpus, memory / 1024,
+		                    json_get_bool(plan, "dedicated", false) ? "dedicated" : "shared", price);
 		json_set(choices, "[]", guide_choice(id, NULL, g_strchomp(note)));
 	}
 	return choices;
@@ -133,8 +135,8 @@ static char *default_plan(const Guide *guide)
 
 static Error *check_control_plane_plan(const Guide *guide, const char *text, char **value)
 {
-	return check_offered(control_plane_plans(guide), "a plan in this region with the 2 CPUs and 2 GB that kubeadm needs",
-	                     text, value);
+	return check_offered(control_plane_plans(guide),
+	                     "a plan in this region with the 2 CPUs and 2 GB that kubeadm needs", text, value);
 }
 
 static Error *check_worker_plan(const Guide *guide, const char *text, char **value)

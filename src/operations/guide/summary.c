@@ -71,7 +71,9 @@ static void add_store(const Guide *guide, Doc *doc)
 		doc_add(doc, 0, TONE_WARN, "%s's API gives no prices: see its price list.", cloud_about(guide->cloud)->title);
 	if (store->local)
 		doc_add(doc, 0, TONE_DIM, "The cluster's keys and your token will be kept in %s%s.", store->location,
-		        json_get(guide->request->session->settings, "store") ? "" : ", which slipway will then open unless given a --context");
+		        json_get(guide->request->session->settings, "store")
+		            ? ""
+		            : ", which slipway will then open unless given a --context");
 	else
 		doc_add(doc, 0, TONE_DIM, "The cluster's keys and your token will be Secrets in %s, namespace %s.", store->name,
 		        guide->namespace);
@@ -80,18 +82,21 @@ static void add_store(const Guide *guide, Doc *doc)
 void guide_summarize(const Guide *guide, Doc *doc)
 {
 	const char *key = guide_answer(guide, "sshKey");
-	g_autofree char *where = g_strdup_printf("%s, Kubernetes %s, %s %s", guide_answer(guide, "name"), guide_answer(guide, "version"),
-	                                         cloud_about(guide->cloud)->title, guide_answer(guide, "region"));
-	g_autofree char *ssh = str_eq(key, NONE) ? g_strdup(NONE)
-	                                         : g_strdup_printf("%s, with %.*s ...%s", guide_cloud(guide)->ssh_user,
-	                                                           (int)strcspn(key, " "), key, key + strlen(key) - KEY_TAIL);
+	g_autofree char *where =
+	    g_strdup_printf("%s, Kubernetes %s, %s %s", guide_answer(guide, "name"), guide_answer(guide, "version"),
+	                    cloud_about(guide->cloud)->title, guide_answer(guide, "region"));
+	g_autofree char *ssh = str_eq(key, NONE)
+	                           ? g_strdup(NONE)
+	                           : g_strdup_printf("%s, with %.*s ...%s", guide_cloud(guide)->ssh_user,
+	                                             (int)strcspn(key, " "), key, key + strlen(key) - KEY_TAIL);
 	g_autofree char *addons = g_strconcat("CoreDNS", guide_has_addon(guide, "kube-proxy") ? ", kube-proxy" : "",
 	                                      guide_has_addon(guide, "flannel") ? ", Flannel" : "; no Pod network", NULL);
 	g_autofree char *cost = guide_cost(guide, guide->answers);
 	add_row(guide, doc, "Cluster", where, -1);
 	add_group(guide, doc, "Control plane", "controlPlanes", "controlPlaneSize");
 	add_group(guide, doc, "Workers", "workers", "workerSize");
-	add_row(guide, doc, "Endpoint", item_noun(guide->cloud, ITEM_BALANCER), price(guide, guide->answers, ITEM_BALANCER, NULL));
+	add_row(guide, doc, "Endpoint", item_noun(guide->cloud, ITEM_BALANCER),
+	        price(guide, guide->answers, ITEM_BALANCER, NULL));
 	add_row(guide, doc, "API open to", guide_answer(guide, "allow"), -1);
 	add_row(guide, doc, "SSH", ssh, -1);
 	add_row(guide, doc, "Add-ons", addons, -1);
@@ -106,6 +111,7 @@ Error *guide_confirm(const Guide *guide)
 	if (guide_in_sandbox(guide) || !request->face->ask || guide->begun)
 		return NULL;
 	g_autofree char *cost = guide_cost(guide, guide->answers);
-	g_autofree char *title = g_strdup_printf("Build %s? It is billed until you delete it: %s.", guide_answer(guide, "name"), cost);
+	g_autofree char *title =
+	    g_strdup_printf("Build %s? It is billed until you delete it: %s.", guide_answer(guide, "name"), cost);
 	return request_confirm(request, &(Question){ .title = title });
 }

@@ -1,15 +1,20 @@
 #include "terminal.h"
 
+#include <slipway/base/clock.h>
+
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
 #define LONGEST_ANSWER 4096
+/* `timeout` and a lost connection each signal twice, which must not cut a clean-up short as insisting does. */
+#define SAME_SIGNAL_MS 250
 
 static sem_t signalled;
-static _Atomic int signals_seen;
+static _Atomic int64_t signalled_ms;
 static _Atomic bool lent;
 static pthread_mutex_t cancel_lock = PTHREAD_MUTEX_INITIALIZER;
 static Request *cancellable;
@@ -19,9 +24,11 @@ static void on_signal(int number)
 	/* Ctrl-C inside an editor is the editor's. */
 	if (lent && number == SIGINT)
 		return;
-	if (signals_seen++)
+	int64_t first_ms = 0;
+	if (atomic_compare_exchange_strong(&signalled_ms, &first_ms, clock_ms()))
+		sem_post(&signalled);
+	else if (clock_ms() - first_ms > SAME_SIGNAL_MS)
 		_exit(128 + number);
-	sem_post(&signalled);
 }
 
 static void *cancel_when_signalled(G_GNUC_UNUSED void *data)

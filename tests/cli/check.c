@@ -134,6 +134,8 @@ TEST(a_group_and_an_older_version_resolve_through_discovery)
 	    check(1, DOMAIN
 	          "    resources:\n    - {name: d, resource-rule: {group: apps, version: v9, resource: deployments}}\n"),
 	    "apps/v9");
+	assert_contains(check(1, DOMAIN "    wait: {group: apps, version: v9, resource: deployments, name: d}\n"),
+	                "deployments in version v9");
 }
 
 static const char *lula_file(const char *name, const char *file)

@@ -18,7 +18,7 @@ domain:
   type: kubernetes
   kubernetes-spec:
     wait:
-      - {group: apps, version: v1, resource: daemonsets, namespace: kube-system, all: true, timeout: 2m}
+      - {group: apps, version: v1, resource: daemonsets, all: true, timeout: 2m}
       - {group: apps, version: v1, resource: deployments, namespace: kube-system, all: true, timeout: 2m}
 ---
 metadata: {name: A Deployment comes up}

@@ -111,8 +111,8 @@ static Error *run_all(Request *request, const GPtrArray *validations, const Chec
 	}
 	g_autoptr(cJSON) results = cJSON_CreateArray();
 	ARRAY_EACH(const Validation, validation, validations) {
-		cJSON_AddItemToArray(results, run_one(request, tenant ? tenant : request->store, validation, options));
 		TRY(request_wait(request, 0));
+		cJSON_AddItemToArray(results, run_one(request, tenant ? tenant : request->store, validation, options));
 	}
 	*out = g_steal_pointer(&results);
 	return NULL;

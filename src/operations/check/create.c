@@ -1,6 +1,8 @@
 /* Creating a check's objects, and removing exactly those. */
 #include "validation.h"
 
+#define GRACE_MS 15000
+
 /* Records it for the clean-up, even when the reply is lost. */
 static Error *create(CheckRun *run, const cJSON *object, cJSON **out)
 {
@@ -16,6 +18,7 @@ static Error *create(CheckRun *run, const cJSON *object, cJSON **out)
 	if (made)
 		cJSON_InsertItemInArray(run->created, 0, json_copy(made));
 	if (!err) {
+		check_wake_core(run, object_kind(made));
 		request_say(run->request, TONE_GOOD, "create %s", ref_text(object_ref(made)).text);
 		*out = g_steal_pointer(&made);
 	}
@@ -72,6 +75,12 @@ static void report_leftover(CheckRun *run, const cJSON *object, Error *err)
 	error_free(err);
 }
 
+static bool is_over(Request *request)
+{
+	g_autoptr(Error) end = request_wait(request, 0);
+	return end;
+}
+
 void check_clean_up(CheckRun *run)
 {
 	/* All are deleted before any is waited for, so that an interruption cuts short only the waiting. */
@@ -86,8 +95,19 @@ void check_clean_up(CheckRun *run)
 		else if (!run->request->options.dry_run)
 			g_ptr_array_add(going, object);
 	}
+	/* An interrupted check still waits a little: this process may be the one that does the removing. */
+	g_autoptr(Request) grace = NULL;
+	CheckRun lingering = *run;
 	ARRAY_EACH(const cJSON, object, going) {
-		Error *err = error_ignore(check_await_gone(run, object), ERR_CANCELLED);
+		Error *err = check_await_gone(run, object);
+		if (err && !grace && is_over(run->request)) {
+			grace = request_new(run->request->session, run->request->face, &(RequestOptions){ .timeout_ms = GRACE_MS });
+			request_say(grace, TONE_BUSY, "removing what the check created");
+			lingering.request = grace;
+			run = &lingering;
+			error_free(err);
+			err = check_await_gone(run, object);
+		}
 		if (err)
 			report_leftover(run, object, err);
 		else

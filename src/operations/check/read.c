@@ -48,7 +48,7 @@ static Error *read_other_version(CheckRun *run, const Resource *resource, const 
 	return NULL;
 }
 
-static bool is_preferred(const Resource *resource, const char *version)
+bool check_is_preferred(const Resource *resource, const char *version)
 {
 	const char *slash = strchr(resource->api_version, '/');
 	return str_eq(slash ? slash + 1 : resource->api_version, version);
@@ -57,7 +57,7 @@ static bool is_preferred(const Resource *resource, const char *version)
 static Error *list_into(CheckRun *run, const Resource *resource, const char *version, const char *namespace,
                         cJSON *list)
 {
-	if (is_preferred(resource, version))
+	if (check_is_preferred(resource, version))
 		return store_each(run->store, QUERY(.kind = resource->kind, .namespace = namespace), add_listed, list);
 	g_autoptr(cJSON) reply = NULL;
 	TRY(read_other_version(run, resource, version, REF(resource->kind, namespace, NULL), &reply));
@@ -114,7 +114,7 @@ static Error *read_rule(CheckRun *run, const cJSON *rule, cJSON **out)
 	if (!*ref.namespace && resource->namespaced)
 		return error_new(ERR_FAILED, "name the namespace that %s is in", ref_text(ref).text);
 	g_autoptr(cJSON) object = NULL;
-	TRY(is_preferred(resource, version) ? store_get(run->store, ref, &object)
+	TRY(check_is_preferred(resource, version) ? store_get(run->store, ref, &object)
 	                                    : read_other_version(run, resource, version, ref, &object));
 	json_set(object, "metadata.managedFields", NULL);
 	if (json_get(rule, "field"))

@@ -1,6 +1,8 @@
 /* When an object counts as ready: kstatus's rules, and those of the kinds that kstatus takes for ready at once. */
 #include "validation.h"
 
+#include <string.h>
+
 static bool holds(const cJSON *object, const char *type)
 {
 	return json_is(object_condition(object, type), "status", "True");
@@ -106,7 +108,7 @@ static Error *of_bucket(const cJSON *bucket)
 	bool ready = json_get_bool(bucket, "status.bucketReady", false) ||
 	             json_get_bool(bucket, "status.accessGranted", false) ||
 	             json_get_bool(bucket, "status.readyToUse", false);
-	return ready ? NULL : error_new(ERR_WAITING, "its driver has not finished");
+	return ready ? NULL : error_new(ERR_WAITING, "%s", json_get_str(bucket, "status.error.message", "its driver has not finished"));
 }
 
 static const struct {
@@ -127,7 +129,7 @@ static const struct {
 	{ KIND_BUCKET_ACCESS, of_bucket },
 };
 
-Error *readiness_of(const cJSON *object)
+static Error *by_status(const cJSON *object)
 {
 	int64_t generation = json_get_int(object, "metadata.generation", 0);
 	if (object_deleting(object))
@@ -142,4 +144,18 @@ Error *readiness_of(const cJSON *object)
 		if (object_is(object, kinds[i].kind))
 			return kinds[i].readiness(object);
 	return object_condition(object, "Ready") ? await_condition(object, "Ready") : NULL;
+}
+
+/* A managed object's status may not say why it is not ready; the record of its latest pass does. */
+Error *readiness_of(const cJSON *object)
+{
+	g_autoptr(Error) not_yet = by_status(object);
+	const char *text = object_annotation(object, ANNOTATION_PROGRESS);
+	g_autoptr(cJSON) progress = NULL;
+	if (error_is(not_yet, ERR_WAITING) && text)
+		error_free(json_parse(text, strlen(text), &progress));
+	const char *message = json_get_str(progress, "message", NULL);
+	if (!message || !json_equal(json_get(progress, "generation"), json_get(object, "metadata.generation")))
+		return g_steal_pointer(&not_yet);
+	return error_new(json_is(progress, "state", "failed") ? ERR_FAILED : ERR_WAITING, "%s", message);
 }

@@ -38,6 +38,9 @@ Error *opa_available(void);
 
 /* The kind that a rule's or a wait's group and resource name. */
 Error *check_resolve(CheckRun *run, const cJSON *rule, const Resource **out);
+bool check_is_preferred(const Resource *resource, const char *version);
+/* Runs the core in this process, if objects of the kind may have nobody else to run them. */
+void check_wake_core(CheckRun *run, const char *kind);
 /* Waits until the object with this UID is gone. */
 Error *check_await_gone(CheckRun *run, const cJSON *object);
 

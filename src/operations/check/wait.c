@@ -95,6 +95,25 @@ static Error *keep_vigil(CheckRun *run, Ref ref, const char *doomed_uid, int64_t
 	return err;
 }
 
+void check_wake_core(CheckRun *run, const char *kind)
+{
+	Request *request = run->request;
+	if (run->store == request->store && !request->options.dry_run && engine_reconciler(request->session->engine, kind))
+		engine_start(request->session->engine);
+}
+
+/* Readiness is read in the preferred version, but one that is not served is a slip. */
+static Error *check_version(CheckRun *run, const Resource *resource, const char *version)
+{
+	if (check_is_preferred(resource, version) || store_info(run->store)->local)
+		return NULL;
+	const char *group = kind_group(resource->kind);
+	g_autofree char *escaped = g_uri_escape_string(version, NULL, false);
+	g_autofree char *path = g_strconcat(*group ? "/apis/" : "/api", group, "/", escaped, NULL);
+	g_autoptr(GString) reply = NULL;
+	return error_wrap(store_request(run->store, "GET", path, NULL, NULL, &reply), "%s in version %s", resource->plural, version);
+}
+
 Error *check_await_gone(CheckRun *run, const cJSON *object)
 {
 	return keep_vigil(run, object_ref(object), object_uid(object), REMOVAL_TIMEOUT_MS);
@@ -105,6 +124,8 @@ Error *check_wait(CheckRun *run)
 	JSON_EACH(wait, run->validation->spec, "wait") {
 		const Resource *resource = NULL;
 		TRY(check_resolve(run, wait, &resource));
+		TRY(check_version(run, resource, json_get_str(wait, "version", "")));
+		check_wake_core(run, resource->kind);
 		const char *timeout = json_get_str(wait, "timeout", NULL);
 		Ref ref = REF(resource->kind, resource->namespaced ? json_get_str(wait, "namespace", "") : "",
 		              json_get_bool(wait, "all", false) ? NULL : json_get_str(wait, "name", ""));

@@ -262,7 +262,7 @@ controllers:
       - name: cosi.objectstorage.k8s.io/bucketclaim-protection
         kind: BucketClaim.objectstorage.k8s.io
         marker: true
-        waits: [{ rule: claim-parts }]
+        waits: [{ rule: claim-accesses }, { rule: claim-bucket, stage: 1 }]
         owes: delete its accesses and its Bucket
         leaves: the Bucket and its data
       - name: objectstorage.k8s.io/protection

@@ -1,5 +1,6 @@
 tests += [
   'firewall',
+  'storage',
 ]
 threaded_tests += [
   'client',

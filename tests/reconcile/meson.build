@@ -1,4 +1,5 @@
 tests += [
+  'buckets',
   'machines_on_kube',
   'provider',
   'rollouts',

@@ -1,4 +1,5 @@
 support_sources += files(
+  'buckets.c',
   'check.c',
   'harbour.c',
   'lab.c',
@@ -10,4 +11,5 @@ support_sources += files(
   'stub.c',
   'terminal.c',
   'watcher.c',
+  'weed.c',
 )

@@ -8,14 +8,15 @@
 enum { EMPTYING_MS = 10000, AT_ONCE = 1000 };
 
 typedef struct {
-	const char *query[3], *root;
+	const char *query[5], *root;
+	bool optional; /* a service may say that it has no such thing */
 } Listing;
 
-/* SeaweedFS leaves folder markers out of the versions, so the plain listing is needed too. */
+/* The plain listing leads, since SeaweedFS leaves folder markers out of the versions and does not escape their names. */
 static const Listing listings[] = {
-	{ { "versions", "" }, "ListVersionsResult" },
-	{ { "list-type", "2" }, "ListBucketResult" },
-	{ { "uploads", "" }, "ListMultipartUploadsResult" },
+	{ { "encoding-type", "url", "list-type", "2" }, "ListBucketResult" },
+	{ { "encoding-type", "url", "versions", "" }, "ListVersionsResult", .optional = true },
+	{ { "uploads", "" }, "ListMultipartUploadsResult", .optional = true },
 };
 
 static bool is_entry(const cJSON *element)
@@ -24,26 +25,41 @@ static bool is_entry(const cJSON *element)
 	return g_strv_contains(names, element->string);
 }
 
+/* Names come escaped only where the reply says so, and then with "+" for a space. */
+static cJSON *entries_of(const cJSON *page)
+{
+	cJSON *entries = cJSON_CreateArray();
+	bool escaped = json_is(page, "EncodingType", "url");
+	JSON_EACH(element, page, "") {
+		if (!is_entry(element))
+			continue;
+		g_autofree char *key = g_strdup(json_get_str(element, "Key", ""));
+		if (escaped)
+			str_replace(&key, g_uri_unescape_string(g_strdelimit(key, "+", ' '), NULL));
+		cJSON_AddItemToArray(entries, JSON_OBJECT({ "Key", json_str(key) }, { "VersionId", json_copy(json_get(element, "VersionId")) },
+		                                          { "UploadId", json_copy(json_get(element, "UploadId")) }));
+	}
+	return entries;
+}
+
 /* The first page of the first listing that has anything. *out stays NULL for an empty bucket. */
 static Error *next_page(Aws *s3, const char *bucket, cJSON **out)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(listings); i++) {
+	bool more = false;
+	for (const Listing *listing = listings; listing < listings + G_N_ELEMENTS(listings); listing++) {
 		g_autoptr(cJSON) page = NULL;
-		g_autoptr(Error) err =
-		    AWS_CALL(s3, &page, .bucket = bucket, .query = listings[i].query, .root = listings[i].root);
-		/* A service that has no versions may say so. */
-		if (err && (i != 0 || err->http_status != 501))
+		g_autoptr(Error) err = AWS_CALL(s3, &page, .bucket = bucket, .query = listing->query, .root = listing->root);
+		if (err && !(listing->optional && err->http_status == 501))
 			return error_wrap(g_steal_pointer(&err), "list bucket %s", bucket);
-		JSON_EACH(element, page, "")
-			if (is_entry(element)) {
-				*out = g_steal_pointer(&page);
-				return NULL;
-			}
-		if (json_is(page, "IsTruncated", "true"))
-			return error_new(ERR_UNAVAILABLE, "the listing of bucket %s names nothing, yet says that there is more",
-			                 bucket);
+		g_autoptr(cJSON) entries = entries_of(page);
+		if (entries->child) {
+			*out = g_steal_pointer(&entries);
+			return NULL;
+		}
+		/* A page may be empty where it passed over many delete markers. */
+		more |= json_is(page, "IsTruncated", "true");
 	}
-	return NULL;
+	return more ? error_new(ERR_UNAVAILABLE, "the listing of bucket %s names nothing, yet says that there is more", bucket) : NULL;
 }
 
 Error *s3_holds_anything(Aws *s3, const char *bucket, bool *out)
@@ -68,18 +84,42 @@ static void add_element(GString *xml, const char *name, const char *text)
 	g_string_append_printf(xml, "</%s>", name);
 }
 
-static Error *delete_objects(Aws *s3, const char *bucket, const cJSON *page)
+/* An upload cannot go in a list, nor can a name that XML has no way to write. */
+static bool goes_alone(const cJSON *entry)
+{
+	return json_get(entry, "UploadId") ||
+	       g_regex_match_simple("[\\x01-\\x08\\x0b\\x0c\\x0e-\\x1f]", json_get_str(entry, "Key", ""), G_REGEX_RAW, 0);
+}
+
+static Error *delete_alone(Aws *s3, const char *bucket, const cJSON *entry)
+{
+	const char *key = json_get_str(entry, "Key", ""), *upload = json_get_str(entry, "UploadId", NULL);
+	/* Such a request would name something else. */
+	if (!*key || (upload && !*upload) || g_regex_match_simple("(^|/)\\.\\.?(/|$)", key, G_REGEX_RAW, 0))
+		return error_new(ERR_FAILED, "\"%.200s\" cannot be deleted from bucket %s by its name", key, bucket);
+	g_autofree char *action = g_strdup_printf("delete an %s in bucket %s", upload ? "unfinished upload" : "object", bucket);
+	const char *const *query = AWS_QUERY("uploadId", upload, "versionId", json_get_str(entry, "VersionId", NULL));
+	return error_ignore(AWS_CALL(s3, NULL, "DELETE", bucket, key, query, .action = action), ERR_NOT_FOUND);
+}
+
+static Error *delete_page(Aws *s3, const char *bucket, const cJSON *page, int64_t until_ms)
 {
 	g_autoptr(GString) xml = g_string_new("<Delete><Quiet>true</Quiet>");
 	int count = 0;
-	JSON_EACH(entry, page, "") {
-		if (!is_entry(entry) || count == AT_ONCE)
+	for (const cJSON *entry = page->child; entry && count < AT_ONCE; entry = entry->next) {
+		if (goes_alone(entry)) {
+			TRY(delete_alone(s3, bucket, entry));
+			if (clock_ms() >= until_ms)
+				break;
 			continue;
+		}
 		count++;
 		add_element(g_string_append(xml, "<Object>"), "Key", json_get_str(entry, "Key", ""));
 		add_element(xml, "VersionId", json_get_str(entry, "VersionId", NULL));
 		g_string_append(xml, "</Object>");
 	}
+	if (!count)
+		return NULL;
 	g_autofree char *action = g_strdup_printf("delete %d object%s in bucket %s", count, count == 1 ? "" : "s", bucket);
 	g_autoptr(cJSON) result = NULL;
 	TRY(AWS_CALL(s3, &result, "POST", bucket, .query = AWS_QUERY("delete", ""),
@@ -92,19 +132,6 @@ static Error *delete_objects(Aws *s3, const char *bucket, const cJSON *page)
 	                 bucket, json_get_str(fault, "Code", ""), json_get_str(fault, "Message", ""));
 }
 
-static Error *abort_uploads(Aws *s3, const char *bucket, const cJSON *page, int64_t until_ms)
-{
-	g_autofree char *action = g_strdup_printf("abort an unfinished upload to bucket %s", bucket);
-	JSON_EACH(upload, page, "") {
-		const char *id = json_get_str(upload, "UploadId", ""), *key = json_get_str(upload, "Key", "");
-		/* Without either, the request would delete something else. */
-		if (*id && *key && clock_ms() < until_ms)
-			TRY(error_ignore(AWS_CALL(s3, NULL, "DELETE", bucket, key, AWS_QUERY("uploadId", id), .action = action),
-			                 ERR_NOT_FOUND));
-	}
-	return NULL;
-}
-
 Error *s3_empty(Aws *s3, const char *bucket)
 {
 	g_autoptr(cJSON) last = NULL;
@@ -113,10 +140,9 @@ Error *s3_empty(Aws *s3, const char *bucket)
 		TRY(next_page(s3, bucket, &page));
 		if (!page)
 			return NULL;
-		g_autofree char *now = json_print(page), *before = last ? json_print(last) : NULL;
-		if (str_eq(now, before))
+		if (json_equal(page, last))
 			return error_new(ERR_UNAVAILABLE, "bucket %s still lists what was deleted from it", bucket);
-		TRY(json_get(page, "Upload") ? abort_uploads(s3, bucket, page, until_ms) : delete_objects(s3, bucket, page));
+		TRY(delete_page(s3, bucket, page, until_ms));
 		cJSON_Delete(last);
 		last = g_steal_pointer(&page);
 	}

@@ -1,4 +1,4 @@
-# What an access's IAM user may do: objects in one bucket, and nothing to the bucket itself.
+# What an access's IAM user may do: objects in one bucket.
 read_only:
   Version: "2012-10-17"
   Statement:
@@ -9,13 +9,6 @@ read_write:
   Version: "2012-10-17"
   Statement:
     - Effect: Allow
-      Action:
-        - s3:GetBucketLocation
-        - s3:ListBucket
-        - s3:GetObject
-        - s3:PutObject
-        - s3:DeleteObject
-        - s3:ListBucketMultipartUploads
-        - s3:ListMultipartUploadParts
-        - s3:AbortMultipartUpload
+      # SeaweedFS refuses the names of the two actions that list uploads, which the pattern covers.
+      Action: [s3:GetBucketLocation, "s3:List*", s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
       Resource: ["arn:aws:s3:::${name}", "arn:aws:s3:::${name}/*"]

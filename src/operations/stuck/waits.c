@@ -295,11 +295,16 @@ static void link_accesses(Walk *walk, Ref claim)
 			link_to(walk, access, true, EDGE_DUE);
 }
 
-/* An access is no part of its claim's readiness, and the Bucket that a claim names may be another's. */
-static void rule_claim_parts(Walk *walk)
+/* An access is no part of its claim's readiness. */
+static void rule_claim_accesses(Walk *walk)
 {
 	if (!walk->graph->readiness || walk->node->deleting)
 		link_accesses(walk, walk->node->ref);
+}
+
+/* The Bucket that a claim names may be another's. */
+static void rule_claim_bucket(Walk *walk)
+{
 	g_autofree char *name = claim_bucket_name(walk->node->object);
 	const cJSON *bucket = fetch(walk, REF(KIND_BUCKET, "", graph_text(walk->graph, "%s", name)));
 	bool unbound = str_empty(json_get_str(bucket_claim_reference(bucket), "uid", NULL));
@@ -331,7 +336,7 @@ static const struct {
 	{ "dependents", rule_dependents },   { "contents", rule_contents },         { "instances", rule_instances },
 	{ "claim-users", rule_claim_users }, { "volume-claim", rule_volume_claim }, { "workers", rule_workers },
 	{ "vpc-users", rule_vpc_users },     { "secret-user", rule_secret_user },   { "tenants", rule_tenants },
-	{ "claim-parts", rule_claim_parts }, { "bucket-users", rule_bucket_users },
+	{ "claim-accesses", rule_claim_accesses }, { "claim-bucket", rule_claim_bucket }, { "bucket-users", rule_bucket_users },
 };
 
 static void follow_rule(Walk *walk, const char *name)

@@ -50,6 +50,9 @@ static bool list_objects(Call *call, const Record *bucket)
 
 	GString *xml = g_string_new(NULL);
 	g_string_printf(xml, "<%s xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">", root);
+	bool escapes = json_is(call->query, "encoding-type", "url");
+	if (escapes)
+		add_element(xml, "EncodingType", "url");
 	g_autoptr(GPtrArray) objects = records_linked(bucket, "objects", "@parent");
 	g_ptr_array_sort(objects, by_name);
 	ARRAY_EACH(const Record, object, objects) {
@@ -61,7 +64,8 @@ static bool list_objects(Call *call, const Record *bucket)
 			break;
 		last = name_of(object);
 		g_string_append_printf(xml, "<%s>", entry);
-		add_element(xml, "Key", last);
+		g_autofree char *name = escapes ? g_uri_escape_string(last, "/", false) : g_strdup(last);
+		add_element(xml, "Key", name);
 		g_string_append_printf(xml, "%s<Size>%d</Size></%s>", versions ? "<VersionId>null</VersionId>" : "",
 		                       (int)json_get_int(object->data, "size", 0), entry);
 	}

@@ -55,7 +55,7 @@ TEST(a_cluster_is_waited_for_and_c_runs_the_built_in_checks_and_the_users_own_in
 	assert_row(term, "▸", "harbour");
 	term_press(term, "c");
 	assert_shows(term, "Deployment default/slipway-check");
-	term_press(term, "y");
+	term_press(term, "y Enter");
 	assert_shows(term, "delete Deployment default/slipway-check");
 	assert_shows(term, "My own ● read pods: 0 found ● satisfied");
 	term_stop(term);

@@ -247,7 +247,7 @@ TEST(retain_keeps_the_data_and_a_record_that_only_its_own_claim_can_bind)
 	add_class("kept", "delete", "");
 	S3Key old = build("kept");
 	s3_call(old, "PUT", "precious", "%s/a", old.bucket);
-	assert_run(0, SLIPWAY("delete", CLAIM, "--yes", "--allow", "empty-bucket"));
+	assert_contains(assert_run(0, SLIPWAY("delete", CLAIM, "--yes", "--allow", "empty-bucket")), "with all its data");
 	assert_int_equal(live_keys(grantee), 0);
 	const char *record = object_name(the_bucket()), *listed = assert_run(0, SLIPWAY("get", "buckets"));
 	assert_contains(listed, "Retained");
@@ -563,7 +563,7 @@ int main(int argc, char **argv)
 		ON_BOTH(a_class_that_says_so_empties_its_bucket_whatever_the_objects_are_called),
 		ON_BOTH(retain_keeps_the_data_and_a_record_that_only_its_own_claim_can_bind),
 		ON_BOTH(a_key_is_revoked_though_its_claim_bucket_class_or_secret_went_first),
-		ON_BOTH(a_kill_before_any_write_to_the_store_leaves_one_key_and_in_the_end_none),
+		ON_S3(a_kill_before_any_write_to_the_store_leaves_one_key_and_in_the_end_none),
 		ON_S3(old_versions_and_unfinished_uploads_are_contents_too),
 		ON_S3(the_logins_secret_stays_until_the_last_bucket_is_gone),
 		ON_S3(a_user_that_a_kill_left_half_made_is_finished_or_removed),

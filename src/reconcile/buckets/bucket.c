@@ -164,6 +164,8 @@ static Error *delete_accesses(Pass *pass)
 /* A Bucket that says where the data is, and that a claim of the same name can bind again. */
 static Error *record_retained(Pass *pass, const char *id)
 {
+	/* It sends nothing, but whoever confirms the deletion must read it in the plan. */
+	TRY(gate_admit(pass->gate, "keep bucket %s, with all its data", id));
 	pass_note(pass, "%s is retained", id);
 	if (!is_bound(pass->object))
 		return pass_journal(pass, "retain", pass->ref, pass->object, NULL);

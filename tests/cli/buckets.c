@@ -5,7 +5,6 @@
 #include "support/sandbox.h"
 #include "support/terminal.h"
 
-
 #define SLIPWAY(...) "slipway", "--timeout", "120s", __VA_ARGS__
 #define CLAIM "bucketclaim/logs"
 #define DRIVER_TOKEN "token-of-the-driver"
@@ -67,23 +66,35 @@ static Upstream provision(const char *policy)
 {
 	Upstream made = { 0 };
 	sandbox_use_token(DRIVER_TOKEN);
-	made.claim = CREATE(store, "{" COSI("BucketClaim") ", 'metadata': {'name': 'logs', 'namespace': 'default', " HELD("bucketclaim") "},"
-	                    "'spec': {'bucketClassName': 'gone', 'protocols': ['S3']}}");
+	made.claim = CREATE(store, "{" COSI("BucketClaim") ", 'metadata': {'name': 'logs', 'namespace': 'default', " HELD(
+	                               "bucketclaim") "},"
+	                                              "'spec': {'bucketClassName': 'gone', 'protocols': ['S3']}}");
 	const char *uid = object_uid(made.claim);
-	made.bucket = CREATE(store, "{" COSI("Bucket") ", 'metadata': {'name': 'bucket-%s', 'finalizers': ['" COSI_FINALIZER("bucket") "', '"
-	                     COSI_FINALIZER("bucketaccess-bucket") "']}, 'spec': {'driverName': '" DRIVER_LINODE "', 'bucketClassName': 'gone',"
-	                     "'deletionPolicy': '%s', 'protocols': ['S3'], 'bucketClaim': {'name': 'logs', 'namespace': 'default', 'uid': '%s'}}}", uid, policy, uid);
-	made.access = CREATE(store, "{" COSI("BucketAccess") ", 'metadata': {'name': 'writer', 'namespace': 'default', " HELD("bucketaccess") "},"
-	                     "'spec': {'bucketClaimName': 'logs', 'bucketAccessClassName': 'gone', 'credentialsSecretName': 'writer'}}");
-	made.secret = CREATE(store, "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'writer', 'namespace': 'default', " HELD("secret") "},"
-	                     "'stringData': {'BucketInfo': '{\\'metadata\\': {\\'name\\': \\'bc-%s\\'},"
-	                     "\\'spec\\': {\\'secretS3\\': {\\'endpoint\\': \\'us-ord-1.linodeobjects.com\\'}}}'}}", object_uid(made.access));
+	made.bucket = CREATE(
+	    store,
+	    "{" COSI("Bucket") ", 'metadata': {'name': 'bucket-%s', 'finalizers': ['" COSI_FINALIZER("bucket") "', '" COSI_FINALIZER(
+	        "bucketaccess-bucket") "']}, 'spec': {'driverName': '" DRIVER_LINODE "', 'bucketClassName': 'gone',"
+	                               "'deletionPolicy': '%s', 'protocols': ['S3'], 'bucketClaim': {'name': 'logs', 'namespace': 'default', 'uid': '%s'}}}",
+	    uid, policy, uid);
+	made.access = CREATE(
+	    store,
+	    "{" COSI("BucketAccess") ", 'metadata': {'name': 'writer', 'namespace': 'default', " HELD(
+	        "bucketaccess") "},"
+	                        "'spec': {'bucketClaimName': 'logs', 'bucketAccessClassName': 'gone', 'credentialsSecretName': 'writer'}}");
+	made.secret =
+	    CREATE(store,
+	           "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'writer', 'namespace': 'default', " HELD(
+	               "secret") "},"
+	                         "'stringData': {'BucketInfo': '{\\'metadata\\': {\\'name\\': \\'bc-%s\\'},"
+	                         "\\'spec\\': {\\'secretS3\\': {\\'endpoint\\': \\'us-ord-1.linodeobjects.com\\'}}}'}}",
+	           object_uid(made.access));
 	sandbox_post("/v4/object-storage/buckets", "{'label': 'bucket-%s', 'region': 'us-ord'}", uid);
 	sandbox_post("/v4/object-storage/keys", "{'label': 'ba-%s'}", object_uid(made.access));
 	const cJSON *key = sandbox_post("/v4/object-storage/keys", "{'label': 'ba-%s'}", object_uid(made.access));
 	PATCH(store, made.claim, "{'status': {'bucketReady': true, 'bucketName': 'bucket-%s'}}", uid);
 	PATCH(store, made.bucket, "{'status': {'bucketReady': true, 'bucketID': 'us-ord/bucket-%s'}}", uid);
-	PATCH(store, made.access, "{'status': {'accessGranted': true, 'accountID': '%d'}}", (int)json_get_int(key, "id", 0));
+	PATCH(store, made.access, "{'status': {'accessGranted': true, 'accountID': '%d'}}",
+	      (int)json_get_int(key, "id", 0));
 	sandbox_use_token(SANDBOX_TOKEN);
 	return made;
 }
@@ -99,9 +110,11 @@ static const char *left_in_drivers_account(void)
 static const cJSON *install(const char *name, const char *labels, int ready)
 {
 	const cJSON *deployment = CREATE(
-	    store, "{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'metadata': {'name': '%s', 'namespace': 'kube-system', 'labels': {%s}},"
+	    store,
+	    "{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'metadata': {'name': '%s', 'namespace': 'kube-system', 'labels': {%s}},"
 	    "'spec': {'selector': {'matchLabels': {'a': 'b'}}, 'template': {'metadata': {'labels': {'a': 'b'}},"
-	    "'spec': {'containers': [{'name': 'c', 'image': 'i', 'envFrom': [{'secretRef': {'name': 'token'}}]}]}}}}", name, labels);
+	    "'spec': {'containers': [{'name': 'c', 'image': 'i', 'envFrom': [{'secretRef': {'name': 'token'}}]}]}}}}",
+	    name, labels);
 	return PATCH(store, deployment, "{'status': {'replicas': 1, 'readyReplicas': %d}}", ready);
 }
 
@@ -117,8 +130,9 @@ TEST(a_dead_linode_driver_is_named_and_drained_with_its_own_token)
 	assert_contains(why, "the COSI driver is not running");
 	assert_contains(assert_refused(SLIPWAY("drain", CLAIM, "--yes")), "--allow unproven-absence");
 
-	const cJSON *token = CREATE(store, "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'token', 'namespace': 'kube-system'},"
-	                            "'stringData': {'LINODE_TOKEN': '" DRIVER_TOKEN "'}}");
+	const cJSON *token = CREATE(
+	    store, "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'token', 'namespace': 'kube-system'},"
+	           "'stringData': {'LINODE_TOKEN': '" DRIVER_TOKEN "'}}");
 	assert_run(0, SLIPWAY("drain", CLAIM, "--yes"));
 	assert_string_equal(cosi_leftovers(store), "Secret/token");
 	assert_string_equal(left_in_drivers_account(), "");
@@ -159,7 +173,8 @@ static void define(const char *kind, const char *plural, const char *version, co
 	    "{'apiVersion': 'apiextensions.k8s.io/v1', 'kind': 'CustomResourceDefinition', 'metadata': {'name': '%s', 'annotations':"
 	    "{'api-approved.kubernetes.io': 'unapproved'}}, 'spec': {'group': 'objectstorage.k8s.io', 'scope': '%s', 'names': {'kind': '%s',"
 	    "'plural': '%s'}, 'versions': [{'name': '%s', 'served': true, 'storage': true, 'schema': {'openAPIV3Schema':"
-	    "{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}}}]}}", name, scope, kind, plural, version);
+	    "{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}}}]}}",
+	    name, scope, kind, plural, version);
 	assert_eventually(!object_now(store, definition));
 	object_created(store, definition);
 	g_autofree char *path = g_strdup_printf("/apis/objectstorage.k8s.io/%s/%s", version, plural);
@@ -187,10 +202,12 @@ TEST(the_finalizers_of_2021_are_listed_and_explained)
 {
 	define("BucketRequest", "bucketrequests", "v1alpha1", "Namespaced");
 	post("v1alpha1/namespaces/default/bucketrequests",
-	     json_from("{" COSI("BucketRequest") ", 'metadata': {'name': 'old', " HELD("bucketrequest") "}, 'status': {'bucketName': 'gone'}}"));
+	     json_from("{" COSI("BucketRequest") ", 'metadata': {'name': 'old', " HELD(
+	         "bucketrequest") "}, 'status': {'bucketName': 'gone'}}"));
 	lab_call(lab, "DELETE", "/apis/objectstorage.k8s.io/v1alpha1/namespaces/default/bucketrequests/old", NULL, NULL);
 	assert_eventually(lists("old    Deleting"));
-	assert_contains(assert_run(0, SLIPWAY("why", "bucketrequest/old")), "nothing is left to remove " COSI_FINALIZER("bucketrequest"));
+	assert_contains(assert_run(0, SLIPWAY("why", "bucketrequest/old")),
+	                "nothing is left to remove " COSI_FINALIZER("bucketrequest"));
 	assert_run(0, SLIPWAY("drain", "bucketrequest/old", "--yes"));
 }
 
@@ -199,18 +216,26 @@ TEST(v1alpha2_is_listed_and_explained_and_never_cleaned_up)
 	define("Bucket", "buckets", "v1alpha2", "Cluster");
 	define("BucketClaim", "bucketclaims", "v1alpha2", "Namespaced");
 	define("BucketAccess", "bucketaccesses", "v1alpha2", "Namespaced");
-	const cJSON *claim = post("v1alpha2/namespaces/default/bucketclaims",
-	                          json_from("{" NEWER("BucketClaim") ", 'metadata': {'name': 'logs', " PROTECTED "},"
-	                                    "'status': {'readyToUse': true, 'boundBucketName': 'bc-1'}}"));
-	post("v1alpha2/buckets", json_from("{" NEWER("Bucket") ", 'metadata': {'name': 'bc-1', " PROTECTED "}, 'spec': {'driverName': '" DRIVER_LINODE "',"
-	                                   "'deletionPolicy': 'Delete', 'bucketClaimRef': {'name': 'logs', 'namespace': 'default', 'uid': '%s'}},"
-	                                   "'status': {'readyToUse': true, 'bucketID': 'us-ord/bc-1'}}", object_uid(claim)));
+	const cJSON *claim =
+	    post("v1alpha2/namespaces/default/bucketclaims",
+	         json_from("{" NEWER("BucketClaim") ", 'metadata': {'name': 'logs', " PROTECTED "},"
+	                                            "'status': {'readyToUse': true, 'boundBucketName': 'bc-1'}}"));
+	post(
+	    "v1alpha2/buckets",
+	    json_from(
+	        "{" NEWER(
+	            "Bucket") ", 'metadata': {'name': 'bc-1', " PROTECTED "}, 'spec': {'driverName': '" DRIVER_LINODE "',"
+	                      "'deletionPolicy': 'Delete', 'bucketClaimRef': {'name': 'logs', 'namespace': 'default', 'uid': '%s'}},"
+	                      "'status': {'readyToUse': true, 'bucketID': 'us-ord/bc-1'}}",
+	        object_uid(claim)));
 	post("v1alpha2/namespaces/default/bucketaccesses",
-	     json_from("{" NEWER("BucketAccess") ", 'metadata': {'name': 'writer', " PROTECTED "}, 'spec': {'bucketClaims': [{'bucketClaimName': 'logs'}]},"
-	               "'status': {'readyToUse': true, 'driverName': '" DRIVER_LINODE "'}}"));
+	     json_from("{" NEWER("BucketAccess") ", 'metadata': {'name': 'writer', " PROTECTED
+	                                         "}, 'spec': {'bucketClaims': [{'bucketClaimName': 'logs'}]},"
+	                                         "'status': {'readyToUse': true, 'driverName': '" DRIVER_LINODE "'}}"));
 	assert_eventually(lists("logs   Ready   Delete   1/1        us-ord/bc-1"));
 	sandbox_clear_log();
-	assert_contains(assert_refused(SLIPWAY("delete", CLAIM, "--yes")), "BucketAccess default/writer: it still uses BucketClaim logs");
+	assert_contains(assert_refused(SLIPWAY("delete", CLAIM, "--yes")),
+	                "BucketAccess default/writer: it still uses BucketClaim logs");
 	assert_contains(assert_refused(SLIPWAY("delete", "bucketaccess/writer", "--yes")), "force-finalizer");
 	assert_contains(assert_run(0, SLIPWAY("why", CLAIM)), "the COSI driver is not installed");
 	assert_int_equal(sandbox_writes(), 0);

@@ -12,7 +12,8 @@
 #define CLAIM_IN(region)                                                                                               \
 	DOMAIN "    create-resources:\n    - name: made\n      manifest: |\n"                                              \
 	       "        {" COSI ", kind: BucketClass, metadata: {name: probe}, deletionPolicy: Delete,\n"                  \
-	       "         driverName: objectstorage.cosi.linode.com, parameters: {cosi.linode.com/v1/region: " region "}}\n" \
+	       "         driverName: objectstorage.cosi.linode.com, parameters: {cosi.linode.com/v1/region: " region       \
+	       "}}\n"                                                                                                      \
 	       "        ---\n"                                                                                             \
 	       "        {" COSI ", kind: BucketClaim, metadata: {name: probe, namespace: default},\n"                      \
 	       "         spec: {bucketClassName: probe, protocols: [S3]}}\n"                                               \
@@ -30,8 +31,8 @@ TEST(a_claim_gets_its_bucket_with_no_other_slipway_running_and_a_failed_one_ends
 
 TEST(an_interrupted_check_leaves_no_bucket)
 {
-	Process *process = process_start(
-	    ARGV(CHECK(CLAIM_IN("us-ord") "    - {version: v1, resource: pods, namespace: default, name: never, timeout: 1h}\n")));
+	Process *process = process_start(ARGV(CHECK(
+	    CLAIM_IN("us-ord") "    - {version: v1, resource: pods, namespace: default, name: never, timeout: 1h}\n")));
 	assert_eventually(strstr(process_output(process), "wait for Pod"));
 	assert_int_equal(sandbox_count("buckets"), 1);
 	assert_int_equal(process_stop(process, SIGINT), 1);
@@ -47,8 +48,9 @@ TEST(a_cluster_is_waited_for_and_c_runs_the_built_in_checks_and_the_users_own_in
 	assert_true(sandbox_count("instances") > 0);
 	assert_lacks(assert_run(0, SLIPWAY("check", "--cluster", "harbour", "--confirm-execution")), "not yet removed");
 
-	static const char own[] = "metadata: {name: My own}\n" DOMAIN
-	                          "    resources: [{name: pods, resource-rule: {version: v1, resource: pods, namespaces: [default]}}]\n";
+	static const char own[] =
+	    "metadata: {name: My own}\n" DOMAIN
+	    "    resources: [{name: pods, resource-rule: {version: v1, resource: pods, namespaces: [default]}}]\n";
 	g_autofree char *path = file_config_path("checks/own.yaml");
 	assert_ok(file_write_private(path, own, strlen(own)));
 	Term *term = CONSOLE("--local");

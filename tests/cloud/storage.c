@@ -22,7 +22,8 @@ static int setup(G_GNUC_UNUSED void **state)
 	clouds = clouds_new(NULL);
 	gate = (Gate){ 0 };
 	assert_ok(storage_open(clouds, storage_driver_named("S3.slipway.dev"), JSON("{'endpoint': '%s/'}", stub_url(stub)),
-	                       JSON("{'AWS_ACCESS_KEY_ID': 'id', 'AWS_SECRET_ACCESS_KEY': 'very-secret'}"), &gate, &storage));
+	                       JSON("{'AWS_ACCESS_KEY_ID': 'id', 'AWS_SECRET_ACCESS_KEY': 'very-secret'}"), &gate,
+	                       &storage));
 	return 0;
 }
 
@@ -93,7 +94,8 @@ TEST(keys_are_read_from_every_page_and_a_missing_user_has_none)
 	STUB_REPLY(stub, "POST", 200, .once = true, .body = KEYS("B", "<IsTruncated>false</IsTruncated>"));
 	STUB_REPLY(stub, "POST", 404, .body = "<ErrorResponse>" FAULT("NoSuchEntity") "</ErrorResponse>");
 	assert_ok(storage_keys(storage, "ba-1", NULL, &keys));
-	assert_json(keys, "[{'id': 'A', 'access_key': 'A', 'account': 'ba-1'}, {'id': 'B', 'access_key': 'B', 'account': 'ba-1'}]");
+	assert_json(
+	    keys, "[{'id': 'A', 'access_key': 'A', 'account': 'ba-1'}, {'id': 'B', 'access_key': 'B', 'account': 'ba-1'}]");
 	assert_ok(storage_keys(storage, "ba-1", NULL, &none));
 	assert_json(none, "[]");
 	assert_ok(storage_revoke(storage, "ba-1"));

@@ -64,22 +64,29 @@ static const char *prefix(void)
 /* `more` is further parameters, each after a comma. */
 static const cJSON *add_class(const char *name, const char *policy, const char *more)
 {
-	return CREATE(store, "{" COSI("BucketClass") ", 'metadata': {'name': '%s'}, 'driverName': '%s', 'deletionPolicy': '%s',"
-	              "'parameters': {'%s%s': '%s' %s}}", name, driver(), policy, prefix(), on_s3 ? "endpoint" : "region",
-	              on_s3 ? weed_url() : "us-ord", more);
+	return CREATE(store,
+	              "{" COSI("BucketClass") ", 'metadata': {'name': '%s'}, 'driverName': '%s', 'deletionPolicy': '%s',"
+	                                      "'parameters': {'%s%s': '%s' %s}}",
+	              name, driver(), policy, prefix(), on_s3 ? "endpoint" : "region", on_s3 ? weed_url() : "us-ord", more);
 }
 
 static const cJSON *add_claim(const char *name, const char *field, const char *value)
 {
-	return CREATE(store, "{" COSI("BucketClaim") ", 'metadata': {'name': '%s', 'namespace': 'default'},"
-	              "'spec': {'%s': '%s', 'protocols': ['S3']}}", name, field, value);
+	return CREATE(store,
+	              "{" COSI("BucketClaim") ", 'metadata': {'name': '%s', 'namespace': 'default'},"
+	                                      "'spec': {'%s': '%s', 'protocols': ['S3']}}",
+	              name, field, value);
 }
 
 /* Its Secret has its name. */
 static const cJSON *add_access(const char *name, const char *claim, const char *class)
 {
-	return CREATE(store, "{" COSI("BucketAccess") ", 'metadata': {'name': '%s', 'namespace': 'default'}, 'spec': {"
-	              "'bucketClaimName': '%s', 'bucketAccessClassName': '%s', 'credentialsSecretName': '%s'}}", name, claim, class, name);
+	return CREATE(
+	    store,
+	    "{" COSI(
+	        "BucketAccess") ", 'metadata': {'name': '%s', 'namespace': 'default'}, 'spec': {"
+	                        "'bucketClaimName': '%s', 'bucketAccessClassName': '%s', 'credentialsSecretName': '%s'}}",
+	    name, claim, class, name);
 }
 
 static const cJSON *claim, *grantee;
@@ -129,9 +136,15 @@ static int setup(void **state)
 	g_autofree char *path = file_state_path("store.db");
 	assert_ok(store_open_local(path, "local", &store));
 	add_class("delete", "Delete", "");
-	CREATE(store, "{" COSI("BucketAccessClass") ", 'metadata': {'name': 'rw'}, 'driverName': '%s', 'authenticationType': 'Key',"
-	       "'parameters': {'%spermissions': 'read_write'}}", driver(), prefix());
-	CREATE(store, "{" COSI("BucketAccessClass") ", 'metadata': {'name': 'plain'}, 'driverName': '%s', 'authenticationType': 'Key'}", driver());
+	CREATE(
+	    store,
+	    "{" COSI("BucketAccessClass") ", 'metadata': {'name': 'rw'}, 'driverName': '%s', 'authenticationType': 'Key',"
+	                                  "'parameters': {'%spermissions': 'read_write'}}",
+	    driver(), prefix());
+	CREATE(store,
+	       "{" COSI(
+	           "BucketAccessClass") ", 'metadata': {'name': 'plain'}, 'driverName': '%s', 'authenticationType': 'Key'}",
+	       driver());
 	return 0;
 }
 
@@ -178,18 +191,22 @@ TEST(the_objects_have_upstreams_names_and_a_second_pass_changes_nothing)
 {
 	S3Key key = build("delete");
 	const cJSON *secret = secret_named(store, "writer"), *bucket = the_bucket();
-	assert_true(json_equal(bucket_info(store, "writer"),
-	                       JSON("{'metadata': {'name': 'bc-%s', 'creationTimestamp': null}, 'spec': {'bucketName': 'bucket-%s',"
-	                            "'authenticationType': 'Key', 'protocols': ['S3'], 'secretAzure': null, 'secretS3': {'endpoint': '%s',"
-	                            "'region': 'us-ord', 'accessKeyID': '%s', 'accessSecretKey': '%s'}}}", object_uid(grantee), object_uid(claim),
-	                            sandbox_address() + strlen("http://"), key.key, key.secret)));
+	assert_true(json_equal(
+	    bucket_info(store, "writer"),
+	    JSON("{'metadata': {'name': 'bc-%s', 'creationTimestamp': null}, 'spec': {'bucketName': 'bucket-%s',"
+	         "'authenticationType': 'Key', 'protocols': ['S3'], 'secretAzure': null, 'secretS3': {'endpoint': '%s',"
+	         "'region': 'us-ord', 'accessKeyID': '%s', 'accessSecretKey': '%s'}}}",
+	         object_uid(grantee), object_uid(claim), sandbox_address() + strlen("http://"), key.key, key.secret)));
 	assert_json(json_get(secret, "metadata.finalizers"), "['" COSI_FINALIZER("secret") "']");
-	assert_json(json_get(bucket, "metadata.finalizers"), "['" COSI_FINALIZER("bucket") "', '" COSI_FINALIZER("bucketaccess-bucket") "']");
+	assert_json(json_get(bucket, "metadata.finalizers"),
+	            "['" COSI_FINALIZER("bucket") "', '" COSI_FINALIZER("bucketaccess-bucket") "']");
 	assert_json(json_get(object_now(store, claim), "metadata.finalizers"), "['" COSI_FINALIZER("bucketclaim") "']");
 	assert_json(json_get(object_now(store, grantee), "metadata.finalizers"), "['" COSI_FINALIZER("bucketaccess") "']");
-	assert_true(json_equal(json_get(bucket, "status"), JSON("{'bucketReady': true, 'bucketID': 'us-ord/%s'}", key.bucket)));
-	assert_true(json_equal(json_get(object_now(store, grantee), "status"),
-	                       JSON("{'accessGranted': true, 'accountID': '%d'}", (int)json_get_int(sandbox_dump(), "keys[0].id", 0))));
+	assert_true(
+	    json_equal(json_get(bucket, "status"), JSON("{'bucketReady': true, 'bucketID': 'us-ord/%s'}", key.bucket)));
+	assert_true(json_equal(
+	    json_get(object_now(store, grantee), "status"),
+	    JSON("{'accessGranted': true, 'accountID': '%d'}", (int)json_get_int(sandbox_dump(), "keys[0].id", 0))));
 	sandbox_clear_log();
 	assert_run(0, SLIPWAY("reconcile", CLAIM));
 	assert_run(0, SLIPWAY("reconcile", ACCESS));
@@ -213,7 +230,8 @@ TEST(objects_are_deleted_only_with_consent_and_after_every_key_is_revoked)
 
 TEST(a_class_that_says_so_empties_its_bucket_whatever_the_objects_are_called)
 {
-	static const char *const names[] = { "a%20b%2Bc", "%3Cx%3E%26%27%22", "line%0D%0Abreak", "%20edge%20", "%C3%BC/%25", "a/b/c", "bell%07", "folder/" };
+	static const char *const names[] = { "a%20b%2Bc", "%3Cx%3E%26%27%22", "line%0D%0Abreak", "%20edge%20", "%C3%BC/%25",
+		                                 "a/b/c",     "bell%07",          "folder/" };
 	add_class("force", "Delete", on_s3 ? ", 'cleanup': 'force'" : ", 'cosi.linode.com/v1/cleanup': 'force'");
 	S3Key key = build("force");
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
@@ -227,8 +245,11 @@ TEST(a_class_that_says_so_empties_its_bucket_whatever_the_objects_are_called)
 TEST(old_versions_and_unfinished_uploads_are_contents_too)
 {
 	S3Key key = build("delete");
-	assert_int_equal(s3_call(admin(), "PUT", "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>",
-	                         "%s?versioning=", key.bucket).status, 200);
+	assert_int_equal(s3_call(admin(), "PUT",
+	                         "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>",
+	                         "%s?versioning=", key.bucket)
+	                     .status,
+	                 200);
 	s3_call(key, "PUT", "one", "%s/a", key.bucket);
 	s3_call(key, "PUT", "two", "%s/a", key.bucket);
 	assert_int_equal(s3_call(key, "DELETE", NULL, "%s/a", key.bucket).status, 204);
@@ -325,8 +346,9 @@ TEST(a_key_is_revoked_though_its_claim_bucket_class_or_secret_went_first)
 
 TEST(a_secret_that_slipway_did_not_make_is_neither_overwritten_nor_deleted)
 {
-	const cJSON *secret = CREATE(store, "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'writer', 'namespace': 'default'},"
-	                             "'data': {'BucketInfo': 'e30='}}");
+	const cJSON *secret =
+	    CREATE(store, "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'writer', 'namespace': 'default'},"
+	                  "'data': {'BucketInfo': 'e30='}}");
 	declare("delete");
 	assert_contains(assert_refused(SLIPWAY("reconcile", ACCESS)), "was not made for this access");
 	assert_false(json_get_bool(object_now(store, grantee), "status.accessGranted", true));
@@ -339,8 +361,10 @@ TEST(a_secret_that_slipway_did_not_make_is_neither_overwritten_nor_deleted)
 
 TEST(another_drivers_bucket_is_never_freed_without_consent)
 {
-	const cJSON *bucket = CREATE(store, "{" COSI("Bucket") ", 'metadata': {'name': 'theirs', 'finalizers': ['" COSI_FINALIZER("bucket") "']},"
-	                             "'spec': {'driverName': 'ceph.example.org', 'deletionPolicy': 'Delete'}}");
+	const cJSON *bucket =
+	    CREATE(store, "{" COSI("Bucket") ", 'metadata': {'name': 'theirs', 'finalizers': ['" COSI_FINALIZER(
+	                      "bucket") "']},"
+	                                "'spec': {'driverName': 'ceph.example.org', 'deletionPolicy': 'Delete'}}");
 	begin_deleting(bucket);
 	bucket = object_now(store, bucket);
 	build("delete");
@@ -400,8 +424,11 @@ TEST(under_another_accounts_token_nothing_is_taken_for_gone)
 TEST(a_bucket_that_was_there_before_is_not_taken_by_its_name)
 {
 	sandbox_post("/v4/object-storage/buckets", "{'label': 'photos', 'region': 'us-ord'}");
-	CREATE(store, "{" COSI("Bucket") ", 'metadata': {'name': 'photos'}, 'spec': {'driverName': '" DRIVER_LINODE "',"
-	       "'deletionPolicy': 'Delete', 'parameters': {'cosi.linode.com/v1/region': 'us-ord', 'cosi.linode.com/v1/cleanup': 'force'}}}");
+	CREATE(
+	    store,
+	    "{" COSI(
+	        "Bucket") ", 'metadata': {'name': 'photos'}, 'spec': {'driverName': '" DRIVER_LINODE "',"
+	                  "'deletionPolicy': 'Delete', 'parameters': {'cosi.linode.com/v1/region': 'us-ord', 'cosi.linode.com/v1/cleanup': 'force'}}}");
 	assert_contains(assert_refused(SLIPWAY("reconcile", "bucket/photos")), "set spec.existingBucketID");
 	assert_run(0, SLIPWAY("delete", "bucket/photos", "--yes"));
 	assert_int_equal(sandbox_writes(), 0);
@@ -411,7 +438,8 @@ TEST(a_slip_in_a_class_is_named_before_anything_is_made)
 {
 	const cJSON *class = add_class("slip", "Delete", ", 'cosi.linode.com/v1/policy': '{}'");
 	declare("slip");
-	assert_contains(assert_refused(SLIPWAY("reconcile", CLAIM)), "does not implement the parameter cosi.linode.com/v1/policy");
+	assert_contains(assert_refused(SLIPWAY("reconcile", CLAIM)),
+	                "does not implement the parameter cosi.linode.com/v1/policy");
 	PATCH(store, class, "{'parameters': {'cosi.linode.com/v1/policy': null, 'cosi.linode.com/v1/acl': 'public'}}");
 	assert_contains(assert_refused(SLIPWAY("reconcile", CLAIM)), "cosi.linode.com/v1/acl must be private");
 	assert_null(the_bucket());
@@ -422,8 +450,10 @@ TEST(a_slip_in_a_class_is_named_before_anything_is_made)
 TEST(the_logins_secret_stays_until_the_last_bucket_is_gone)
 {
 	g_unsetenv("AWS_ACCESS_KEY_ID");
-	const cJSON *login = CREATE(store, "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'login', 'namespace': 'default'},"
-	                            "'stringData': {'AWS_ACCESS_KEY_ID': '" WEED_KEY "\\n', 'AWS_SECRET_ACCESS_KEY': '" WEED_SECRET "\\n'}}");
+	const cJSON *login =
+	    CREATE(store, "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'login', 'namespace': 'default'},"
+	                  "'stringData': {'AWS_ACCESS_KEY_ID': '" WEED_KEY "\\n', 'AWS_SECRET_ACCESS_KEY': '" WEED_SECRET
+	                  "\\n'}}");
 	const cJSON *class = add_class("own", "Delete", ", 'credentialsSecret': 'default/login', 'region': 'eu-west-1'");
 	build("own");
 	begin_deleting(login);
@@ -451,7 +481,8 @@ static int hook_commits(sqlite3 *database)
 static bool killed_before_commit(int nth, const char *verb, const char *target, const char *flag)
 {
 	g_autofree char *number = g_strdup_printf("%d", nth);
-	g_autoptr(Run) run = RUN("/proc/self/exe", DIE_AT, number, "--local", "--timeout", "120s", verb, target, flag, flag ? "--allow=empty-bucket" : NULL);
+	g_autoptr(Run) run = RUN("/proc/self/exe", DIE_AT, number, "--local", "--timeout", "120s", verb, target, flag,
+	                         flag ? "--allow=empty-bucket" : NULL);
 	if (run->status != KILLED && run->status != 0)
 		fail_msg("%s", run->err);
 	return run->status == KILLED;
@@ -520,7 +551,8 @@ TEST(a_user_that_a_kill_left_half_made_is_finished_or_removed)
 	for (int i = 0; i < 2; i++)
 		assert_int_equal(iam_call(admin(), "Action=CreateAccessKey&UserName=ba-%s", object_uid(grantee)).status, 200);
 	resume_and_fill();
-	iam_call(admin(), "Action=DeleteAccessKey&AccessKeyId=%s&UserName=ba-%s", key_in(store, "writer").key, object_uid(grantee));
+	iam_call(admin(), "Action=DeleteAccessKey&AccessKeyId=%s&UserName=ba-%s", key_in(store, "writer").key,
+	         object_uid(grantee));
 	assert_int_equal(live_keys(grantee), 0);
 	delete_all();
 }
@@ -531,8 +563,14 @@ static int stop(void **state)
 	return sandbox_stop(state);
 }
 
-#define ON_LINODE(test) { #test " (Linode)", test, setup, teardown, NULL }
-#define ON_S3(test) { #test " (S3)", test, setup, teardown, &on_s3 }
+#define ON_LINODE(test)                                                                                                \
+	{                                                                                                                  \
+#test " (Linode)", test, setup, teardown, NULL                                                                 \
+	}
+#define ON_S3(test)                                                                                                    \
+	{                                                                                                                  \
+#test " (S3)", test, setup, teardown, &on_s3                                                                   \
+	}
 #define ON_BOTH(test) ON_LINODE(test), ON_S3(test)
 
 int main(int argc, char **argv)

@@ -33,9 +33,12 @@ S3Key key_in(Store *store, const char *secret)
 static S3Reply send_signed(S3Key key, const char *scope, const char *method, const char *path, const char *body)
 {
 	assert_true(g_str_has_prefix(key.url, "http://127.0.0.1:"));
-	g_autofree char *url = g_strjoin("/", key.url, path, NULL), *credentials = g_strjoin(":", key.key, key.secret, NULL);
+	g_autofree char *url = g_strjoin("/", key.url, path, NULL),
+	                *credentials = g_strjoin(":", key.key, key.secret, NULL);
 	g_autofree char *digest = text_sha256(body ?: ""), *header = g_strconcat("x-amz-content-sha256: ", digest, NULL);
-	HttpRequest request = { method, url, ARGV(header), body, body ? strlen(body) : 0, .sigv4 = scope, .sigv4_credentials = credentials };
+	HttpRequest request = {
+		method, url, ARGV(header), body, body ? strlen(body) : 0, .sigv4 = scope, .sigv4_credentials = credentials
+	};
 	g_autoptr(HttpReply) reply = NULL;
 	assert_ok(http_send(&request, &reply));
 	return (S3Reply){ reply->status, str_intern(reply->body->str) };

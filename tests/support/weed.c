@@ -18,19 +18,31 @@ static const char *url;
 void weed_start(void)
 {
 	static const char *const flags[] = {
-		"weed", "-logtostderr", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
-		"-master.peers=none", "-filer", "-s3", "-s3.port.iceberg=0", "-s3.iam.readOnly=false",
-		"-master.volumeSizeLimitMB=16", "-volume.max=400", "-volume.minFreeSpace=0",
+		"weed",
+		"-logtostderr",
+		"server",
+		"-ip=127.0.0.1",
+		"-ip.bind=127.0.0.1",
+		"-master.telemetry=false",
+		"-master.peers=none",
+		"-filer",
+		"-s3",
+		"-s3.port.iceberg=0",
+		"-s3.iam.readOnly=false",
+		"-master.volumeSizeLimitMB=16",
+		"-volume.max=400",
+		"-volume.minFreeSpace=0",
 	};
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(0, g_free, true);
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
 		g_ptr_array_add(argv, g_strdup(flags[i]));
 	for (int i = 0; i < 2 * SERVERS; i++) {
 		ports[i] = hold_port(&held[i]);
-		g_ptr_array_add(argv, g_strdup_printf("-%s.port%s=%d", servers[i % SERVERS], i < SERVERS ? "" : ".grpc", ports[i]));
+		g_ptr_array_add(argv,
+		                g_strdup_printf("-%s.port%s=%d", servers[i % SERVERS], i < SERVERS ? "" : ".grpc", ports[i]));
 	}
-	const char *identities =
-	    scratch_file("weed.json", "{\"identities\": [{\"name\": \"admin\", \"actions\": [\"Admin\", \"Read\", \"Write\", \"List\"],"
+	const char *identities = scratch_file(
+	    "weed.json", "{\"identities\": [{\"name\": \"admin\", \"actions\": [\"Admin\", \"Read\", \"Write\", \"List\"],"
 	                 "\"credentials\": [{\"accessKey\": \"" WEED_KEY "\", \"secretKey\": \"" WEED_SECRET "\"}]}]}");
 	assert_int_equal(g_mkdir(scratch_path("weed"), 0700), 0);
 	g_ptr_array_add(argv, g_strconcat("-dir=", scratch_path("weed"), NULL));

@@ -12,7 +12,8 @@ typedef struct {
 	bool optional; /* a service may say that it has no such thing */
 } Listing;
 
-/* The plain listing leads, since SeaweedFS leaves folder markers out of the versions and does not escape their names. */
+/* The plain listing leads, since SeaweedFS leaves folder markers out of the versions and does not escape their names.
+ */
 static const Listing listings[] = {
 	{ { "encoding-type", "url", "list-type", "2" }, "ListBucketResult" },
 	{ { "encoding-type", "url", "versions", "" }, "ListVersionsResult", .optional = true },
@@ -36,7 +37,8 @@ static cJSON *entries_of(const cJSON *page)
 		g_autofree char *key = g_strdup(json_get_str(element, "Key", ""));
 		if (escaped)
 			str_replace(&key, g_uri_unescape_string(g_strdelimit(key, "+", ' '), NULL));
-		cJSON_AddItemToArray(entries, JSON_OBJECT({ "Key", json_str(key) }, { "VersionId", json_copy(json_get(element, "VersionId")) },
+		cJSON_AddItemToArray(entries, JSON_OBJECT({ "Key", json_str(key) },
+		                                          { "VersionId", json_copy(json_get(element, "VersionId")) },
 		                                          { "UploadId", json_copy(json_get(element, "UploadId")) }));
 	}
 	return entries;
@@ -59,7 +61,9 @@ static Error *next_page(Aws *s3, const char *bucket, cJSON **out)
 		/* A page may be empty where it passed over many delete markers. */
 		more |= json_is(page, "IsTruncated", "true");
 	}
-	return more ? error_new(ERR_UNAVAILABLE, "the listing of bucket %s names nothing, yet says that there is more", bucket) : NULL;
+	return more ? error_new(ERR_UNAVAILABLE, "the listing of bucket %s names nothing, yet says that there is more",
+	                        bucket)
+	            : NULL;
 }
 
 Error *s3_holds_anything(Aws *s3, const char *bucket, bool *out)
@@ -97,7 +101,8 @@ static Error *delete_alone(Aws *s3, const char *bucket, const cJSON *entry)
 	/* Such a request would name something else. */
 	if (!*key || (upload && !*upload) || g_regex_match_simple("(^|/)\\.\\.?(/|$)", key, G_REGEX_RAW, 0))
 		return error_new(ERR_FAILED, "\"%.200s\" cannot be deleted from bucket %s by its name", key, bucket);
-	g_autofree char *action = g_strdup_printf("delete an %s in bucket %s", upload ? "unfinished upload" : "object", bucket);
+	g_autofree char *action =
+	    g_strdup_printf("delete an %s in bucket %s", upload ? "unfinished upload" : "object", bucket);
 	const char *const *query = AWS_QUERY("uploadId", upload, "versionId", json_get_str(entry, "VersionId", NULL));
 	return error_ignore(AWS_CALL(s3, NULL, "DELETE", bucket, key, query, .action = action), ERR_NOT_FOUND);
 }

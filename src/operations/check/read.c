@@ -115,7 +115,7 @@ static Error *read_rule(CheckRun *run, const cJSON *rule, cJSON **out)
 		return error_new(ERR_FAILED, "name the namespace that %s is in", ref_text(ref).text);
 	g_autoptr(cJSON) object = NULL;
 	TRY(check_is_preferred(resource, version) ? store_get(run->store, ref, &object)
-	                                    : read_other_version(run, resource, version, ref, &object));
+	                                          : read_other_version(run, resource, version, ref, &object));
 	json_set(object, "metadata.managedFields", NULL);
 	if (json_get(rule, "field"))
 		return parse_field(object, json_get(rule, "field"), out);

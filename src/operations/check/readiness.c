@@ -108,7 +108,9 @@ static Error *of_bucket(const cJSON *bucket)
 	bool ready = json_get_bool(bucket, "status.bucketReady", false) ||
 	             json_get_bool(bucket, "status.accessGranted", false) ||
 	             json_get_bool(bucket, "status.readyToUse", false);
-	return ready ? NULL : error_new(ERR_WAITING, "%s", json_get_str(bucket, "status.error.message", "its driver has not finished"));
+	return ready ? NULL
+	             : error_new(ERR_WAITING, "%s",
+	                         json_get_str(bucket, "status.error.message", "its driver has not finished"));
 }
 
 static const struct {

@@ -111,7 +111,8 @@ static Error *check_version(CheckRun *run, const Resource *resource, const char 
 	g_autofree char *escaped = g_uri_escape_string(version, NULL, false);
 	g_autofree char *path = g_strconcat(*group ? "/apis/" : "/api", group, "/", escaped, NULL);
 	g_autoptr(GString) reply = NULL;
-	return error_wrap(store_request(run->store, "GET", path, NULL, NULL, &reply), "%s in version %s", resource->plural, version);
+	return error_wrap(store_request(run->store, "GET", path, NULL, NULL, &reply), "%s in version %s", resource->plural,
+	                  version);
 }
 
 Error *check_await_gone(CheckRun *run, const cJSON *object)

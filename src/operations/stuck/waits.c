@@ -333,10 +333,12 @@ static const struct {
 	const char *name;
 	void (*follow)(Walk *walk);
 } rules[] = {
-	{ "dependents", rule_dependents },   { "contents", rule_contents },         { "instances", rule_instances },
-	{ "claim-users", rule_claim_users }, { "volume-claim", rule_volume_claim }, { "workers", rule_workers },
-	{ "vpc-users", rule_vpc_users },     { "secret-user", rule_secret_user },   { "tenants", rule_tenants },
-	{ "claim-accesses", rule_claim_accesses }, { "claim-bucket", rule_claim_bucket }, { "bucket-users", rule_bucket_users },
+	{ "dependents", rule_dependents },     { "contents", rule_contents },
+	{ "instances", rule_instances },       { "claim-users", rule_claim_users },
+	{ "volume-claim", rule_volume_claim }, { "workers", rule_workers },
+	{ "vpc-users", rule_vpc_users },       { "secret-user", rule_secret_user },
+	{ "tenants", rule_tenants },           { "claim-accesses", rule_claim_accesses },
+	{ "claim-bucket", rule_claim_bucket }, { "bucket-users", rule_bucket_users },
 };
 
 static void follow_rule(Walk *walk, const char *name)

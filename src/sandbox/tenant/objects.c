@@ -127,12 +127,7 @@ Error *sim_write(Record *cluster, const Write *write, cJSON **out)
 	if (!current && *write->ref.namespace && (write->verb == WRITE_CREATE || write->verb == WRITE_APPLY) &&
 	    !sim_get(cluster, REF(KIND_NAMESPACE, "", write->ref.namespace)))
 		return error_new(ERR_NOT_FOUND, "namespaces \"%s\" not found", write->ref.namespace);
-	/* Nothing here would take off the finalizer that a foreground deletion adds. */
-	g_autoptr(cJSON) background = write->verb == WRITE_DELETE ? json_copy(write->body) : NULL;
-	json_set(background, "propagationPolicy", NULL);
-	Write plain = *write;
-	plain.body = background ?: write->body;
-	TRY(write_outcome(&plain, current, out));
+	TRY(write_outcome(write, current, out));
 	bool namespace_goes = write->verb == WRITE_DELETE && object_is(current, KIND_NAMESPACE);
 	if (write->trial)
 		return NULL;

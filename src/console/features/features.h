@@ -22,6 +22,7 @@ Error *ask_and_scale(Request *request, Ref ref);
 extern const Document orphans_document;
 extern const Action stuck_actions[];
 ActionFn show_orphans;
+
 /* phases.c */
 extern const Document diff_document;
 extern const Action step_actions[];

@@ -79,7 +79,10 @@ static Error *leave_binding(Pass *pass, cJSON *binding)
 		return store_delete(pass->store, object_ref(binding), object_uid(binding), DELETE_BACKGROUND);
 	cJSON *owners = json_get(binding, "metadata.ownerReferences");
 	cJSON_Delete(cJSON_DetachItemViaPointer(owners, json_find(owners, "uid", pass->uid)));
-	return store_update(pass->store, binding, NULL);
+	g_autoptr(cJSON) patch =
+		JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(binding, "metadata.resourceVersion")) },
+		            { "metadata.ownerReferences", json_copy(owners) }, { "spec.bindings", json_copy(sets) });
+	return store_patch(pass->store, object_ref(binding), patch, NULL);
 }
 
 /* What it made in a tenant is in that tenant's record, and is removed by that tenant's next pass. */

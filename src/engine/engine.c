@@ -169,6 +169,11 @@ void engine_request(Engine *engine, Ref ref)
 	enqueue(engine, ref, true);
 }
 
+void engine_reserve(Engine *engine, Ref ref, bool reserve)
+{
+	queue_reserve(engine->queue, ref, reserve);
+}
+
 bool engine_is_busy(Engine *engine, Ref ref)
 {
 	return queue_is_busy(engine->queue, ref);

@@ -7,6 +7,7 @@
 typedef struct {
 	Turn turn; /* first, so that a Turn is its Item */
 	bool taken, gone;
+	bool reserved; /* for queue_take */
 	bool urgent;
 	int64_t due_ms;
 	uint64_t arrival;
@@ -94,7 +95,7 @@ static void leave_line(Item *item)
 
 static void join_line(Queue *queue, Item *item)
 {
-	if (item->taken || item->due_ms == NEVER)
+	if (item->taken || item->reserved || item->due_ms == NEVER)
 		return;
 	item->arrival = ++queue->arrivals;
 	item->place = g_sequence_insert_sorted(queue->line, item, compare_items, NULL);
@@ -186,7 +187,22 @@ Turn *queue_take(Queue *queue, Ref ref)
 	LOCKED(&queue->lock);
 	while (item_for(queue, ref)->taken)
 		pthread_cond_wait(&queue->released, &queue->lock);
-	return hand_out(queue, item_for(queue, ref));
+	Item *item = item_for(queue, ref);
+	if (item->reserved) {
+		item->due_ms = NEVER;
+		item->urgent = false;
+	}
+	item->reserved = false;
+	return hand_out(queue, item);
+}
+
+void queue_reserve(Queue *queue, Ref ref, bool reserve)
+{
+	LOCKED(&queue->lock);
+	Item *item = item_for(queue, ref);
+	leave_line(item);
+	item->reserved = reserve;
+	join_line(queue, item);
 }
 
 void queue_done(Queue *queue, Turn *turn, int64_t again_ms)

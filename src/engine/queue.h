@@ -29,6 +29,8 @@ void queue_add_change(Queue *queue, Ref ref, const char *version, bool urgent);
 Turn *queue_next(Queue *queue, bool only_urgent);
 /* Waits until nobody else has this object. */
 Turn *queue_take(Queue *queue, Ref ref);
+/* Keeps it from the workers until queue_take, whose turn then answers all that was due. */
+void queue_reserve(Queue *queue, Ref ref, bool reserve);
 /* Gives it back, to come up again after again_ms unless that is negative. */
 void queue_done(Queue *queue, Turn *turn, int64_t again_ms);
 /* For an object that is gone. */

@@ -98,6 +98,7 @@ static Error *ask_once(Settling *settling, const Entry *entry, bool leading)
 	if (!is_spoken_for(settling, entry))
 		request_follow(request, ref);
 	if (!leading) {
+		engine_reserve(request->session->engine, ref, false);
 		TRY(error_ignore(send_request(request, ref, &stamp), ERR_NOT_FOUND));
 	} else if (settling->in_person) {
 		PassOptions options = request_pass_options(request);
@@ -266,7 +267,10 @@ Error *reconcile_object(Request *request, Ref ref)
 	}
 	g_autoptr(GPtrArray) refs = g_ptr_array_new();
 	g_ptr_array_add(refs, &ref);
+	ref = object_ref(object);
+	engine_reserve(request->session->engine, ref, !request->options.dry_run);
 	Error *err = see_through(request, refs, true);
+	engine_reserve(request->session->engine, ref, false);
 	if (object_deleting(object))
 		err = error_ignore(err, ERR_NOT_FOUND);
 	if (!err && !request->options.dry_run)

@@ -1,4 +1,5 @@
 tests += [
+  'addons',
   'buckets',
   'machines_on_kube',
   'provider',
@@ -7,4 +8,5 @@ tests += [
 threaded_tests += [
   'linode_cluster',
   'machines',
+  'phases',
 ]

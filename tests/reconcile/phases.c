@@ -33,8 +33,8 @@ static const char *read_text(const char *path)
 
 static int start(G_GNUC_UNUSED void **state)
 {
-	management = LAB(.crds = ARGV(KIND_TENANT_CONTROL_PLANE, KIND_CLUSTER_RESOURCE_SET), .upstream_crds = true,
-	                 .audit = true);
+	management =
+	    LAB(.crds = ARGV(KIND_TENANT_CONTROL_PLANE, KIND_CLUSTER_RESOURCE_SET), .upstream_crds = true, .audit = true);
 	tenant = LAB(.audit = true, .controllers = true);
 	port = (int)g_ascii_strtoll(strrchr(lab_server(tenant), ':') + 1, NULL, 10);
 	g_setenv("KUBECONFIG", lab_kubeconfig(management), true);
@@ -75,7 +75,8 @@ static void edit(Ref ref, const char *patch)
 {
 	g_autofree char *path = NULL;
 	assert_ok(store_path(lab_store(tenant), ref, &path));
-	assert_int_equal(lab_call(tenant, patch ? "PATCH" : "DELETE", path, patch ? json_from("%s", patch) : NULL, NULL), 200);
+	assert_int_equal(lab_call(tenant, patch ? "PATCH" : "DELETE", path, patch ? json_from("%s", patch) : NULL, NULL),
+	                 200);
 }
 
 static void change_spec(const char *spec)
@@ -116,19 +117,19 @@ static const char *kubeadm_root(const char *name, const char *config)
 }
 #define KUBEADM(root, ...)                                                                                             \
 	geteuid() ? "unshare" : "env", geteuid() ? "-r" : "--", "kubeadm", "--rootfs", root, __VA_ARGS__, "--config",      \
-		"/kubeadm.yaml"
+	    "/kubeadm.yaml"
 
 static void run_kubeadm(void)
 {
 	g_autofree char *config = g_strdup_printf(
-		"apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n"
-		"localAPIEndpoint: {advertiseAddress: 192.0.2.10, bindPort: %d}\n"
-		"nodeRegistration: {name: oracle, criSocket: 'unix:///none.sock'}\n"
-		"bootstrapTokens: [{token: abcdef.0123456789abcdef, usages: [authentication]}]\n---\n"
-		"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\n"
-		"clusterName: demo\ncontrolPlaneEndpoint: 127.0.0.1:%d\napiServer: {certSANs: [demo.example.test]}\n"
-		"networking: {serviceSubnet: 10.96.0.0/16, podSubnet: 10.244.0.0/16}\n",
-		port, port);
+	    "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n"
+	    "localAPIEndpoint: {advertiseAddress: 192.0.2.10, bindPort: %d}\n"
+	    "nodeRegistration: {name: oracle, criSocket: 'unix:///none.sock'}\n"
+	    "bootstrapTokens: [{token: abcdef.0123456789abcdef, usages: [authentication]}]\n---\n"
+	    "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\n"
+	    "clusterName: demo\ncontrolPlaneEndpoint: 127.0.0.1:%d\napiServer: {certSANs: [demo.example.test]}\n"
+	    "networking: {serviceSubnet: 10.96.0.0/16, podSubnet: 10.244.0.0/16}\n",
+	    port, port);
 	const char *root = kubeadm_root("oracle", config);
 	const char *const phases[][2] = { { "kubeconfig", "admin" },      { "kubeconfig", "super-admin" },
 		                              { "upload-config", "kubeadm" }, { "upload-config", "kubelet" },
@@ -140,15 +141,15 @@ static void run_kubeadm(void)
 /* By ref_text: all that the tenant has of the kinds that phases make, and that `before` lacks. */
 static cJSON *snapshot(const cJSON *before)
 {
-	const char *const kinds[] = { "configmaps",  "secrets",    "serviceaccounts", "services",     "daemonsets",
-		                          "deployments", "roles",      "rolebindings",    "clusterroles", "clusterrolebindings" };
+	const char *const kinds[] = { "configmaps",  "secrets", "serviceaccounts", "services",     "daemonsets",
+		                          "deployments", "roles",   "rolebindings",    "clusterroles", "clusterrolebindings" };
 	cJSON *all = json_kept(cJSON_CreateObject());
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
 		g_autoptr(cJSON) list = NULL;
 		assert_ok(store_list(lab_store(tenant), QUERY(.kind = kinds[i]), &list));
 		JSON_EACH(object, list, "")
-			if (!json_member(before, ref_text(object_ref(object)).text) && !str_eq(object_namespace(object), "default") &&
-			    !strstr(object_name(object), "apiserver"))
+			if (!json_member(before, ref_text(object_ref(object)).text) &&
+			    !str_eq(object_namespace(object), "default") && !strstr(object_name(object), "apiserver"))
 				json_set_member(all, ref_text(object_ref(object)).text, json_copy(object));
 	}
 	return all;
@@ -244,7 +245,8 @@ TEST(the_objects_equal_kubeadms)
 	}
 	assert_int_equal(json_count(ours, ""), 27);
 	const cJSON *kubelet = live(SYSTEM(KIND_CONFIG_MAP, "kubelet-config"));
-	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, json_get_str(kubelet, "data.kubelet", ""), -1);
+	g_autofree char *hash =
+	    g_compute_checksum_for_string(G_CHECKSUM_SHA256, json_get_str(kubelet, "data.kubelet", ""), -1);
 	assert_contains(object_annotation(kubelet, "kubeadm.kubernetes.io/component-config.hash"), hash);
 }
 
@@ -253,12 +255,12 @@ TEST(kubeadm_discovers_the_cluster_with_a_token_that_goes_when_it_expires)
 	g_autoptr(Run) made = RUN(SLIPWAY("join-command", "tcp/demo"));
 	g_auto(GStrv) words = g_strsplit(g_strstrip(made->out), " ", -1);
 	assert_int_equal(g_strv_length(words), 7);
-	g_autofree char *config = g_strdup_printf(
-		"apiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\n"
-		"nodeRegistration: {name: joiner, criSocket: 'unix:///none.sock'}\n"
-		"controlPlane: {localAPIEndpoint: {advertiseAddress: 192.0.2.11}}\ntimeouts: {discovery: 60s}\n"
-		"discovery: {bootstrapToken: {apiServerEndpoint: '%s', token: %s, caCertHashes: ['%s']}}\n",
-		words[2], words[4], words[6]);
+	g_autofree char *config =
+	    g_strdup_printf("apiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\n"
+	                    "nodeRegistration: {name: joiner, criSocket: 'unix:///none.sock'}\n"
+	                    "controlPlane: {localAPIEndpoint: {advertiseAddress: 192.0.2.11}}\ntimeouts: {discovery: 60s}\n"
+	                    "discovery: {bootstrapToken: {apiServerEndpoint: '%s', token: %s, caCertHashes: ['%s']}}\n",
+	                    words[2], words[4], words[6]);
 	g_autofree char *signature = g_strdup_printf("data.jws-kubeconfig-%.6s", words[4]);
 	assert_eventually(json_get(live(CLUSTER_INFO), signature));
 	const char *root = kubeadm_root("joiner", config);
@@ -266,7 +268,8 @@ TEST(kubeadm_discovers_the_cluster_with_a_token_that_goes_when_it_expires)
 
 	/* The signature is no drift, and is not in Kamaji's checksum. */
 	assert_run(0, SLIPWAY("diff", "tcp/demo"));
-	g_autofree char *md5 = g_compute_checksum_for_string(G_CHECKSUM_MD5, live_text(CLUSTER_INFO, "data.kubeconfig"), -1);
+	g_autofree char *md5 =
+	    g_compute_checksum_for_string(G_CHECKSUM_MD5, live_text(CLUSTER_INFO, "data.kubeconfig"), -1);
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
 	assert_true(json_is(read_from(management, DEMO), "status.kubeadmPhase.bootstrapToken.checksum", md5));
 	assert_lacks(assert_run(0, SLIPWAY("journal", "-o", "json")), words[4] + 7);
@@ -319,7 +322,8 @@ TEST(edits_and_deletions_are_seen_journalled_and_repaired)
 	edit(PROXY, NULL);
 	assert_eventually(live(PROXY));
 	Ref admins = REF(KIND_BINDING, "", "kubeadm:cluster-admins"), service = SYSTEM(KIND_SERVICE, "kube-dns");
-	edit(admins, "{'subjects': [{'kind': 'Group', 'name': 'kubeadm:cluster-admins'}, {'kind': 'User', 'name': 'eve'}]}");
+	edit(admins,
+	     "{'subjects': [{'kind': 'Group', 'name': 'kubeadm:cluster-admins'}, {'kind': 'User', 'name': 'eve'}]}");
 	assert_eventually(json_count(live(admins), "subjects") == 1);
 	/* An apply alone would give two ports one name. */
 	edit(service, "{'spec': {'ports': [{'name': 'dns', 'port': 54, 'protocol': 'UDP'}]}}");
@@ -381,12 +385,13 @@ static void declare_set(const char *name, const char *strategy, const char *mani
 	json_set(source, "data.all", json_str(manifests));
 	assert_ok(store_apply(lab_store(management), source, true, NULL));
 	assert_ok(store_apply(
-		lab_store(management),
-		JSON("{'apiVersion': 'addons.cluster.x-k8s.io/v1beta2', 'kind': 'ClusterResourceSet',"
-	         " 'metadata': {'name': '%s', 'labels': {'slipway.dev/managed': 'true'}}, 'spec': {'strategy': '%s',"
-	         " 'clusterSelector': {'matchLabels': {'name': 'demo'}}, 'resources': [{'kind': 'ConfigMap', 'name': '%s'}]}}",
-	         name, strategy, name),
-		true, NULL));
+	    lab_store(management),
+	    JSON(
+	        "{'apiVersion': 'addons.cluster.x-k8s.io/v1beta2', 'kind': 'ClusterResourceSet',"
+	        " 'metadata': {'name': '%s', 'labels': {'slipway.dev/managed': 'true'}}, 'spec': {'strategy': '%s',"
+	        " 'clusterSelector': {'matchLabels': {'name': 'demo'}}, 'resources': [{'kind': 'ConfigMap', 'name': '%s'}]}}",
+	        name, strategy, name),
+	    true, NULL));
 }
 
 #define NETWORK                                                                                                        \
@@ -440,7 +445,8 @@ TEST(a_set_applied_once_is_never_touched_again)
 TEST(a_tenant_with_no_secret_or_no_answer_says_so_and_holds_up_no_other)
 {
 	declare("lost", true);
-	assert_eventually(strstr(assert_run(0, SLIPWAY("get", "phases", "lost", "--wide")), "Secret default/lost-admin-kubeconfig"));
+	assert_eventually(
+	    strstr(assert_run(0, SLIPWAY("get", "phases", "lost", "--wide")), "Secret default/lost-admin-kubeconfig"));
 	g_autoptr(GString) kubeconfig = g_string_new(read_text(lab_kubeconfig(tenant)));
 	g_string_replace(kubeconfig, lab_server(tenant), "https://127.0.0.1:1", 0);
 	supply_secret("lost", kubeconfig->str);

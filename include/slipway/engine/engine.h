@@ -51,6 +51,8 @@ Error *engine_is_led(Engine *engine, bool *out);
 void engine_wake(Engine *engine, Ref ref);
 /* As engine_wake, for an operator: ahead of background work, with pass->requested set. */
 void engine_request(Engine *engine, Ref ref);
+/* Keeps an object from the workers until a whole engine_run, so that a core that is starting does not do it too. */
+void engine_reserve(Engine *engine, Ref ref, bool reserve);
 /* In a pass, or due for one. */
 bool engine_is_busy(Engine *engine, Ref ref);
 

@@ -55,7 +55,7 @@ typedef struct {
 	void (*detail)(const RowSource *source, Doc *doc);
 	bool shows_run_by;       /* its rows use engine_run_by_known: they are made again when the answer changes */
 	const char *server_kind; /* see table_for_kind: the server's cells for this kind are each row's item */
-	const char *only_name;   /* if set, only what has this name gives a row */
+	const char *only_name;   /* if set, only what has this name (with expand, or this cluster) gives a row */
 } Table;
 
 /* In the order of the console's tabs; ends with NULL. */

@@ -18,8 +18,9 @@ Error *tenant_of(Pass *pass, Store **out);
 /* After tenant_of: wakes the pass's object when something that the query finds in the tenant changes, or the tenant
  * comes or goes. With a name, changes to other objects are ignored. Passes share one watch for equal queries. */
 void tenant_watch(Pass *pass, const Query *query, const char *name);
-/* The same for a JSON list of names. Each call replaces the last one's for that query. */
-void tenant_watch_names(Pass *pass, const Query *query, const cJSON *names);
+/* The same for a JSON list of names, which replaces the last one for that query. A new connection is watched only
+ * after a moment, and another pass covers the gap. */
+void tenant_watch_drift(Pass *pass, const Query *query, const cJSON *names);
 /* The same in the pass's own store, for a kind that is too large or too secret for the cache. */
 void management_watch(Pass *pass, const char *kind, const cJSON *names);
 /* Closes the connection and its watches. */

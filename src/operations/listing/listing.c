@@ -148,7 +148,8 @@ static void add_row(Listing *listing, const RowSource *source, KeptRow **chain)
 {
 	KeptRow *row = row_new(listing->table, source, *chain ? (*chain)->ordinal + 1 : 0);
 	const char *only = listing->table->only_name;
-	if ((only && !str_eq(only, row->row.ref.name)) || !rows_add(&listing->rows, row)) {
+	bool of_that_cluster = listing->table->expand && source->entry && str_eq(only, source->entry->cluster);
+	if ((only && !str_eq(only, row->row.ref.name) && !of_that_cluster) || !rows_add(&listing->rows, row)) {
 		row_free(row);
 		return;
 	}
@@ -452,7 +453,7 @@ Listing *listing_new(Session *session, const Table *table, ListingWakeFn *wake, 
 	cache_subscribe(session->cache, on_cache, listing);
 	engine_subscribe(session->engine, on_engine, listing);
 	for (const char *const *kind = table->kinds; kind && *kind; kind++) {
-		bool alone = session->options.once && !table->gather && !has_kind(table->related, *kind);
+		bool alone = session->options.once && !table->gather && !table->expand && !has_kind(table->related, *kind);
 		cache_want_named(session->cache, *kind, alone ? table->only_name : NULL);
 	}
 	if (table->gather)

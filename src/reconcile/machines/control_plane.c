@@ -229,6 +229,9 @@ static void report(Pass *pass, const Error *outcome)
 	g_autofree char *selector =
 	    g_strdup_printf(LABEL_CLUSTER_NAME "=%s," LABEL_CONTROL_PLANE, object_cluster_name(pass->object) ?: "");
 	report_group(pass, tally, selector, outcome);
+	/* Add-ons follow this, and its own write would not wake it. */
+	if (!str_eq(json_get_str(pass->status, "version", NULL), oldest_version(members.machines)))
+		pass_again_in(pass, 0);
 	json_set(pass->status, "version", json_str(oldest_version(members.machines)));
 	/* Joining and leaving machines are etcd members for only part of the time, so they are not counted. */
 	bool quorate = tally.ready > MIN(tally.all, group_replicas(pass->object)) / 2;

@@ -80,8 +80,8 @@ static Error *leave_binding(Pass *pass, cJSON *binding)
 	cJSON *owners = json_get(binding, "metadata.ownerReferences");
 	cJSON_Delete(cJSON_DetachItemViaPointer(owners, json_find(owners, "uid", pass->uid)));
 	g_autoptr(cJSON) patch =
-		JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(binding, "metadata.resourceVersion")) },
-		            { "metadata.ownerReferences", json_copy(owners) }, { "spec.bindings", json_copy(sets) });
+	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(binding, "metadata.resourceVersion")) },
+	                { "metadata.ownerReferences", json_copy(owners) }, { "spec.bindings", json_copy(sets) });
 	return store_patch(pass->store, object_ref(binding), patch, NULL);
 }
 

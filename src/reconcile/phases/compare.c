@@ -19,7 +19,8 @@ static void add_step(Comparison *comparison, const char *name, Bundle *given, Er
 	g_autoptr(Bundle) bundle = given;
 	g_autoptr(GPtrArray) findings = NULL;
 	g_autoptr(Error) err =
-	    unrendered ?: bundle_survey(comparison->tenant, bundle, json_member(comparison->records, name), &findings);
+	    unrendered
+	        ?: bundle_survey(comparison->tenant, bundle, json_member(comparison->records, name), NULL, &findings);
 	cJSON *step = JSON_OBJECT({ "name", json_str(name) }, { "checksum", bundle ? json_str(bundle->checksum) : NULL },
 	                          { "once", bundle && bundle->once ? json_bool(true) : NULL },
 	                          { "error", err ? json_str(err->message) : NULL }, { "objects", cJSON_CreateArray() });

@@ -195,10 +195,11 @@ static cJSON *kamaji_checksum(const cJSON *cluster_info)
 Error *bundle_converge(Pass *pass, const Bundle *bundle)
 {
 	Store *tenant = NULL;
+	TRY(error_copy(ledger_of(pass)->outage));
 	TRY(tenant_of(pass, &tenant));
 	cJSON *record = ledger_record(pass, bundle->name);
 	g_autoptr(GPtrArray) findings = NULL, due = g_ptr_array_new();
-	TRY(bundle_survey(tenant, bundle, record, &findings));
+	TRY(bundle_survey(tenant, bundle, record, ledger_of(pass)->ahead, &findings));
 	TRY(claim(pass, bundle, findings));
 	ARRAY_EACH(Finding, finding, findings)
 		if (needs_write(finding))

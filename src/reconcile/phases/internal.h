@@ -34,6 +34,7 @@ static inline bool bundle_is_set(const Bundle *bundle)
 Error *phase_render(const Step *step, const cJSON *settings, Bundle **out);
 /* Whether being off means that what slipway made for it goes. */
 bool phase_removable(const Phase *phase, const cJSON *owner);
+const cJSON *phase_template(const Step *step);
 Bundle *phase_off(const Step *step);
 /* The digest of a map's values, joined in the order of their keys, as kubeadm, Kamaji and Cluster API make theirs. */
 char *values_digest(const cJSON *map, GChecksumType type);
@@ -58,12 +59,15 @@ typedef struct {
 	char *hold, *stored;  /* for its record's held and stored, or NULL */
 	const char *spared;   /* why it is left as it is, or NULL */
 	Verdict verdict;
+	bool read; /* live is known */
 	bool made;
 	bool unlabelled; /* it lacks only LABEL_MADE_FOR */
 } Finding;
 
-/* survey.c: an array of Finding *, from fresh reads. record may be NULL. */
-Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, GPtrArray **out);
+/* survey.c: an array of Finding *, from fresh reads. record and ahead may be NULL. */
+Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, const GPtrArray *ahead, GPtrArray **out);
+/* Reads these objects in one round, for bundle_survey to take once each. What cannot be read is left for it to try. */
+GPtrArray *survey_ahead(Store *tenant, const cJSON *objects);
 char *object_key(const cJSON *object);
 /* Release it with g_free. */
 Ref *key_ref(const char *key);
@@ -82,8 +86,10 @@ typedef struct {
 	cJSON *records;
 	bool adopted;
 	cJSON *settings;    /* once read */
+	GPtrArray *ahead;   /* from survey_ahead */
 	GHashTable *claims; /* from an object's key to the name of the bundle that wants it */
 	cJSON *watched;     /* keys */
+	Error *outage;      /* met by one step, and so not waited out by each later one */
 	Error *failure;     /* the first that the walk must stop for */
 } Ledger;
 

@@ -26,7 +26,9 @@ static void ledger_clear(void *scope)
 	cJSON_Delete(ledger->records);
 	cJSON_Delete(ledger->settings);
 	cJSON_Delete(ledger->watched);
+	g_clear_pointer(&ledger->ahead, g_ptr_array_unref);
 	g_hash_table_unref(ledger->claims);
+	error_free(ledger->outage);
 	error_free(ledger->failure);
 }
 
@@ -82,6 +84,8 @@ Error *ledger_conclude(Pass *pass, const char *name, Error *outcome)
 		if (!ledger->failure && stops_the_walk(pass))
 			ledger->failure = error_wrap(error_copy(outcome), "%s", name);
 	}
+	if (!ledger->outage && error_is(outcome, ERR_UNAVAILABLE) && !outcome->http_status)
+		ledger->outage = error_copy(outcome);
 	Error *unsaved = pass->alone ? ledger_save(pass) : NULL;
 	if (outcome)
 		error_free(unsaved);

@@ -193,7 +193,7 @@ void bundle_free(Bundle *bundle)
 	g_free(bundle);
 }
 
-static const cJSON *template_of(const Step *step)
+const cJSON *phase_template(const Step *step)
 {
 	g_autofree char *name = g_strdup_printf("reconcile/phases/templates/%s.yaml", step->name);
 	return asset_yaml(name);
@@ -202,7 +202,7 @@ static const cJSON *template_of(const Step *step)
 Bundle *phase_off(const Step *step)
 {
 	Bundle *bundle = bundle_new(step->name, NULL);
-	bundle->former = json_copy(template_of(step));
+	bundle->former = json_copy(phase_template(step));
 	return bundle;
 }
 
@@ -217,13 +217,13 @@ Error *phase_render(const Step *step, const cJSON *settings, Bundle **out)
 		if (json_get(settings, *path))
 			json_set(inputs, *path, json_copy(json_get(settings, *path)));
 	g_autoptr(Bundle) bundle = bundle_new(step->name, NULL);
-	TRY(template_fill(template_of(step), inputs, &bundle->objects));
+	TRY(template_fill(phase_template(step), inputs, &bundle->objects));
 	if (phase->finish)
 		TRY(phase->finish(inputs, bundle->objects));
 	JSON_EACH(object, bundle->objects, "")
 		if (object_is(object, KIND_CONFIG_MAP))
 			print_documents(object);
-	g_autofree char *inputs_text = json_print_canonical(inputs), *template = json_print_canonical(template_of(step));
+	g_autofree char *inputs_text = json_print_canonical(inputs), *template = json_print_canonical(phase_template(step));
 	g_autofree char *both = g_strconcat(inputs_text, template, NULL);
 	bundle->inputs = text_sha256(inputs_text);
 	bundle->checksum = text_sha256(both);

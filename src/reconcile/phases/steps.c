@@ -1,8 +1,6 @@
 /* The table of phases and add-ons. Each is tried whatever became of the others; the last step records them all. */
 #include "internal.h"
 
-#define UPGRADE_POLL_MS 5000
-
 /* Workers drain, and so need their network, while a deleted Cluster's control plane is still there. */
 static bool is_leaving(const Pass *pass)
 {
@@ -14,9 +12,25 @@ static bool is_wanted(Pass *pass)
 	return phase_wanted(pass->step->data, pass->object);
 }
 
+/* A distant tenant then costs one round trip, and not one for each step. */
+static Error *read_ahead(Pass *pass, Ledger *ledger)
+{
+	Store *tenant = NULL;
+	TRY(tenant_of(pass, &tenant));
+	g_autoptr(cJSON) objects = cJSON_CreateArray();
+	for (const Step *step = phase_steps; step->name; step++)
+		if (step->data && phase_applies(step->data, pass->object))
+			JSON_EACH(object, phase_template(step), "")
+				cJSON_AddItemReferenceToArray(objects, object);
+	ledger->ahead = survey_ahead(tenant, objects);
+	return NULL;
+}
+
 static Error *converge_phase(Pass *pass)
 {
 	Ledger *ledger = ledger_of(pass);
+	if (!ledger->ahead && !pass->alone)
+		TRY(read_ahead(pass, ledger));
 	if (!ledger->settings)
 		TRY(settings_of(pass->store, pass->object, pass->cluster, &ledger->settings));
 	g_autoptr(Bundle) bundle = NULL;
@@ -37,7 +51,7 @@ static Error *turn_off(Pass *pass)
 		return NULL;
 	if (!phase_removable(phase, pass->object)) {
 		json_set_member(ledger_of(pass)->records, pass->step->name, JSON_OBJECT({ "state", json_str("off") }));
-		return NULL;
+		return ledger_conclude(pass, pass->step->name, NULL);
 	}
 	g_autoptr(Bundle) bundle = phase_off(pass->step);
 	return ledger_conclude(pass, bundle->name, bundle_converge(pass, bundle));
@@ -61,7 +75,7 @@ static void watch_objects(Pass *pass, const cJSON *keys)
 	}
 	JSON_EACH(names, groups, "") {
 		g_autofree Ref *place = key_ref(names->string);
-		tenant_watch_names(
+		tenant_watch_drift(
 		    pass, QUERY(.kind = place->kind, .namespace = place->namespace, .metadata_only = true, .may_lag = true),
 		    names);
 	}
@@ -72,10 +86,6 @@ static Error *record_and_watch(Pass *pass)
 	Ledger *ledger = ledger_of(pass);
 	watch_objects(pass, ledger->watched);
 	TRY(ledger_save(pass));
-	/* The pass that finds the last old machine gone writes the version that add-ons follow, and wakes nothing. */
-	const char *running = json_get_str(pass->object, "status.version", NULL);
-	if (running && !json_is(pass->object, "spec.version", running))
-		pass_again_in(pass, UPGRADE_POLL_MS);
 	pass_note(pass, "%d objects", json_count(ledger->watched, ""));
 	return error_copy(ledger->failure);
 }

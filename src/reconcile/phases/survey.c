@@ -3,7 +3,7 @@
 
 #include <slipway/base/text.h>
 
-#define READS_AT_ONCE 8
+#define READS_AT_ONCE 16
 #define DIGEST_LENGTH 16
 /* A hold on what an adopted cluster does without. Unlike a digest, it outlasts a change of inputs. */
 #define HELD_ABSENT "absent"
@@ -69,13 +69,18 @@ typedef struct {
 	Error *(*run)(Store *tenant, Finding *finding);
 	Gate *gates;
 	Error **errors;
+	_Atomic bool unanswered; /* the rest would each wait as long */
 } Batch;
 
 static void run_one(size_t index, void *data)
 {
 	Batch *batch = data;
+	if (batch->unanswered)
+		return;
 	g_autoptr(Store) tenant = store_with_gate(batch->tenant, &batch->gates[index]);
 	batch->errors[index] = batch->run(tenant, batch->findings->pdata[index]);
+	if (error_is(batch->errors[index], ERR_UNAVAILABLE))
+		batch->unanswered = true;
 }
 
 Error *findings_each(const GPtrArray *findings, size_t threads, Store *tenant, Gate *gate,
@@ -103,7 +108,9 @@ Error *findings_each(const GPtrArray *findings, size_t threads, Store *tenant, G
 
 static Error *read_live(Store *tenant, Finding *finding)
 {
-	return store_find(tenant, *finding->ref, &finding->live);
+	TRY(store_find(tenant, *finding->ref, &finding->live));
+	finding->read = true;
+	return NULL;
 }
 
 /* Takes key. */
@@ -202,7 +209,33 @@ static void judge_former(const Bundle *bundle, const GPtrArray *findings, Findin
 		finding->spared = "it may hold what others have put there";
 }
 
-Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, GPtrArray **out)
+GPtrArray *survey_ahead(Store *tenant, const cJSON *objects)
+{
+	GPtrArray *findings = g_ptr_array_new_with_free_func(finding_free);
+	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+	JSON_EACH(object, objects, "")
+		add_finding(findings, listed, object_key(object), NULL);
+	error_free(findings_each(findings, READS_AT_ONCE, tenant, NULL, read_live));
+	return findings;
+}
+
+static Error *read_the_rest(Store *tenant, const GPtrArray *findings, const GPtrArray *ahead)
+{
+	g_autoptr(GPtrArray) unread = g_ptr_array_new();
+	ARRAY_EACH(Finding, finding, findings) {
+		ARRAY_EACH(Finding, early, ahead)
+			if (early->read && str_eq(early->key, finding->key)) {
+				finding->live = g_steal_pointer(&early->live);
+				finding->read = true;
+				early->read = false;
+			}
+		if (!finding->read)
+			g_ptr_array_add(unread, finding);
+	}
+	return findings_each(unread, READS_AT_ONCE, tenant, NULL, read_live);
+}
+
+Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, const GPtrArray *ahead, GPtrArray **out)
 {
 	g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(finding_free);
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
@@ -213,7 +246,7 @@ Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, G
 	JSON_EACH(known, bundle->once ? NULL : record, "objects")
 		if (known->string)
 			add_finding(findings, listed, g_strdup(known->string), NULL);
-	TRY(findings_each(findings, READS_AT_ONCE, tenant, NULL, read_live));
+	TRY(read_the_rest(tenant, findings, ahead));
 	ARRAY_EACH(Finding, finding, findings) {
 		finding->made = str_eq(object_label(finding->live, LABEL_MADE_FOR), bundle->step) ||
 		                str_eq(recorded(record, "objects", finding), "made");

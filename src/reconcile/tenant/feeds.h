@@ -11,5 +11,6 @@ typedef struct {
 /* Both take a Feeds *, as a ScopeType wants. */
 void feeds_init(void *scope);
 void feeds_clear(void *scope);
-/* names, a JSON list, replaces what the pass's object last asked of this query; NULL is for every object. */
-void feeds_listen(Feeds *feeds, Pass *pass, Store *store, const Query *query, const cJSON *names);
+/* names, a JSON list, replaces what the pass's object last asked of this query; NULL is for every object. With read_ms,
+ * which is when the pass began to read them, watches that start together cause one more pass, and not one each. */
+void feeds_listen(Feeds *feeds, Pass *pass, Store *store, const Query *query, const cJSON *names, int64_t read_ms);

@@ -13,12 +13,15 @@
 #define RETRY_MS 1000
 #define SLOW_RETRY_MS 15000
 #define SLOW_RETRY_AFTER_MS 60000
+/* A command that runs one pass has ended by then, and never pays for a dozen watches. */
+#define DRIFT_WATCH_AFTER_MS 1000
 
 typedef struct {
 	Ref *owner;
 	char *kubeconfig_digest;
 	Store *store;
 	Feeds feeds;
+	int64_t connected_ms;
 
 	pthread_mutex_t watches_lock; /* never taken by a watch's callback */
 	Watch *probe;
@@ -118,6 +121,7 @@ static Error *tenant_connect(Engine *engine, const cJSON *owner, const char *kub
 		tenant->kubeconfig_digest = g_steal_pointer(&digest);
 		tenant->owner = ref_copy(object_ref(owner));
 		feeds_init(&tenant->feeds);
+		tenant->connected_ms = clock_ms();
 		pthread_mutex_init(&tenant->watches_lock, NULL);
 		pthread_mutex_init(&tenant->lock, NULL);
 		pthread_cond_init(&tenant->answered, NULL);
@@ -227,6 +231,7 @@ typedef struct {
 	Tenant *tenant;
 	Store *store;
 	Error *failure;
+	int64_t began_ms;
 } Visit;
 
 static void visit_clear(void *scope)
@@ -246,6 +251,7 @@ Error *tenant_of(Pass *pass, Store **out)
 		return error_new(ERR_WAITING, "it belongs to no Cluster yet");
 	Visit *visit = pass_scope(pass, &visit_scope);
 	if (!visit->tenant && !visit->failure) {
+		visit->began_ms = clock_ms();
 		visit->failure = tenant_reach(pass->engine, pass->store, pass->gate, owner, &visit->tenant);
 		/* Someone else writes a TenantControlPlane's Secret. */
 		g_autofree char *name = secret_name(owner);
@@ -261,22 +267,29 @@ Error *tenant_of(Pass *pass, Store **out)
 	return NULL;
 }
 
-void tenant_watch_names(Pass *pass, const Query *query, const cJSON *names)
-{
-	Tenant *tenant = ((Visit *)pass_scope(pass, &visit_scope))->tenant;
-	if (tenant)
-		feeds_listen(&tenant->feeds, pass, tenant->store, query, names);
-}
-
 void tenant_watch(Pass *pass, const Query *query, const char *name)
 {
+	Tenant *tenant = ((Visit *)pass_scope(pass, &visit_scope))->tenant;
 	g_autoptr(cJSON) names = name ? JSON_LIST(json_str(name)) : NULL;
-	tenant_watch_names(pass, query, names);
+	if (tenant)
+		feeds_listen(&tenant->feeds, pass, tenant->store, query, names, 0);
+}
+
+void tenant_watch_drift(Pass *pass, const Query *query, const cJSON *names)
+{
+	const Visit *visit = pass_scope(pass, &visit_scope);
+	if (!visit->tenant)
+		return;
+	int64_t wait_ms = visit->tenant->connected_ms + DRIFT_WATCH_AFTER_MS - visit->began_ms;
+	if (wait_ms > 0)
+		pass_again_in(pass, wait_ms);
+	else
+		feeds_listen(&visit->tenant->feeds, pass, visit->tenant->store, query, names, visit->began_ms);
 }
 
 void management_watch(Pass *pass, const char *kind, const cJSON *names)
 {
 	static const ScopeType feeds_scope = { sizeof(Feeds), feeds_init, feeds_clear };
 	feeds_listen(engine_scope(pass->engine, &feeds_scope), pass, engine_parts(pass->engine)->store,
-	             QUERY(.kind = kind, .metadata_only = true, .may_lag = true), names);
+	             QUERY(.kind = kind, .metadata_only = true, .may_lag = true), names, 0);
 }

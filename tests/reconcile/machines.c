@@ -151,6 +151,21 @@ TEST(no_joining_instance_is_made_until_the_cluster_answers)
 	assert_int_equal(sandbox_count("instances"), 5);
 }
 
+TEST(a_refused_instance_fails_in_the_clouds_words_and_one_reconcile_tries_it_again)
+{
+	sandbox_fault(
+	    "{'method': 'POST', 'path': '/v4/linode/instances', 'status': 400, 'times': -1, 'reason': 'Over the limit'}");
+	const char *manifest =
+	    example_with(LINODE_EXAMPLE, "{'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': null}");
+	Process *core = process_start(ARGV("slipway", "--local", "serve"));
+	assert_contains(assert_run(1, SLIPWAY("apply", "-f", manifest, "--wait")), "Over the limit");
+	assert_eventually(json_is(machines_of("harbour-cp")->child, "status.phase", "Failed"));
+	assert_int_equal(process_stop(core, SIGTERM), 0);
+	sandbox_clear_faults();
+	machines_settle();
+	assert_int_equal(sandbox_count("instances"), 1);
+}
+
 TEST(kill_9_after_every_cloud_write_still_makes_one_of_each)
 {
 	const char *manifest = example_with(LINODE_EXAMPLE, "{" ONE_AND_ONE "}");
@@ -218,6 +233,7 @@ int main(void)
 		CASE(a_linode_cluster_comes_up_with_what_real_kubeadm_accepts_and_goes_without_trace),
 		CASE(a_cloudscale_cluster_takes_ignition_that_the_real_validator_accepts),
 		CASE(no_joining_instance_is_made_until_the_cluster_answers),
+		CASE(a_refused_instance_fails_in_the_clouds_words_and_one_reconcile_tries_it_again),
 		CASE(kill_9_after_every_cloud_write_still_makes_one_of_each),
 		CASE(a_vanished_instance_is_noticed_and_deleting_its_machine_replaces_it),
 		CASE(scaling_says_the_cost_and_refuses_what_would_do_harm),

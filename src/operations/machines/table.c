@@ -253,8 +253,11 @@ static void describe(const RowSource *source, Doc *doc)
 	if (!progress)
 		doc_add_conditions(doc, 0, source->object);
 	else if (json_get(progress, "message"))
-		doc_mark(doc, 0, tone_of_progress(json_get_str(progress, "state", "")), "%s",
-		         json_get_str(progress, "message", ""));
+		doc_mark(doc, 0,
+		         json_is(source->object, "status.phase", "Failed")
+		             ? TONE_BAD
+		             : tone_of_progress(json_get_str(progress, "state", "")),
+		         "%s", json_get_str(progress, "message", ""));
 	g_autoptr(Entry) entry = group_of(source);
 	g_autoptr(cJSON) group = entry ? entry_pick(entry, fields) : NULL;
 	if (group)

@@ -21,16 +21,18 @@ static Error *read_part(Pass *pass, const char *path, cJSON **out)
 	return take_ownership(pass, *out, pass->object, true);
 }
 
-/* Passes on a part's own reason, as a failure if it has failed. */
+static const ScopeType part_failed_scope = { sizeof(bool) };
+
+/* Passes on a part's own reason. Even its failure is only a wait here: the part may be about to be tried again. */
 static Error *part_not_ready(Pass *pass, const cJSON *part)
 {
 	const cJSON *ready = object_condition(part, "Ready");
 	const char *message = json_get_str(ready, "message", ""), *after_step = strstr(message, ": ");
 	g_autoptr(cJSON) progress = engine_progress(pass->engine, part);
-	ErrorKind kind = json_is(progress, "state", "failed") ? ERR_FAILED : ERR_WAITING;
+	*(bool *)pass_scope(pass, &part_failed_scope) = json_is(progress, "state", "failed");
 	if (!*message)
-		return error_new(kind, "its %s is not ready", kind_name(object_kind(part)));
-	return error_new(kind, "%s", after_step ? after_step + 2 : message);
+		return error_new(ERR_WAITING, "its %s is not ready", kind_name(object_kind(part)));
+	return error_new(ERR_WAITING, "%s", after_step ? after_step + 2 : message);
 }
 
 static Error *ensure_bootstrap(Pass *pass)
@@ -173,11 +175,11 @@ static Error *delete_node(Pass *pass)
 	return NULL;
 }
 
-static const char *phase_of(const Pass *pass, const Error *outcome)
+static const char *phase_of(Pass *pass, const Error *outcome)
 {
 	if (pass->deleting)
 		return "Deleting";
-	if (outcome && !error_retryable(outcome))
+	if ((outcome && !error_retryable(outcome)) || *(bool *)pass_scope(pass, &part_failed_scope))
 		return "Failed";
 	if (!outcome || json_get(pass->status, "nodeRef"))
 		return "Running";

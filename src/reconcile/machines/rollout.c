@@ -91,7 +91,7 @@ Error *rollout_held(Pass *pass, const cJSON *machine)
 {
 	int64_t deadline_s = json_get_int(pass->object, "spec.progressDeadlineSeconds", PROGRESS_DEADLINE_S);
 	int64_t left_s = created_at(machine) + deadline_s - clock_unix();
-	if (left_s > 0 && !json_is(machine, "status.phase", "Failed"))
+	if (left_s > 0)
 		return error_retry_after(machine_not_ready(machine), (int)MIN(left_s, PROGRESS_DEADLINE_S) * 1000);
 	return error_hint(error_new(ERR_FAILED,
 	                            "the rollout has stopped, and the old machines are kept: Machine %s is not ready: %s",

@@ -201,7 +201,8 @@ Error *kube_send(Kube *kube, const KubeRequest *request, HttpReply **out)
 			continue;
 		}
 		/* An eviction gets 429 from a disruption budget, which a moment's wait does not change. */
-		if (status != 429 || g_str_has_suffix(request->path, "/eviction") || (patience_ms -= throttle_ms(err, tries)) < 0)
+		if (status != 429 || g_str_has_suffix(request->path, "/eviction") ||
+		    (patience_ms -= throttle_ms(err, tries)) < 0)
 			return g_steal_pointer(&err);
 		TRY(http_pause(request->cancel, throttle_ms(err, tries)));
 	}

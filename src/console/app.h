@@ -150,7 +150,7 @@ ActionFn command_prompt;
 /* features/guide.c. With no store open, the first two lead to one. trouble may be NULL. */
 void guide_welcome(Console *console, const char *trouble);
 ActionFn guide_open;
-/* Goes on with a build that was left unfinished. */
+/* At the start: goes on with a build that was left unfinished, or points from a cluster to the store that runs it. */
 void guide_resume(Console *console);
 
 /* help.c */

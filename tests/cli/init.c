@@ -11,7 +11,7 @@
 #define KEY "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAICbMnt/EYM4qPbWHu2H9vkFDOe4ml44MRqK2iNoVcaeY"
 #define SMALL "cloud: linode\nname: harbour\nworkers: 0\nallow: everyone\n"
 #define INIT(answers, ...)                                                                                             \
-	"slipway", "init", "--timeout", "40s", "--answers", scratch_file("answers.yaml", answers), ##__VA_ARGS__
+	"slipway", "init", "--timeout", "90s", "--answers", scratch_file("answers.yaml", answers), ##__VA_ARGS__
 
 static int fresh(void **state)
 {
@@ -101,12 +101,15 @@ TEST(a_killed_build_goes_on_and_makes_nothing_twice)
 TEST(a_failure_names_the_step_the_cause_and_the_choices)
 {
 	sandbox_set("{'quotas': {'instances': 0}}");
-	const char *said = assert_run(1, INIT(SMALL));
+	const char *said = assert_run(1, INIT("{cloud: linode, name: harbour, workers: 2, allow: everyone}"));
 	assert_contains(said, "slipway: Machines: ");
 	assert_contains(said, "Linode says");
 	assert_contains(said, "slipway --local delete cluster/harbour");
 	sandbox_set("{'quotas': {}}");
-	assert_contains(assert_run(0, INIT(SMALL)), "harbour is Ready");
+	assert_contains(assert_run(0, INIT("{cloud: linode, name: harbour, workers: 1, allow: 127.0.0.1}")), "2 of 2 ready");
+	assert_int_equal(sandbox_count("instances"), 2);
+	assert_int_equal(sandbox_count("nodebalancers"), 1);
+	assert_contains(assert_run(0, "slipway", "endpoint", "show", "cluster/harbour"), "127.0.0.1/32");
 }
 
 TEST(a_token_is_checked_before_anything_is_made)

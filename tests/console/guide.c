@@ -121,7 +121,12 @@ TEST(the_next_start_goes_on_with_a_build)
 	g_unsetenv("LINODE_TOKEN");
 	term = TERM(ARGV("slipway"));
 	assert_shows(term, "harbour is Ready: $82 a month");
-	assert_shows(term, "kubectl --kubeconfig ~/.kube/harbour.kubeconfig get nodes");
+	assert_shows(term, "export KUBECONFIG=~/.kube/harbour.kubeconfig");
+	term_stop(term);
+	term = CONSOLE("--kubeconfig", ".kube/harbour.kubeconfig");
+	assert_shows(term, "Its machines are in the local store");
+	term_type(term, ":ctx --local\r");
+	assert_row(term, "▸", "Ready");
 	term_stop(term);
 	assert_int_equal(sandbox_count("instances"), 3);
 }

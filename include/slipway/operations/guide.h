@@ -39,3 +39,5 @@ cJSON *guide_draft(bool sandbox);
 bool guide_draft_is_in(const cJSON *draft, const Session *session);
 /* Is the draft's cluster half built in the request's store? A draft whose cluster has been deleted is dropped. */
 Error *guide_build_is_unfinished(Request *request, bool *out);
+/* The cluster in the local store whose API is at this URL. *name stays NULL if there is none. */
+Error *guide_local_cluster_at(const char *server, char **name);

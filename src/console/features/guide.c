@@ -210,8 +210,25 @@ static void build_found(Console *console, G_GNUC_UNUSED Ref ref, const cJSON *ar
 		start_guide(console, json_get_str(args, "cloud", ""), true);
 }
 
+static Error *look_for_own_cluster(Request *request, G_GNUC_UNUSED Ref ref, cJSON *args)
+{
+	g_autofree char *name = NULL;
+	error_free(guide_local_cluster_at(request->session->info->location, &name));
+	json_set(args, "name", json_str(name));
+	return NULL;
+}
+
+static void point_to_local(Console *console, G_GNUC_UNUSED Ref ref, const cJSON *args)
+{
+	if (json_get(args, "name"))
+		console_say(console, TONE_WARN, "This is the inside of %s. Its machines are in the local store: type :ctx " LOCAL,
+		            json_get_str(args, "name", ""));
+}
+
 void guide_resume(Console *console)
 {
+	if (!console->session->info->local)
+		job_start(console, &(JobSpec){ "look in the local store", JOB_QUIET, .run = look_for_own_cluster, .done = point_to_local });
 	g_autoptr(cJSON) draft = guide_draft(console->session->sandbox != NULL);
 	if (!json_get_bool(draft, "building", false) || console->session->read_only)
 		return;

@@ -207,7 +207,8 @@ bool guide_must_start_over(const Guide *guide)
 	for (const GuideQuestion *question = guide_questions; guide->begun && question->key; question++)
 		if (!question->in_place && !json_is(guide->begun, question->key, guide_answer(guide, question->key)))
 			return true;
-	return false;
+	/* Whether there are any workers decides the control plane's taints. */
+	return guide->begun && json_is(guide->begun, "workers", "0") != (guide_count(guide, "workers") == 0);
 }
 
 Error *guide_remove(Guide *guide)

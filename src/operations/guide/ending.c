@@ -34,6 +34,24 @@ void guide_remember_store(Guide *guide)
 		request_say(guide->request, TONE_WARN, "The local store was not made the default: %s", err->message);
 }
 
+Error *guide_local_cluster_at(const char *server, char **name)
+{
+	g_autofree char *path = file_state_path("store.db");
+	g_autoptr(Store) local = NULL;
+	g_autoptr(cJSON) clusters = NULL;
+	if (!g_file_test(path, G_FILE_TEST_EXISTS))
+		return NULL;
+	TRY(store_open_local(path, "local", &local));
+	TRY(store_list(local, QUERY(.kind = KIND_CLUSTER), &clusters));
+	JSON_EACH(cluster, clusters, "") {
+		g_autofree char *url = g_strdup_printf("https://%s:%d", json_get_str(cluster, "spec.controlPlaneEndpoint.host", ""),
+		                                       (int)json_get_int(cluster, "spec.controlPlaneEndpoint.port", 0));
+		if (str_eq(url, server))
+			str_replace(name, g_strdup(object_name(cluster)));
+	}
+	return NULL;
+}
+
 static bool holds(const char *path, const GString *text)
 {
 	g_autoptr(GString) there = NULL;
@@ -94,17 +112,21 @@ static void describe_ending(const Guide *guide, const char *path, Doc *doc)
 	                *cost = guide_cost(guide, guide->answers);
 	g_autofree char *location = shell_path(store->location);
 	bool ready = guide_has_addon(guide, "flannel"), own_keys = store->local && !guide_in_sandbox(guide);
+	g_autofree char *removal = g_strdup_printf("%s delete cluster/%s", slipway, name);
 	doc_mark(doc, 0, TONE_GOOD, "%s %s: %s.", name, ready ? "is Ready" : "has its API up", cost);
 	if (guide_in_sandbox(guide))
-		doc_add(doc, 0, TONE_DIM, "It answers kubectl while a slipway --sandbox is running.");
-	else if (store->local)
+		doc_add(doc, 1, TONE_DIM, "It answers kubectl while a slipway --sandbox is running.");
+	else
+		doc_add(doc, 1, TONE_DIM, "It is billed until: %s", removal);
+	if (own_keys)
 		doc_mark(doc, 0, TONE_WARN, "Its keys live only in %s. Back that up.", location);
 	doc_add(doc, 0, TONE_HEADING, "%s", ready ? "Next:" : "Install a Pod network, then build the rest:");
-	g_autofree char *second = !ready     ? g_strdup_printf("%s reconcile cluster/%s", slipway, name)
-	                          : own_keys ? g_strdup_printf("slipway backup %s.db", name)
-	                                     : g_strdup_printf("%s get machines", slipway);
-	g_autofree char *commands = g_strdup_printf("kubectl --kubeconfig %s get nodes\n%s\n%s delete cluster/%s",
-	                                            kubeconfig, second, slipway, name);
+	g_autofree char *third = !ready         ? g_strdup_printf("%s reconcile cluster/%s", slipway, name)
+	                         : own_keys     ? g_strdup_printf("slipway backup %s.db", name)
+	                         : store->local ? g_strdup(removal)
+	                                        : g_strdup("slipway pods -A");
+	g_autofree char *commands = g_strdup_printf("export KUBECONFIG=%s\nkubectl %s\n%s", kubeconfig,
+	                                            ready ? "get nodes" : "apply -f YOUR-NETWORK.yaml", third);
 	doc_add_verbatim(doc, 1, commands);
 }
 

@@ -111,8 +111,8 @@ static cJSON *plan_choices(const Guide *guide, int least_cpus)
 		const char *id = json_get_str(plan, "id", "");
 		g_autofree char *price = guide_plan_price(guide, id);
 		g_autofree char *note =
-		    g_strdup_printf("%2d CPU %3d GB  %-9s %6s", cpus, memory / 1024,
-		                    json_get_bool(plan, "dedicated", false) ? "dedicated" : "shared", price);
+		    g_strdup_printf("%2d CPU %3d GB  %-9s %6s%s", cpus, memory / 1024,
+		                    json_get_bool(plan, "dedicated", false) ? "dedicated" : "shared", price, *price ? " a month" : "");
 		json_set(choices, "[]", guide_choice(id, NULL, g_strchomp(note)));
 	}
 	return choices;
@@ -258,13 +258,13 @@ const GuideQuestion guide_questions[] = {
 	  "They run the API and etcd. You can add more later.",
 	  one, check_control_planes, control_plane_counts },
 	{ "controlPlaneSize", "Control plane size", "What size of control-plane machine?",
-	  "Prices are by the month. Plans too small for kubeadm are left out.",
+	  "Plans too small for kubeadm are left out.",
 	  default_plan, check_control_plane_plan, control_plane_plans },
 	{ "workers", "Workers", "How many workers?",
 	  "They run your Pods. You can change the number later.",
 	  two, check_workers, worker_counts, .open_ended = true, .in_place = true },
 	{ "workerSize", "Worker size", "What size of worker?",
-	  "Prices are by the month. Plans too small for a node are left out.",
+	  "Plans too small for a node are left out.",
 	  default_plan, check_worker_plan, worker_plans, has_no_workers },
 	{ "version", "Kubernetes", "Which Kubernetes version?",
 	  "You may type another patch release of one of these.",

@@ -68,8 +68,9 @@ static Machine unpack(const char *group)
 			machine.address = str_intern(address->valuestring);
 	JSON_EACH(file, user_data, "write_files") {
 		const char *path = json_get_str(file, "path", ""), *content = json_get_str(file, "content", "");
-		const char *written = scratch_file(TEXT("%s%s", group, path),
-		                                   g_str_has_prefix(path, "/run/kubeadm/") ? localised(&machine, content) : content);
+		const char *written =
+		    scratch_file(TEXT("%s%s", group, path),
+		                 g_str_has_prefix(path, "/run/kubeadm/") ? localised(&machine, content) : content);
 		if (g_str_has_prefix(path, "/run/kubeadm/"))
 			machine.config = written;
 		/* Parsed, and not run. */
@@ -87,9 +88,12 @@ static void run_init_phases(const Machine *machine)
 	assert_run(0, "kubeadm", "config", "validate", "--config", machine->config);
 	assert_contains(assert_run(0, GO_PROGRAM, "kubeadm", "init", "phase", "certs", "all", "--config", machine->config),
 	                "Using existing ca certificate authority");
-	assert_run(0, GO_PROGRAM, "kubeadm", "init", "phase", "kubeconfig", "all", "--config", machine->config, "--kubeconfig-dir", directory);
-	assert_run(0, "env", manifests, "kubeadm", "init", "phase", "etcd", "local", "--config", machine->config, "--dry-run");
-	assert_run(0, "env", manifests, "kubeadm", "init", "phase", "control-plane", "all", "--config", machine->config, "--dry-run");
+	assert_run(0, GO_PROGRAM, "kubeadm", "init", "phase", "kubeconfig", "all", "--config", machine->config,
+	           "--kubeconfig-dir", directory);
+	assert_run(0, "env", manifests, "kubeadm", "init", "phase", "etcd", "local", "--config", machine->config,
+	           "--dry-run");
+	assert_run(0, "env", manifests, "kubeadm", "init", "phase", "control-plane", "all", "--config", machine->config,
+	           "--dry-run");
 }
 
 static const char *find_manifest(const char *directory, const char *name)
@@ -100,7 +104,8 @@ static const char *find_manifest(const char *directory, const char *name)
 }
 
 /* moves are pairs of old and new text, for the Pod's own command; later flags win over earlier ones. */
-static Process *start_static_pod(const Machine *machine, const char *name, const char *const *moves, const char *const *more)
+static Process *start_static_pod(const Machine *machine, const char *name, const char *const *moves,
+                                 const char *const *more)
 {
 	g_autoptr(YamlFile) pod = NULL;
 	assert_ok(yaml_read_file(find_manifest(machine->root, name), &pod));
@@ -135,8 +140,9 @@ static void await_output(Process *process, const char *text)
 
 static bool kubectl_finds(const char *namespace, const char *object, const char *text)
 {
-	g_autoptr(Run) run = RUN("kubectl", "--kubeconfig", scratch_path("kubeconfig"), "get", "--raw",
-	                         TEXT("/%s/namespaces/%s/%s", strstr(object, "configmaps") ? "api/v1" : "apis/apps/v1", namespace, object));
+	g_autoptr(Run) run =
+	    RUN("kubectl", "--kubeconfig", scratch_path("kubeconfig"), "get", "--raw",
+	        TEXT("/%s/namespaces/%s/%s", strstr(object, "configmaps") ? "api/v1" : "apis/apps/v1", namespace, object));
 	return strstr(run->out, text) != NULL;
 }
 
@@ -144,22 +150,27 @@ TEST(a_real_control_plane_boots_from_the_user_data_and_a_worker_finds_it)
 {
 	int api_port = 0, other_port = 0;
 	on_loopback(&api_port);
-	const char *client = on_loopback(&other_port), *peer = on_loopback(&other_port), *metrics = on_loopback(&other_port);
+	const char *client = on_loopback(&other_port), *peer = on_loopback(&other_port),
+	           *metrics = on_loopback(&other_port);
 	sandbox_map_backend("*:6443", api_port);
-	Process *guide = process_start(ARGV("slipway", "init", "--answers",
-	                                    scratch_file("answers.yaml", "{cloud: linode, name: harbour, workers: 1, allow: 127.0.0.1}")));
+	Process *guide = process_start(
+	    ARGV("slipway", "init", "--answers",
+	         scratch_file("answers.yaml", "{cloud: linode, name: harbour, workers: 1, allow: 127.0.0.1}")));
 
 	Machine first = unpack("harbour-cp");
 	run_init_phases(&first);
 	const char *const *moves =
-	    ARGV(TEXT("https://127.0.0.1:2379,https://%s:2379", first.address), "https://127.0.0.1:2379", TEXT("%s:2379", first.address), client,
-	         "127.0.0.1:2379", client, TEXT("%s:2380", first.address), peer, "127.0.0.1:2381", metrics, "/var/lib/etcd", TEXT("%s/etcd", first.root),
+	    ARGV(TEXT("https://127.0.0.1:2379,https://%s:2379", first.address), "https://127.0.0.1:2379",
+	         TEXT("%s:2379", first.address), client, "127.0.0.1:2379", client, TEXT("%s:2380", first.address), peer,
+	         "127.0.0.1:2381", metrics, "/var/lib/etcd", TEXT("%s/etcd", first.root),
 	         /* Tuning that the distribution's older etcd does not have. */
 	         "--feature-gates=InitialCorruptCheck=true", "", "--watch-progress-notify-interval=5s", "");
-	Process *etcd = start_static_pod(&first, "etcd", moves, ARGV("--unsafe-no-fsync", "--election-timeout=100", "--heartbeat-interval=20"));
+	Process *etcd = start_static_pod(&first, "etcd", moves,
+	                                 ARGV("--unsafe-no-fsync", "--election-timeout=100", "--heartbeat-interval=20"));
 	await_output(etcd, "ready to serve client requests");
-	Process *server = start_static_pod(&first, "kube-apiserver", moves,
-	                                   ARGV("--bind-address=127.0.0.1", TEXT("--secure-port=%d", api_port), "--permit-address-sharing"));
+	Process *server = start_static_pod(
+	    &first, "kube-apiserver", moves,
+	    ARGV("--bind-address=127.0.0.1", TEXT("--secure-port=%d", api_port), "--permit-address-sharing"));
 	await_output(server, "Serving securely");
 	await_output(guide, "4 applied");
 	await_output(guide, "coredns, kube-proxy, flannel");
@@ -171,24 +182,30 @@ TEST(a_real_control_plane_boots_from_the_user_data_and_a_worker_finds_it)
 	scratch_file("kubeconfig", kubeconfig);
 	assert_eventually(kubectl_finds("kube-system", "daemonsets/flannel", "ghcr.io/flannel-io/flannel:v"));
 	const char *held = KUBECTL("get", "daemonsets,deployments,configmaps", "-n", "kube-system", "-o", "name");
-	for (const char *const *name = ARGV("daemonset.apps/kube-proxy", "deployment.apps/coredns", "kubeadm-config", "kubelet-config"); *name; name++)
+	for (const char *const *name =
+	         ARGV("daemonset.apps/kube-proxy", "deployment.apps/coredns", "kubeadm-config", "kubelet-config");
+	     *name; name++)
 		assert_contains(held, *name);
 	/* kubeadm's own admin has rights only through the binding that a phase makes. */
-	assert_run(0, "kubectl", "--kubeconfig", TEXT("%s" KUBERNETES "/admin.conf", first.root), "get", "--raw", "/api/v1/nodes");
+	assert_run(0, "kubectl", "--kubeconfig", TEXT("%s" KUBERNETES "/admin.conf", first.root), "get", "--raw",
+	           "/api/v1/nodes");
 
 	g_autoptr(GString) login = NULL;
 	assert_ok(file_read(TEXT("%s" KUBERNETES "/controller-manager.conf", first.root), 1 << 20, &login));
-	scratch_file("harbour-cp" KUBERNETES "/controller-manager.conf", replaced(login->str, TEXT("https://%s:6443", first.address), endpoint));
-	Process *signer = start_static_pod(&first, "kube-controller-manager",
-	                                   ARGV("--controllers=*,", "--controllers=", "--leader-elect=true", "--leader-elect=false"),
-	                                   ARGV("--secure-port=0"));
+	scratch_file("harbour-cp" KUBERNETES "/controller-manager.conf",
+	             replaced(login->str, TEXT("https://%s:6443", first.address), endpoint));
+	Process *signer =
+	    start_static_pod(&first, "kube-controller-manager",
+	                     ARGV("--controllers=*,", "--controllers=", "--leader-elect=true", "--leader-elect=false"),
+	                     ARGV("--secure-port=0"));
 	Machine worker = unpack("harbour-md");
 	assert_eventually(kubectl_finds("kube-public", "configmaps/cluster-info", "jws-kubeconfig-"));
 	/* With an empty PATH its look at the host runs no program. Discovery comes last, and its failure is not ignored. */
 	g_autofree char *kubeadm = g_find_program_in_path("kubeadm");
-	const char *joined = assert_run(0, "env", TEXT("PATH=%s", worker.root), kubeadm, "join", "phase", "preflight", "--config", worker.config,
-	                                "--ignore-preflight-errors=all", "--v=1");
-	assert_contains(joined, "Cluster info signature and contents are valid and TLS certificate validates against pinned roots");
+	const char *joined = assert_run(0, "env", TEXT("PATH=%s", worker.root), kubeadm, "join", "phase", "preflight",
+	                                "--config", worker.config, "--ignore-preflight-errors=all", "--v=1");
+	assert_contains(joined,
+	                "Cluster info signature and contents are valid and TLS certificate validates against pinned roots");
 	assert_contains(joined, "Reading configuration from the \"kubeadm-config\" ConfigMap");
 
 	/* With no kubelet no Node gets ready, so the guide is still waiting. */

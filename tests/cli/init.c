@@ -106,7 +106,8 @@ TEST(a_failure_names_the_step_the_cause_and_the_choices)
 	assert_contains(said, "Linode says");
 	assert_contains(said, "slipway --local delete cluster/harbour");
 	sandbox_set("{'quotas': {}}");
-	assert_contains(assert_run(0, INIT("{cloud: linode, name: harbour, workers: 1, allow: 127.0.0.1}")), "2 of 2 ready");
+	assert_contains(assert_run(0, INIT("{cloud: linode, name: harbour, workers: 1, allow: 127.0.0.1}")),
+	                "2 of 2 ready");
 	assert_int_equal(sandbox_count("instances"), 2);
 	assert_int_equal(sandbox_count("nodebalancers"), 1);
 	assert_contains(assert_run(0, "slipway", "endpoint", "show", "cluster/harbour"), "127.0.0.1/32");

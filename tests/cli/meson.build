@@ -1,6 +1,7 @@
 tests += [
   'check',
   'check_sandbox',
+  'first_boot',
   'manual',
   'secrets',
   'usage',

@@ -138,9 +138,11 @@ TEST(after_a_failure_one_may_retry_change_an_answer_or_remove_it_all)
 	build(term);
 	assert_shows(term, "The build of harbour has stopped");
 	assert_shows(term, "Machines: ");
-	sandbox_clear_log();
+	sandbox_fault("{'method': 'POST', 'path': '/v4/linode/instances', 'hold': true}");
 	term_press(term, "Enter");
-	assert_eventually(sandbox_writes() > 0);
+	assert_eventually(sandbox_held() == 1);
+	assert_shows(term, "Building harbour");
+	sandbox_release(true);
 	answer(term, "has stopped", "change");
 	answer(term, "Which answer?", "region");
 	answer(term, "Which region?", "paris");

@@ -221,14 +221,16 @@ static Error *look_for_own_cluster(Request *request, G_GNUC_UNUSED Ref ref, cJSO
 static void point_to_local(Console *console, G_GNUC_UNUSED Ref ref, const cJSON *args)
 {
 	if (json_get(args, "name"))
-		console_say(console, TONE_WARN, "This is the inside of %s. Its machines are in the local store: type :ctx " LOCAL,
+		console_say(console, TONE_WARN,
+		            "This is the inside of %s. Its machines are in the local store: type :ctx " LOCAL,
 		            json_get_str(args, "name", ""));
 }
 
 void guide_resume(Console *console)
 {
 	if (!console->session->info->local)
-		job_start(console, &(JobSpec){ "look in the local store", JOB_QUIET, .run = look_for_own_cluster, .done = point_to_local });
+		job_start(console, &(JobSpec){ "look in the local store", JOB_QUIET, .run = look_for_own_cluster,
+		                               .done = point_to_local });
 	g_autoptr(cJSON) draft = guide_draft(console->session->sandbox != NULL);
 	if (!json_get_bool(draft, "building", false) || console->session->read_only)
 		return;

@@ -44,8 +44,9 @@ Error *guide_local_cluster_at(const char *server, char **name)
 	TRY(store_open_local(path, "local", &local));
 	TRY(store_list(local, QUERY(.kind = KIND_CLUSTER), &clusters));
 	JSON_EACH(cluster, clusters, "") {
-		g_autofree char *url = g_strdup_printf("https://%s:%d", json_get_str(cluster, "spec.controlPlaneEndpoint.host", ""),
-		                                       (int)json_get_int(cluster, "spec.controlPlaneEndpoint.port", 0));
+		g_autofree char *url =
+		    g_strdup_printf("https://%s:%d", json_get_str(cluster, "spec.controlPlaneEndpoint.host", ""),
+		                    (int)json_get_int(cluster, "spec.controlPlaneEndpoint.port", 0));
 		if (str_eq(url, server))
 			str_replace(name, g_strdup(object_name(cluster)));
 	}

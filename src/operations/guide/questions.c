@@ -110,9 +110,9 @@ static cJSON *plan_choices(const Guide *guide, int least_cpus)
 			continue;
 		const char *id = json_get_str(plan, "id", "");
 		g_autofree char *price = guide_plan_price(guide, id);
-		g_autofree char *note =
-		    g_strdup_printf("%2d CPU %3d GB  %-9s %6s%s", cpus, memory / 1024,
-		                    json_get_bool(plan, "dedicated", false) ? "dedicated" : "shared", price, *price ? " a month" : "");
+		g_autofree char *note = g_strdup_printf("%2d CPU %3d GB  %-9s %6s%s", cpus, memory / 1024,
+		                                        json_get_bool(plan, "dedicated", false) ? "dedicated" : "shared", price,
+		                                        *price ? " a month" : "");
 		json_set(choices, "[]", guide_choice(id, NULL, g_strchomp(note)));
 	}
 	return choices;

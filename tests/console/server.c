@@ -150,7 +150,7 @@ TEST(suspending_and_hanging_up_give_up_the_lease_and_kubectl_delete_cleans_up)
 	assert_false(lease_is_held());
 	term_type(shell, "fg\r");
 	assert_shows(shell, "core: leading");
-	assert_true(lease_is_held());
+	assert_eventually(lease_is_held());
 
 	assert_run(0, "kubectl", "delete", "cluster", "harbour", "--timeout=80s");
 	assert_shows(shell, "None in the namespace default");

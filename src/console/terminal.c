@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -93,13 +94,20 @@ static void set_left(bool left)
 	}
 }
 
+static bool is_known(const char *name)
+{
+	int status = 0;
+	if (setupterm(name, STDOUT_FILENO, &status) != OK)
+		return false;
+	del_curterm(cur_term);
+	return true;
+}
+
 static Error *start_curses(void)
 {
 	const char *name = g_getenv("TERM");
 	/* A new terminal's name is often unknown at the far end of SSH; all of them speak xterm. */
-	terminal.screen = str_empty(name) ? NULL : newterm(name, stdout, stdin);
-	if (!terminal.screen && !str_empty(name))
-		terminal.screen = newterm("xterm-256color", stdout, stdin);
+	terminal.screen = str_empty(name) ? NULL : newterm(is_known(name) ? name : "xterm-256color", stdout, stdin);
 	if (terminal.screen && tigetstr("cup"))
 		return NULL;
 	if (terminal.screen)

@@ -401,6 +401,16 @@ TEST(a_lost_key_or_an_edited_access_gets_one_new_key_and_a_lost_bucket_is_not_hi
 	assert_int_equal(s3_call(key_in(store, "moved"), "PUT", "x", "%s/a", key.bucket).status, 403);
 	assert_int_equal(live_keys(grantee), 1);
 
+	Process *server = process_start(ARGV("slipway", "--local", "serve"));
+	PATCH(store, grantee, "{'spec': {'bucketClaimName': 'missing'}}");
+	assert_eventually(!json_get_bool(object_now(store, grantee), "status.accessGranted", true));
+	assert_int_equal(live_keys(grantee), 0);
+	assert_eventually(strstr(assert_run(0, SLIPWAY("why", ACCESS)), "BucketClaim default/missing does not exist"));
+	assert_int_equal(process_stop(server, SIGTERM), 0);
+	PATCH(store, grantee, "{'spec': {'bucketClaimName': 'logs'}}");
+	assert_run(0, SLIPWAY("reconcile", ACCESS));
+	assert_int_equal(live_keys(grantee), 1);
+
 	sandbox_delete("/v4/object-storage/buckets/us-ord/%s", key.bucket);
 	g_autofree char *target = g_strconcat("bucket/", key.bucket, NULL);
 	assert_contains(assert_refused(SLIPWAY("reconcile", target)), "no longer exists");

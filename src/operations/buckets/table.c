@@ -226,7 +226,7 @@ static cJSON *expand(const RowSource *source)
 	return JSON_LIST(JSON_OBJECT(
 	    { "id", json_str("") }, { "namespace", json_str(*ref.namespace ? ref.namespace : "-") },
 	    { "name",
-	      own ? json_str(ref.name) : json_strf("%s/%s", is_access(source->object) ? "access" : "bucket", ref.name) },
+	      json_strf("%s%s", is_access(source->object) ? "access/" : "", ref.name) },
 	    { "bucket", json_str(bucket_recorded_id(bucket)
 	                             ?: bucket ? object_name(bucket)
 	                                       : unknown) },
@@ -301,7 +301,7 @@ const Table buckets_table = {
 	.fields = fields,
 	.columns =
 	    (const Column[]){
-	        { .title = "NAMESPACE", .path = "namespace", .priority = 1 },
+	        { .title = "NAMESPACE", .path = "namespace" },
 	        { .title = "NAME", .path = "name" },
 	        { .title = "STATE", .type = CELL_STATE },
 	        { .title = "POLICY", .path = "policy" },

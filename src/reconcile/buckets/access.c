@@ -43,29 +43,12 @@ static Error *claims(Pass *pass, bool *ours)
 	return !driver || (*ours && pass->deleting) ? NULL : driver_is_ours(pass, driver, ours);
 }
 
-static Error *await_bucket(Pass *pass)
-{
-	Scope *scope = pass_scope(pass, &scope_type);
-	g_autoptr(cJSON) claim = NULL;
-	TRY(await_object(pass, REF(KIND_BUCKET_CLAIM, pass->ref.namespace, spec(pass, "bucketClaimName")), &claim));
-	if (object_deleting(claim))
-		return error_new(ERR_WAITING, "%s is being deleted", ref_text(object_ref(claim)).text);
-	TRY(await_ready(pass, claim));
-	TRY(claim_find_bucket(pass->store, claim, &scope->bucket));
-	if (!bucket_recorded_id(scope->bucket))
-		return error_new(ERR_WAITING, "%s has lost its Bucket", ref_text(object_ref(claim)).text);
-	pass_note(pass, "%s", object_name(scope->bucket));
-	return object_deleting(scope->bucket)
-	           ? NULL
-	           : store_add_finalizer(pass->store, &scope->bucket, COSI_FINALIZER("bucketaccess-bucket"));
-}
-
 /* What the access asks for now, in the form of ANNOTATION_GRANT. */
 static cJSON *grant_for(const Pass *pass, const cJSON *bucket)
 {
 	return JSON_OBJECT({ "uid", json_str(pass->uid) }, { "driver", json_copy(json_get(bucket, "spec.driverName")) },
 	                   { "parameters", json_copy(json_get(bucket, "spec.parameters")) },
-	                   { "bucket", json_str(bucket_recorded_id(bucket)) }, { "class", json_str(class_of(pass).name) },
+	                   { "bucket", json_str(bucket_recorded_id(bucket)) }, { "claim", json_str(spec(pass, "bucketClaimName")) }, { "class", json_str(class_of(pass).name) },
 	                   { "secret", json_str(spec(pass, "credentialsSecretName")) });
 }
 
@@ -111,6 +94,26 @@ static Error *revoke_grant(Pass *pass, const cJSON *grant)
 	}
 	json_set(pass->status, "accessGranted", json_bool(false));
 	return NULL;
+}
+
+static Error *await_bucket(Pass *pass)
+{
+	Scope *scope = pass_scope(pass, &scope_type);
+	g_autoptr(cJSON) claim = NULL, earlier = access_grant(pass->object);
+	/* At once, since deleting the earlier claim would no longer find this access. */
+	if (earlier && !json_is(earlier, "claim", spec(pass, "bucketClaimName")))
+		TRY(revoke_grant(pass, earlier));
+	TRY(await_object(pass, REF(KIND_BUCKET_CLAIM, pass->ref.namespace, spec(pass, "bucketClaimName")), &claim));
+	if (object_deleting(claim))
+		return error_new(ERR_WAITING, "%s is being deleted", ref_text(object_ref(claim)).text);
+	TRY(await_ready(pass, claim));
+	TRY(claim_find_bucket(pass->store, claim, &scope->bucket));
+	if (!bucket_recorded_id(scope->bucket))
+		return error_new(ERR_WAITING, "%s has lost its Bucket", ref_text(object_ref(claim)).text);
+	pass_note(pass, "%s", object_name(scope->bucket));
+	return object_deleting(scope->bucket)
+	           ? NULL
+	           : store_add_finalizer(pass->store, &scope->bucket, COSI_FINALIZER("bucketaccess-bucket"));
 }
 
 static Error *read_class(Pass *pass, const cJSON *grant, bool *writable)

@@ -9,7 +9,7 @@
 #define COSI_FINALIZER(name) "cosi.objectstorage.k8s.io/" name "-protection"
 /* On an access, from before its key is made: all that revoking needs, since its class, claim and Bucket may go first.
  * Whoever can edit the access can edit this, so nothing is ever granted by it.
- *   {uid, driver, parameters, bucket, class, secret} */
+ *   {uid, driver, parameters, bucket, claim, class, secret} */
 #define ANNOTATION_GRANT "slipway.dev/grant"
 /* How often a bucket or a key is looked for again. */
 #define RECHECK_MS 600000

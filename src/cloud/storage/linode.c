@@ -26,7 +26,9 @@ static Error *open_linode(Storage *storage, Clouds *clouds, const cJSON *login)
 		return error_new(ERR_DENIED, "it needs the key LINODE_TOKEN or apiToken");
 	g_autoptr(Error) none = login ? NULL : clouds_check_token(clouds, CLOUD_LINODE);
 	if (error_is(none, ERR_DENIED))
-		return error_new(ERR_DENIED, "no Linode token. Set LINODE_TOKEN, run `linode-cli configure`, or give the class a " PARAMETER_SECRET);
+		return error_new(
+		    ERR_DENIED,
+		    "no Linode token. Set LINODE_TOKEN, run `linode-cli configure`, or give the class a " PARAMETER_SECRET);
 	TRY(cloud_open(clouds, CLOUD_LINODE, token, storage->gate, &storage->cloud));
 	storage->fingerprint = g_strdup(cloud_fingerprint(storage->cloud));
 	return NULL;

@@ -225,8 +225,7 @@ static cJSON *expand(const RowSource *source)
 	const char *unknown = own && json_get(source->object, "status.bucketName") ? "?" : "-";
 	return JSON_LIST(JSON_OBJECT(
 	    { "id", json_str("") }, { "namespace", json_str(*ref.namespace ? ref.namespace : "-") },
-	    { "name",
-	      json_strf("%s%s", is_access(source->object) ? "access/" : "", ref.name) },
+	    { "name", json_strf("%s%s", is_access(source->object) ? "access/" : "", ref.name) },
 	    { "bucket", json_str(bucket_recorded_id(bucket)
 	                             ?: bucket ? object_name(bucket)
 	                                       : unknown) },

@@ -35,6 +35,14 @@ const char *object_failure(const cJSON *object)
 	return failure_message(object) ?: failing ? condition_words(ready) : NULL;
 }
 
+/* A flag gives no reason, but slipway's latest pass does. */
+static const char *why_false(Graph *graph, const cJSON *object, const char *flag)
+{
+	g_autoptr(cJSON) progress = engine_progress(graph->session->engine, object);
+	const char *message = json_get_str(progress, "message", NULL);
+	return message ? graph_text(graph, "%s", message) : graph_text(graph, "its %s is false", flag);
+}
+
 const char *node_unready(Graph *graph, const Node *node)
 {
 	static const char *const flags[] = {
@@ -58,7 +66,7 @@ const char *node_unready(Graph *graph, const Node *node)
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
 		if (json_get(object, flags[i]))
-			return json_get_bool(object, flags[i], false) ? NULL : graph_text(graph, "its %s is false", flags[i]);
+			return json_get_bool(object, flags[i], false) ? NULL : why_false(graph, object, flags[i]);
 	int64_t wanted = json_get_int(object, "spec.replicas", -1), ready = json_get_int(object, "status.readyReplicas", 0);
 	if (wanted >= 0)
 		return ready >= wanted ? NULL : graph_text(graph, "%d of %d replicas are ready", (int)ready, (int)wanted);

@@ -48,7 +48,8 @@ static cJSON *grant_for(const Pass *pass, const cJSON *bucket)
 {
 	return JSON_OBJECT({ "uid", json_str(pass->uid) }, { "driver", json_copy(json_get(bucket, "spec.driverName")) },
 	                   { "parameters", json_copy(json_get(bucket, "spec.parameters")) },
-	                   { "bucket", json_str(bucket_recorded_id(bucket)) }, { "claim", json_str(spec(pass, "bucketClaimName")) }, { "class", json_str(class_of(pass).name) },
+	                   { "bucket", json_str(bucket_recorded_id(bucket)) },
+	                   { "claim", json_str(spec(pass, "bucketClaimName")) }, { "class", json_str(class_of(pass).name) },
 	                   { "secret", json_str(spec(pass, "credentialsSecretName")) });
 }
 

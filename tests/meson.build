@@ -43,3 +43,9 @@ fuzz_targets = static_library('fuzz-targets', 'fuzz/parsers.c', dependencies: co
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   executable('fuzz-parsers', link_whole: fuzz_targets, dependencies: core, link_args: '-fsanitize=fuzzer')
 endif
+
+shim = shared_module('faults-shim', 'faults/rig/shim.c', name_prefix: '', override_options: ['b_sanitize=none'],
+  dependencies: dependency('threads'))
+lives = executable('faults-lives', 'faults/lives.c', 'faults/rig/faults.c', 'faults/rig/relay.c', 'faults/rig/world.c',
+  dependencies: support, link_depends: shim)
+test('faults-lives', lives, suite: 'faults', env: test_environment, timeout: 600)

@@ -1,0 +1,1 @@
+files: [{ path: /etc/motd, content: second-thoughts }]

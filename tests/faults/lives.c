@@ -1,0 +1,264 @@
+/* Whole lives of a cluster under faults, each from a seed. A few run by default; for others, or one again:
+ *
+ *   FAULT_SEEDS=0-999 build/tests/faults-lives
+ *
+ * Any 688 seeds in a row kill slipway at each of its writes in turn, on both stores and both clouds. */
+#include "rig/faults.h"
+
+#include <slipway/base/gzip.h>
+#include <slipway/reconcile/endpoint.h>
+
+#include <stdio.h>
+#include <string.h>
+
+#define WORKERS "machinedeployment/harbour-md"
+
+enum {
+	/* Of so many seeds the last two use the API server, since it costs far more. */
+	SEEDS_IN_ROUND = 16,
+	RUNS_WITH_FAULTS = 20,
+	/* One in so many commands that do not finish is left so, and everything is deleted as it stands. */
+	GIVING_UP_ODDS = 12,
+};
+
+static const unsigned quick_seeds[] = { 0, 1, 2, 3, 30, 31 };
+
+static Lab *lab;
+static GRand *whim;
+static bool ended_well, may_give_up;
+
+/* What the cloud is to hold. */
+static struct {
+	int workers, buckets;
+	const char *host;
+} wanted;
+
+static bool gives_up(void)
+{
+	return may_give_up && g_rand_int_range(whim, 0, GIVING_UP_ODDS) == 0;
+}
+
+/* Runs it until it succeeds, as an operator would. False if they give up first. */
+#define INSIST(...) insist(ARGV(__VA_ARGS__))
+static bool insist(const char *const *arguments)
+{
+	for (int run = 0; !faults_run(arguments, run < RUNS_WITH_FAULTS); run++)
+		if (gives_up())
+			return false;
+	return true;
+}
+
+static void assert_count(const cJSON *dump, const char *kind, int count)
+{
+	g_autoptr(cJSON) ours = world_resources(dump, kind);
+	if (json_count(ours, "") != count)
+		fail_msg("%d %s are wanted, and there are %d: %s", count, kind, json_count(ours, ""), json_print(ours));
+}
+
+static void assert_linode_is_exact(const cJSON *dump)
+{
+	for (const char *const *kind = ARGV("configs", "nodes"); *kind; kind++)
+		assert_count(dump, *kind, 1);
+	assert_count(dump, "firewalls", 2); /* the balancer's and the machines' */
+	assert_count(dump, "devices", 2 + wanted.workers);
+	assert_count(dump, "instances", 1 + wanted.workers);
+}
+
+static void assert_cloudscale_is_exact(const cJSON *dump)
+{
+	for (const char *const *kind = ARGV("networks", "subnets", "pools", "members", "listeners", "monitors"); *kind;
+	     kind++)
+		assert_count(dump, *kind, 1);
+	assert_true(json_count(dump, "listeners[0].allowed_cidrs"));
+	assert_count(dump, "servers", 1 + wanted.workers);
+}
+
+static void assert_cloud_is_exact(void)
+{
+	const cJSON *dump = sandbox_dump();
+	(world.cloud == &on_linode ? assert_linode_is_exact : assert_cloudscale_is_exact)(dump);
+	assert_count(dump, world.cloud->balancers, 1);
+	assert_count(dump, world.cloud->addresses, world.cloud->addresses_each);
+	assert_count(dump, "buckets", wanted.buckets);
+	assert_count(dump, "keys", wanted.buckets);
+
+	const char *host = json_get_str(world_object(KIND_CLUSTER, "harbour"), "spec.controlPlaneEndpoint.host", "");
+	wanted.host = wanted.host ? wanted.host : host;
+	assert_string_equal(host, wanted.host);
+	g_autoptr(cJSON) addresses = world_resources(dump, world.cloud->addresses);
+	g_autofree char *text = json_print(addresses);
+	assert_contains(text, host);
+	JSON_EACH(address, addresses, "")
+		assert_non_null(json_get(address, world.cloud == &on_linode ? "assigned_entity" : "load_balancer"));
+}
+
+static const char *data_path(const char *name)
+{
+	return source_path(sandbox_path("tests/data/faults/%s.yaml", name));
+}
+
+static bool create(void)
+{
+	g_autofree char *text = NULL;
+	assert_true(g_file_get_contents(data_path("cluster"), &text, NULL, NULL));
+	g_autoptr(GString) manifest = g_string_new(text);
+	g_string_replace(manifest, "PROVIDER", world.cloud == &on_linode ? "Linode" : "Cloudscale", 0);
+	wanted.workers = 1;
+	return INSIST("apply", "--wait", "-f", scratch_file("cluster.yaml", manifest->str), "-f",
+	              data_path(kind_name(world.cloud->kind)));
+}
+
+static bool scale_to(int workers)
+{
+	wanted.workers = workers;
+	return INSIST("scale", WORKERS, "--replicas", sandbox_path("%d", workers), "--yes") && INSIST("reconcile", HARBOUR);
+}
+
+static bool scale_up(void)
+{
+	return scale_to(2);
+}
+
+static bool scale_down(void)
+{
+	return scale_to(1);
+}
+
+static bool edit_user_data(void)
+{
+	if (!INSIST("user-data", "set", WORKERS, "-f", data_path("user-data"), "--yes") || !INSIST("reconcile", HARBOUR))
+		return false;
+	const char *kind = world.cloud == &on_linode ? "instances" : "servers";
+	g_autoptr(cJSON) machines = world_resources(sandbox_dump(), kind);
+	int edited = 0;
+	JSON_EACH(machine, machines, "") {
+		g_autofree char *id = id_text(json_get(machine, "id") ?: json_get(machine, "uuid"));
+		const GString *given = sandbox_user_data(kind, id);
+		g_autoptr(GString) unzipped = NULL;
+		error_free(gzip_unpack(given, &unzipped));
+		edited += strstr((unzipped ?: given)->str, "second-thoughts") != NULL;
+	}
+	assert_int_equal(edited, wanted.workers);
+	return true;
+}
+
+static const char *balancer_id(void)
+{
+	g_autofree char *id = recorded_id(world_object(world.cloud->kind, "harbour"), ITEM_BALANCER);
+	return str_intern(id);
+}
+
+static bool recreate_endpoint(void)
+{
+	const char *old = balancer_id();
+	/* Once it has begun, running it again would begin another. */
+	while (!faults_run(ARGV("endpoint", "recreate", HARBOUR, "--yes"), true) && str_eq(balancer_id(), old) &&
+	       !object_annotation(world_object(world.cloud->kind, "harbour"), ANNOTATION_REPLACE))
+		continue;
+	if (gives_up() || !INSIST("reconcile", sandbox_path("%s/harbour", world.cloud->kind)))
+		return false;
+	assert_string_not_equal(balancer_id(), old);
+	return true;
+}
+
+static bool add_bucket(void)
+{
+	wanted.buckets = 1;
+	if (!INSIST("apply", "--wait", "-f", data_path("bucket")))
+		return false;
+	g_autoptr(GString) info = NULL;
+	g_autoptr(cJSON) keys = world_resources(sandbox_dump(), "keys");
+	assert_ok(object_secret_value(world_object(KIND_SECRET, "backups"), "BucketInfo", &info));
+	assert_contains(info->str, json_get_str(keys, "[0].access_key", "no key"));
+	return true;
+}
+
+static void delete_if_there(const char *kind, const char *name)
+{
+	for (int run = 0; world_object(kind, name); run++)
+		if (faults_run(ARGV("delete", sandbox_path("%s/%s", kind, name), "--yes"), run < RUNS_WITH_FAULTS))
+			assert_null(world_object(kind, name));
+}
+
+static void a_life(void **state)
+{
+	static bool (*const stages[])(void) = { create, scale_up, scale_down, edit_user_data, recreate_endpoint, add_bucket };
+	unsigned seed = GPOINTER_TO_UINT(*state);
+	bool on_server = seed % SEEDS_IN_ROUND >= SEEDS_IN_ROUND - 2;
+	ended_well = false;
+	test_fresh_home(NULL);
+	sandbox_reset(NULL);
+	if (on_server && !lab)
+		lab = LAB(.crds = ARGV("*"), .controllers = true);
+	world = (World){ seed % 2 ? &on_cloudscale : &on_linode, on_server ? lab : NULL, sandbox_path("life-%u", seed) };
+	if (on_server)
+		CREATE(lab_store(lab), "{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", world.namespace);
+	world_begin();
+	faults_begin(seed);
+	g_rand_set_seed(whim, ~seed);
+	memset(&wanted, 0, sizeof wanted);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(stages) && stages[i](); i++)
+		assert_cloud_is_exact();
+	delete_if_there(KIND_BUCKET_CLAIM, "backups");
+	delete_if_there(KIND_CLUSTER, "harbour");
+	assert_world_is_empty();
+	ended_well = true;
+}
+
+/* What a failed life leaves on the API server would be reconciled in the next. */
+static int after_life(G_GNUC_UNUSED void **state)
+{
+	if (ended_well)
+		return 0;
+	fprintf(stderr, "%s", faults_story());
+	if (world.lab)
+		g_clear_pointer(&lab, lab_stop);
+	return 0;
+}
+
+TEST(those_lives_met_every_kind_of_fault)
+{
+	assert_true(faults_tally());
+}
+
+static void add_life(GArray *tests, unsigned seed)
+{
+	g_autofree char *name = g_strdup_printf("seed %u", seed);
+	struct CMUnitTest test = { str_intern(name), a_life, NULL, after_life, GUINT_TO_POINTER(seed) };
+	g_array_append_val(tests, test);
+}
+
+/* "7", "0-999" or "7,30-39". */
+static void add_lives(GArray *tests, const char *seeds)
+{
+	g_auto(GStrv) ranges = g_strsplit(seeds, ",", -1);
+	for (char **range = ranges; *range; range++) {
+		const char *dash = strchr(*range, '-');
+		for (guint64 seed = g_ascii_strtoull(*range, NULL, 10); seed <= g_ascii_strtoull(dash ? dash + 1 : *range, NULL, 10); seed++)
+			add_life(tests, (unsigned)seed);
+	}
+}
+
+int main(void)
+{
+	test_init();
+	const char *seeds = g_getenv("FAULT_SEEDS");
+	g_autoptr(GArray) tests = g_array_new(false, false, sizeof(struct CMUnitTest));
+	may_give_up = seeds;
+	if (seeds) {
+		add_lives(tests, seeds);
+	} else {
+		for (size_t i = 0; i < G_N_ELEMENTS(quick_seeds); i++)
+			add_life(tests, quick_seeds[i]);
+		g_array_append_vals(tests, &(struct CMUnitTest)cmocka_unit_test(those_lives_met_every_kind_of_fault), 1);
+	}
+	whim = g_rand_new();
+	sandbox_start(NULL);
+	faults_init();
+	int failed = _cmocka_run_group_tests("lives", (struct CMUnitTest *)tests->data, tests->len, NULL, NULL);
+	if (seeds)
+		faults_tally();
+	g_clear_pointer(&lab, lab_stop);
+	return sandbox_stop(NULL) || failed;
+}

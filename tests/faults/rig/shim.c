@@ -1,0 +1,103 @@
+/* Preloaded into slipway: kills it at a commit of the local store, fills its disk, and moves its clock. */
+#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS
+#include "dials.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define NS_IN_MS 1000000L
+#define NS_IN_S 1000000000L
+
+static Dials at_rest = { .kill_phase = -1 }, *dials = &at_rest;
+
+__attribute__((constructor)) static void map_dials(void)
+{
+	int fd = open(getenv(DIALS_VARIABLE), O_RDWR | O_CLOEXEC);
+	dials = mmap(NULL, sizeof *dials, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (dials == MAP_FAILED)
+		abort();
+	close(fd);
+}
+
+/* SQLite ends each commit with this. A killed process loses nothing that it wrote, so the disk is spared. */
+int fdatasync(__attribute__((unused)) int fildes)
+{
+	if (dials_count_write(dials))
+		raise(SIGKILL);
+	return 0;
+}
+
+/* How much of a write fits on the disk: when it is full, half, and then none. */
+static size_t room_for(int fd, size_t length, bool *dies)
+{
+	struct stat file;
+	if (dials->refusals <= 0 || dials->writes < dials->full_from || fd <= STDERR_FILENO || fstat(fd, &file) != 0 ||
+	    !S_ISREG(file.st_mode))
+		return length;
+	*dies = dials->tears;
+	return dials->refusals-- % 2 ? length / 2 : 0;
+}
+
+static ssize_t write_what_fits(long call, int fd, const void *data, size_t length, off64_t offset)
+{
+	bool dies = false;
+	size_t room = room_for(fd, length, &dies);
+	bool refused = length && !room;
+	ssize_t written = refused ? -1 : syscall(call, fd, data, room, offset);
+	if (dies)
+		raise(SIGKILL);
+	if (refused)
+		errno = ENOSPC;
+	return written;
+}
+
+ssize_t write(int fd, const void *buf, size_t n)
+{
+	return write_what_fits(SYS_write, fd, buf, n, 0);
+}
+
+ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
+{
+	return write_what_fits(SYS_pwrite64, fd, buf, n, offset);
+}
+
+static struct timespec later(struct timespec time, int64_t ms)
+{
+	int64_t ns = time.tv_nsec + ms * NS_IN_MS;
+	return (struct timespec){ time.tv_sec + ns / NS_IN_S, ns % NS_IN_S };
+}
+
+/* Only the clock of deadlines moves: dates must go on agreeing with the servers'. */
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
+{
+	int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
+	if (clock_id == CLOCK_BOOTTIME)
+		*tp = later(*tp, dials->ahead_ms);
+	return result;
+}
+
+int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex, const struct timespec *abstime)
+{
+	const int hour_s = 3600;
+	struct timespec now;
+	clock_gettime(CLOCK_REALTIME, &now);
+	struct timespec soon = later(now, SLICE_MS);
+	int64_t beyond_ns = (abstime->tv_sec - soon.tv_sec) * NS_IN_S + abstime->tv_nsec - soon.tv_nsec;
+	bool sliced = beyond_ns > 0 && beyond_ns < hour_s * NS_IN_S;
+	return pthread_cond_clockwait(cond, mutex, CLOCK_REALTIME, sliced ? &soon : abstime);
+}
+
+int poll(struct pollfd *fds, nfds_t nfds, int timeout)
+{
+	struct timespec slice = later((struct timespec){ 0 }, timeout < SLICE_MS ? timeout : SLICE_MS);
+	return ppoll(fds, nfds, timeout < 0 ? NULL : &slice, NULL);
+}

@@ -62,6 +62,7 @@ controllers:
           - { reference: spec.controlPlaneRef, stage: 1 }
           - { members: Machine.cluster.x-k8s.io, labels: cluster.x-k8s.io/control-plane, stage: 1 }
           - { reference: spec.infrastructureRef, stage: 2 }
+          - { members: LinodeFirewall.infrastructure.cluster.x-k8s.io, labels: slipway.dev/managed=true, stage: 3 }
         owes: delete its workers, its control plane and its infrastructure, in turn
         leaves: children that are collected in no order, and then stick for want of their Cluster
       - name: cluster.x-k8s.io/machinedeployment

@@ -218,9 +218,31 @@ static Error *remove_control_plane(Pass *pass)
 	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : NULL;
 }
 
+/* The garbage collector would begin these, but once the Cluster has gone nothing names them to finish. */
+static Error *remove_firewalls(Pass *pass)
+{
+	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, NULL);
+	g_autoptr(cJSON) firewalls = NULL;
+	TRY(store_list(pass->store, QUERY(.kind = KIND_LINODE_FIREWALL, .namespace = pass->ref.namespace, .labels = selector),
+	               &firewalls));
+	JSON_EACH(firewall, firewalls, "") {
+		Ref owner = object_owner(firewall, KIND_LINODE_CLUSTER);
+		if (json_count(firewall, "metadata.ownerReferences") != 1 ||
+		    !ref_equal(owner, object_follow(pass->object, "spec.infrastructureRef")))
+			continue;
+		if (!object_deleting(firewall))
+			TRY(store_delete(pass->store, object_ref(firewall), object_uid(firewall), DELETE_BACKGROUND));
+		if (json_count(firewall, "metadata.finalizers"))
+			return error_new(ERR_WAITING, "LinodeFirewall %s is being deleted", object_name(firewall));
+	}
+	return NULL;
+}
+
 static Error *remove_infrastructure(Pass *pass)
 {
-	return pass_delete_part(pass, "spec.infrastructureRef");
+	TRY(pass_delete_part(pass, "spec.infrastructureRef"));
+	bool on_linode = str_eq(object_follow(pass->object, "spec.infrastructureRef").kind, KIND_LINODE_CLUSTER);
+	return pass->managed && on_linode ? remove_firewalls(pass) : NULL;
 }
 
 static cJSON *counts_to_json(Counts counts)
@@ -262,10 +284,10 @@ static void report(Pass *pass, const Error *outcome)
 	pass_condition_from(pass, old ? "Ready" : "Available", "Available", outcome);
 }
 
-static void wake_if_deleting(Engine *engine, const Entry *machine)
+static void wake_if_deleting(Engine *engine, const Entry *member)
 {
-	if (machine->deleted)
-		engine_wake(engine, REF(KIND_CLUSTER, machine->ref.namespace, machine->cluster));
+	if (member->deleted)
+		engine_wake(engine, REF(KIND_CLUSTER, member->ref.namespace, member->cluster));
 }
 
 static const Step steps[] = {
@@ -291,6 +313,7 @@ const Reconciler cluster_reconciler = {
 	    (const Trigger[]){
 	        { KIND_MACHINE_DEPLOYMENT },
 	        { KIND_MACHINE, wake_if_deleting },
+	        { KIND_LINODE_FIREWALL, wake_if_deleting },
 	        { 0 },
 	    },
 	.report = report,

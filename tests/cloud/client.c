@@ -98,6 +98,7 @@ TEST(refusals_keep_the_clouds_words_and_get_a_kind)
 		{ 401, ERR_DENIED, "{'errors': [{'reason': 'Invalid Token " TOKEN "'}]}", "Invalid Token" },
 		{ 404, ERR_NOT_FOUND, "{'errors': [{'reason': 'Not found'}]}", "Not found" },
 		{ 404, ERR_UNAVAILABLE, "<html>a proxy has no such page</html>", "HTTP 404" },
+		{ 403, ERR_UNAVAILABLE, "<html>a proxy says no</html>", "HTTP 403" },
 		{ 200, ERR_UNAVAILABLE, "<html>sign in to this network</html>", "not JSON" },
 		{ 502, ERR_UNAVAILABLE, "", "HTTP 502" },
 		{ 0, ERR_UNAVAILABLE, "", "reach Linode" },

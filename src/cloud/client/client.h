@@ -37,6 +37,7 @@ typedef struct {
 	const char *update;                        /* the method that changes a resource */
 	const char *label, *created, *reverse_dns; /* paths that all its resources share */
 	const RateRule *rates;
+	bool delays_deletions; /* it answers 400 while the thing is still being made, or its users are still going */
 	Shape shapes[ITEM_TYPE_COUNT];
 	Error *(*configure)(Settings *settings);
 	Error *(*list)(Cloud *cloud, const char *path, const cJSON *filter, cJSON *into);

@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-enum { BUSY_WAIT_MS = 2000, QUICK_FAILURE_MS = 3000, LONGEST_REFUSAL = 600 };
+/* cloudscale's own controller allows a write two minutes: under load a create takes over one. */
+enum { WRITE_TIMEOUT_MS = 120000, BUSY_WAIT_MS = 2000, QUICK_FAILURE_MS = 3000, LONGEST_REFUSAL = 600 };
 
 typedef struct {
 	const char *method, *path, *header;
@@ -18,21 +19,23 @@ typedef struct {
 
 static ErrorKind kind_of_status(int status, const cJSON *body)
 {
-	if (status == 401 || status == 403)
-		return ERR_DENIED;
 	if (status == 429)
 		return ERR_WAITING;
 	/* What is not JSON came from a proxy, and says nothing about the resource. */
 	if (!body || status == 408 || status >= 500)
 		return ERR_UNAVAILABLE;
+	if (status == 401 || status == 403)
+		return ERR_DENIED;
 	return status == 404 ? ERR_NOT_FOUND : ERR_FAILED;
 }
 
-static Error *refusal(const Driver *driver, const HttpReply *reply, const cJSON *body, int window_ms)
+static Error *refusal(const Driver *driver, const Call *call, const HttpReply *reply, const cJSON *body, int window_ms)
 {
 	ErrorKind kind = kind_of_status(reply->status, body);
 	g_autoptr(GString) words = g_string_new(NULL);
 	driver->explain(reply, body, words, &kind);
+	if (kind == ERR_FAILED && reply->status == 400 && driver->delays_deletions && str_eq(call->method, "DELETE"))
+		kind = ERR_UNAVAILABLE;
 	g_autofree char *redacted = text_redact(words->str);
 	g_autofree char *cut = g_utf8_make_valid(redacted, (gssize)MIN(strlen(redacted), LONGEST_REFUSAL));
 	Error *err = *cut ? error_new(kind, "%s says: %s (HTTP %d)", driver->info.title, cut, reply->status)
@@ -58,6 +61,7 @@ static Error *send_call(Cloud *cloud, const Call *call, HttpReply **reply)
 		                    .headers = headers,
 		                    .body = text,
 		                    .body_length = text ? strlen(text) : 0,
+.timeout_ms = call->action ? WRITE_TIMEOUT_MS : 0,
 		                    .peer = &(HttpPeer){ .ca_pem = settings->ca_pem } };
 	return error_wrap(http_send(&request, reply), "reach %s", cloud->driver->info.title);
 }
@@ -77,7 +81,7 @@ static Error *exchange(Cloud *cloud, const Call *call, cJSON **out)
 	else
 		error_free(json_parse(reply->body->str, reply->body->len, &body));
 	if (reply->status / 100 != 2)
-		return refusal(cloud->driver, reply, body, window_ms);
+		return refusal(cloud->driver, call, reply, body, window_ms);
 	if (!cJSON_IsObject(body) && !cJSON_IsArray(body))
 		return error_new(ERR_UNAVAILABLE, "the reply from %s is not JSON", cloud->login->settings->origin);
 	if (call->scopes)

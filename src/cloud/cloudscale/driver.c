@@ -89,6 +89,7 @@ const Driver cloudscale_driver = {
 	.created = "created_at",
 	.reverse_dns = "reverse_ptr",
 	.rates = rates,
+	.delays_deletions = true,
 	.shapes = {
 		[ITEM_BALANCER] = { .noun = "load balancer", .path = "/load-balancers", .id = "uuid", .region = "zone.slug",
 		                    .plan = "flavor.slug", .addresses = { "vip_addresses[].address" } },

@@ -31,3 +31,6 @@ const char *recorded_fingerprint(const cJSON *object);
 
 /* The LinodeCluster or CloudscaleCluster that the object belongs to; *out stays NULL if there is none. */
 Error *infrastructure_cluster_of(Store *store, const cJSON *object, const cJSON *cluster, cJSON **out);
+
+/* Of the object's own resources of one type, deletes each that repeats another, and takes it out of the array. */
+Error *drop_twins(Pass *pass, Cloud *cloud, GPtrArray *items);

@@ -97,7 +97,10 @@ static Error *has_upstream_marks(const Search *search, const Item *item, bool *o
 	Mark mark = claim_of(object_kind(search->object), search->type)->mark;
 	if (mark == MARK_NAME_AND_CLUSTER && named)
 		return has_cluster_tag(search, item, out);
-	*out = (mark == MARK_NAME && named) || (mark == MARK_CAPCS_CLUSTER && item_has_tag(item, capcs)) ||
+	/* On a network the tag's value is that network's name. */
+	if (item->type == ITEM_NETWORK)
+		strrchr(capcs, ':')[1] = '\0';
+	*out = (mark == MARK_NAME && named) || (mark == MARK_CAPCS_CLUSTER && item_tag_value(item, capcs)) ||
 	       (mark == MARK_CAPCS_MACHINE && named && item_tag_value(item, "capcs-"));
 	return NULL;
 }
@@ -205,6 +208,7 @@ Error *owned_find(Pass *pass, ItemType type, Holding **out)
 			TRY(set_fingerprint(pass, account, ""));
 		account->certain = true;
 	}
+	TRY(drop_twins(pass, account->cloud, holding->owned));
 	*out = g_steal_pointer(&holding);
 	return NULL;
 }
@@ -258,6 +262,7 @@ static Error *find_earlier(Pass *pass, Cloud *cloud, ItemType type, const cJSON 
 {
 	g_autoptr(GPtrArray) tagged = NULL;
 	TRY(read_tagged(cloud, pass->object, type, &tagged));
+	TRY(drop_twins(pass, cloud, tagged));
 	ARRAY_EACH(const Item, item, tagged)
 		if (!*out && item_answers(item, body))
 			*out = item_ref(item);
@@ -269,13 +274,18 @@ static Error *create_once(Pass *pass, Cloud *cloud, ItemType type, const cJSON *
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	TRY(owner_tags(pass, type, builder));
 	g_auto(GStrv) tags = g_strv_builder_end(builder);
-	if (!item_label_is_unique(cloud_info(cloud)->id, type))
+	bool unique = item_label_is_unique(cloud_info(cloud)->id, type);
+	if (!unique)
 		TRY(find_earlier(pass, cloud, type, body, out));
 	if (*out)
 		return NULL;
 	g_autoptr(Error) err = item_create(cloud, type, body, (const char *const *)tags, out);
-	if (error_is(err, ERR_EXISTS))
-		TRY(find_earlier(pass, cloud, type, body, out));
+	/* A repeat may be refused for its address, its firewall or a quota before its label is looked at. */
+	if (unique && (error_is(err, ERR_EXISTS) || error_is(err, ERR_FAILED))) {
+		g_autoptr(Error) unlisted = find_earlier(pass, cloud, type, body, out);
+		if (error_retryable(unlisted))
+			return g_steal_pointer(&unlisted);
+	}
 	return *out ? NULL : g_steal_pointer(&err);
 }
 

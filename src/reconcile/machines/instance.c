@@ -178,7 +178,8 @@ static void survey_account(Account *account, const GPtrArray *entries, void *eng
 		g_autoptr(cJSON) object = entry_pick(entry, paths);
 		g_autofree char *id = recorded_id(object, ITEM_INSTANCE);
 		g_autoptr(Item) instance = id ? inventory_find(account->cloud, ITEM_INSTANCE, id) : NULL;
-		if (id && machine_ready(object) != (instance && str_eq(instance->status, "running")))
+		g_autoptr(GPtrArray) owned = inventory_owned_by(account->cloud, ITEM_INSTANCE, entry->uid);
+		if (owned->len > 1 || (id && machine_ready(object) != (instance && str_eq(instance->status, "running"))))
 			engine_wake(engine, entry->ref);
 	}
 }

@@ -17,7 +17,7 @@ unchecked: [devices, interfaces, regions]
 varying:
   [created, updated, eol, address, gateway, ipv4, ipv6, subnet_mask, hostname, host_uuid, fingerprint, rdns, status, capabilities,
    results, pages, maintenance_policy, cluster, s3_endpoint, endpoint_type, acl_xml, access_key, secret_key, network,
-   network_out, nodes_status, description, size]
+   network_out, nodes_status, description, size, vpc_config_id]
 
 # Regions that the catalogue does not have.
 regions: {pl-labkrk-2: us-ord, es-mad: fr-par}

@@ -22,10 +22,11 @@ enum {
 	CLOUD_READ_ODDS = 30,
 	STORE_ODDS = 60,
 	FAULTS_IN_A_RUN = 6,
-	/* On slipway's clock, which jumps whenever it is idle. A jump is too short to lose a Lease. */
-	JUMP_MS = 2500,
+	/* On slipway's clock, which jumps whenever it is idle. A short jump does not lose a Lease. */
+	JUMP_MS = 10000,
+	SHORT_JUMP_MS = 2500,
 	OUTAGE_MS = 25000,
-	STUCK_MS = 20 * 60000,
+	STUCK_MS = 40 * 60000,
 	REAL_PATIENCE_MS = 300000,
 };
 
@@ -314,7 +315,7 @@ static bool see_out(void)
 		}
 		bool server_up = end_outage(OUTAGE_MS);
 		if (seen == calls && (!under_way || !server_up) && !any_thread_runs())
-			dials->ahead_ms += JUMP_MS;
+			dials->ahead_ms += world.lab ? SHORT_JUMP_MS : JUMP_MS;
 		seen = calls;
 	}
 	close(sources[0].fd);

@@ -97,31 +97,31 @@ static const char *data_path(const char *name)
 	return source_path(sandbox_path("tests/data/faults/%s.yaml", name));
 }
 
-static bool apply_cluster(int workers)
+static bool create(void)
 {
 	g_autofree char *text = NULL;
 	assert_true(g_file_get_contents(data_path("cluster"), &text, NULL, NULL));
 	g_autoptr(GString) manifest = g_string_new(text);
 	g_string_replace(manifest, "PROVIDER", world.cloud == &on_linode ? "Linode" : "Cloudscale", 0);
-	g_string_replace(manifest, "WORKERS", sandbox_path("%d", workers), 0);
-	wanted.workers = workers;
+	wanted.workers = 1;
 	return INSIST("apply", "--wait", "-f", scratch_file("cluster.yaml", manifest->str), "-f",
 	              data_path(kind_name(world.cloud->kind)));
 }
 
-static bool create(void)
+static bool scale_to(int workers)
 {
-	return apply_cluster(1);
+	wanted.workers = workers;
+	return INSIST("scale", WORKERS, "--replicas", sandbox_path("%d", workers), "--wait", "--yes");
 }
 
 static bool scale_up(void)
 {
-	return apply_cluster(2);
+	return scale_to(2);
 }
 
 static bool scale_down(void)
 {
-	return apply_cluster(1);
+	return scale_to(1);
 }
 
 static bool edit_user_data(void)
@@ -163,7 +163,6 @@ static bool recreate_endpoint(void)
 
 static bool add_bucket(void)
 {
-	if (!g_getenv("BUCKETS")) return true; // TEMP
 	wanted.buckets = 1;
 	if (!INSIST("apply", "--wait", "-f", data_path("bucket")))
 		return false;

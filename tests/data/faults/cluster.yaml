@@ -1,4 +1,4 @@
-# The same on both clouds. PROVIDER stands for Linode or Cloudscale, and WORKERS for a number.
+# The same on both clouds. PROVIDER stands for Linode or Cloudscale.
 apiVersion: v1
 kind: Secret
 metadata: { name: token }
@@ -29,7 +29,7 @@ kind: MachineDeployment
 metadata: { name: harbour-md }
 spec:
   clusterName: harbour
-  replicas: WORKERS
+  replicas: 1
   selector: { matchLabels: { cluster.x-k8s.io/deployment-name: harbour-md } }
   template:
     metadata: { labels: { cluster.x-k8s.io/deployment-name: harbour-md } }

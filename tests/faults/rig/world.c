@@ -53,8 +53,11 @@ void world_begin(void)
 static Error *open_store(Store **out)
 {
 	g_autofree char *path = file_state_path("store.db");
-	return world.lab ? store_open_kube(&(KubeOptions){ .kubeconfig = lab_kubeconfig(world.lab) }, out)
-	                 : store_open_local(path, "local", out);
+	static Gate open_gate;
+	if (!world.lab)
+		return store_open_local(path, "local", out);
+	*out = store_with_gate(lab_store(world.lab), &open_gate);
+	return NULL;
 }
 
 static Error *read_objects(Store *store, cJSON **out)

@@ -2,6 +2,7 @@ sources += files(
   'account/account.c',
   'account/claims.c',
   'account/owned.c',
+  'account/twins.c',
   'buckets/access.c',
   'buckets/bucket.c',
   'buckets/claim.c',

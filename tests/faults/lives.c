@@ -2,7 +2,8 @@
  *
  *   FAULT_SEEDS=0-999 build/tests/faults-lives
  *
- * Any 688 seeds in a row kill slipway at each of its writes in turn, on both stores and both clouds. */
+ * Two lives in three are killed at every 29th write to the cloud or the store. The seed chooses the first, so a range
+ * of seeds kills slipway at each write in turn. Other faults, and more kills, strike calls at random. */
 #include "rig/faults.h"
 
 #include <slipway/base/gzip.h>
@@ -11,11 +12,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#define CONTROL_PLANE "kubeadmcontrolplane/harbour-cp"
 #define WORKERS "machinedeployment/harbour-md"
 
 enum {
 	/* Of so many seeds the last two use the API server, since it costs far more. */
-	SEEDS_IN_ROUND = 16,
+	SEEDS_IN_ROUND = 32,
 	RUNS_WITH_FAULTS = 20,
 	/* One in so many commands that do not finish is left so, and everything is deleted as it stands. */
 	GIVING_UP_ODDS = 12,
@@ -29,7 +31,7 @@ static bool ended_well, may_give_up;
 
 /* What the cloud is to hold. */
 static struct {
-	int workers, buckets;
+	int control_plane, workers, buckets;
 	const char *host;
 } wanted;
 
@@ -57,20 +59,22 @@ static void assert_count(const cJSON *dump, const char *kind, int count)
 
 static void assert_linode_is_exact(const cJSON *dump)
 {
-	for (const char *const *kind = ARGV("configs", "nodes"); *kind; kind++)
-		assert_count(dump, *kind, 1);
-	assert_count(dump, "firewalls", 2); /* the balancer's and the machines' */
-	assert_count(dump, "devices", 2 + wanted.workers);
-	assert_count(dump, "instances", 1 + wanted.workers);
+	int machines = wanted.control_plane + wanted.workers;
+	assert_count(dump, "configs", 1);
+	assert_count(dump, "nodes", wanted.control_plane);
+	assert_count(dump, "firewalls", machines ? 2 : 1); /* the balancer's, and the machines' */
+	assert_count(dump, "devices", 1 + machines);
+	assert_count(dump, "instances", machines);
 }
 
 static void assert_cloudscale_is_exact(const cJSON *dump)
 {
-	for (const char *const *kind = ARGV("networks", "subnets", "pools", "members", "listeners", "monitors"); *kind;
+	for (const char *const *kind = ARGV("networks", "subnets", "pools", "listeners", "monitors"); *kind;
 	     kind++)
 		assert_count(dump, *kind, 1);
 	assert_true(json_count(dump, "listeners[0].allowed_cidrs"));
-	assert_count(dump, "servers", 1 + wanted.workers);
+	assert_count(dump, "members", wanted.control_plane);
+	assert_count(dump, "servers", wanted.control_plane + wanted.workers);
 }
 
 static void assert_cloud_is_exact(void)
@@ -97,31 +101,54 @@ static const char *data_path(const char *name)
 	return source_path(sandbox_path("tests/data/faults/%s.yaml", name));
 }
 
-static bool create(void)
+static const char *manifest_for_cloud(const char *name)
 {
 	g_autofree char *text = NULL;
-	assert_true(g_file_get_contents(data_path("cluster"), &text, NULL, NULL));
+	assert_true(g_file_get_contents(data_path(name), &text, NULL, NULL));
 	g_autoptr(GString) manifest = g_string_new(text);
 	g_string_replace(manifest, "PROVIDER", world.cloud == &on_linode ? "Linode" : "Cloudscale", 0);
-	wanted.workers = 1;
-	return INSIST("apply", "--wait", "-f", scratch_file("cluster.yaml", manifest->str), "-f",
-	              data_path(kind_name(world.cloud->kind)));
+	return scratch_file("cluster.yaml", manifest->str);
 }
 
-static bool scale_to(int workers)
+static bool create_from(const char *name)
 {
-	wanted.workers = workers;
-	return INSIST("scale", WORKERS, "--replicas", sandbox_path("%d", workers), "--wait", "--yes");
+	return INSIST("apply", "--wait", "-f", manifest_for_cloud(name), "-f", data_path(kind_name(world.cloud->kind)));
 }
 
-static bool scale_up(void)
+static bool create(void)
 {
-	return scale_to(2);
+	wanted.control_plane = wanted.workers = 1;
+	return create_from("cluster");
 }
 
-static bool scale_down(void)
+static bool create_without_machines(void)
 {
-	return scale_to(1);
+	return create_from("no-machines");
+}
+
+static bool scale(const char *group, int count)
+{
+	return INSIST("scale", group, "--replicas", sandbox_path("%d", count), "--wait", "--yes");
+}
+
+static bool add_worker(void)
+{
+	return scale(WORKERS, ++wanted.workers);
+}
+
+static bool remove_worker(void)
+{
+	return scale(WORKERS, --wanted.workers);
+}
+
+static bool grow_control_plane(void)
+{
+	return scale(CONTROL_PLANE, wanted.control_plane += 2);
+}
+
+static bool shrink_control_plane(void)
+{
+	return scale(CONTROL_PLANE, wanted.control_plane -= 2);
 }
 
 static bool edit_user_data(void)
@@ -180,9 +207,21 @@ static void delete_if_there(const char *kind, const char *name)
 			assert_null(world_object(kind, name));
 }
 
+/* False if the operator gave up. */
+typedef bool Stage(void);
+
+static Stage *const *stages_for(unsigned seed, bool on_server)
+{
+	static Stage *const usual[] = { create, add_worker, remove_worker, edit_user_data, recreate_endpoint, add_bucket, NULL };
+	static Stage *const larger[] = { create, grow_control_plane, recreate_endpoint, edit_user_data, shrink_control_plane, NULL };
+	static Stage *const cheap[] = { create_without_machines, recreate_endpoint, add_bucket, NULL };
+	if (on_server)
+		return (seed / SEEDS_IN_ROUND + seed) % 3 == 0 ? usual : cheap;
+	return seed % 11 == 1 ? larger : usual;
+}
+
 static void a_life(void **state)
 {
-	static bool (*const stages[])(void) = { create, scale_up, scale_down, edit_user_data, recreate_endpoint, add_bucket };
 	unsigned seed = GPOINTER_TO_UINT(*state);
 	bool on_server = seed % SEEDS_IN_ROUND >= SEEDS_IN_ROUND - 2;
 	ended_well = false;
@@ -198,7 +237,7 @@ static void a_life(void **state)
 	g_rand_set_seed(whim, ~seed);
 	memset(&wanted, 0, sizeof wanted);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(stages) && stages[i](); i++)
+	for (Stage *const *stage = stages_for(seed, on_server); *stage && (*stage)(); stage++)
 		assert_cloud_is_exact();
 	delete_if_there(KIND_BUCKET_CLAIM, "backups");
 	delete_if_there(KIND_CLUSTER, "harbour");

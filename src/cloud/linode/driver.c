@@ -88,8 +88,9 @@ static const char *price_id(ItemType type, const char *plan_name)
 
 static const RateRule rates[] = {
 	{ .methods = "POST", .prefix = "/linode/instances", .whole_path = true, .limit = 8, .window_s = 15 },
-	{ .methods = "DELETE", .prefix = "/networking/reserved/ips", .limit = 5, .window_s = 60 },
-	{ .methods = "GET PUT POST", .prefix = "/networking/reserved/ips", .limit = 10, .window_s = 60 },
+	/* These two are not documented. Recorded replies give 5 and 10, and the first reply's headers will say. */
+	{ .methods = "DELETE", .prefix = "/networking/reserved/ips", .limit = 60, .window_s = 60 },
+	{ .methods = "GET PUT POST", .prefix = "/networking/reserved/ips", .limit = 60, .window_s = 60 },
 	{ .prefix = "/images", .lists_only = true, .limit = 20, .window_s = 60 },
 	{ .methods = "POST PUT DELETE", .prefix = "/object-storage/", .limit = 60, .window_s = 60 },
 	{ .lists_only = true, .limit = 200, .window_s = 60 },

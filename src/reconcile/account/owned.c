@@ -125,10 +125,13 @@ static Error *weigh(const Search *search, const Item *item, char **doubt)
 	return NULL;
 }
 
-static Error *find_recorded(const Search *search, const char *id, Holding *holding)
+static Error *find_recorded(const Search *search, const char *id, const GPtrArray *tagged, Holding *holding)
 {
 	Cloud *cloud = search->account->cloud;
 	g_autoptr(Item) item = search->cache ? inventory_find(cloud, search->type, id) : NULL;
+	ARRAY_EACH(const Item, each, tagged)
+		if (!item && str_eq(each->id, id))
+			item = item_ref(each);
 	if (!item)
 		TRY(error_ignore(item_get(cloud, search->type, id, &item), ERR_NOT_FOUND));
 	if (!item) {
@@ -167,12 +170,15 @@ static Error *search_holding(const Search *search, Holding **out)
 	if (search->cache)
 		TRY(inventory_list(cloud, search->type, 2 * LISTING_AGE_MS, NULL));
 	g_autofree char *id = search->id ? g_strdup(search->id) : recorded_id(search->object, search->type);
-	if (!str_empty(id))
-		TRY(find_recorded(search, id, holding));
 	g_autoptr(GPtrArray) tagged = NULL;
+	/* Where a search by tag is certain to be needed, it usually spares the read by id. */
 	if (search->cache)
 		tagged = inventory_owned_by(cloud, search->type, uid);
-	else if (!is_the_only_one(array_at(holding->owned, 0), uid))
+	else if (!item_label_is_unique(cloud_info(cloud)->id, search->type))
+		TRY(read_tagged(cloud, search->object, search->type, &tagged));
+	if (!str_empty(id))
+		TRY(find_recorded(search, id, tagged, holding));
+	if (!tagged && !is_the_only_one(array_at(holding->owned, 0), uid))
 		TRY(read_tagged(cloud, search->object, search->type, &tagged));
 	ARRAY_EACH(const Item, item, tagged)
 		if (!str_eq(item->id, id))

@@ -77,7 +77,10 @@ static char *balancer_label(Pass *pass, const Endpoint *endpoint)
 
 Error *await_owner(Pass *pass)
 {
-	return pass->cluster ? NULL : error_new(ERR_WAITING, "waiting for a Cluster to name this as its infrastructureRef");
+	/* A label is not enough: deleting a Cluster that has yet to own this would leave it, and its bill, behind. */
+	if (pass->cluster && object_owner(pass->object, KIND_CLUSTER).name)
+		return NULL;
+	return error_new(ERR_WAITING, "waiting for a Cluster to name this as its infrastructureRef");
 }
 
 Error *read_settings(Pass *pass)

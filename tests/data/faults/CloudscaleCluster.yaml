@@ -1,3 +1,8 @@
+apiVersion: v1
+kind: Secret
+metadata: { name: token }
+stringData: { token: token-of-the-test-account }
+---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: CloudscaleCluster
 metadata:

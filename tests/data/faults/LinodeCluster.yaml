@@ -1,3 +1,8 @@
+apiVersion: v1
+kind: Secret
+metadata: { name: token }
+stringData: { apiToken: token-of-the-test-account }
+---
 apiVersion: infrastructure.cluster.x-k8s.io/v1alpha2
 kind: LinodeCluster
 metadata:

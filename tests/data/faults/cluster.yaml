@@ -1,9 +1,4 @@
 # The same on both clouds. PROVIDER stands for Linode or Cloudscale.
-apiVersion: v1
-kind: Secret
-metadata: { name: token }
-stringData: { apiToken: token-of-the-test-account, token: token-of-the-test-account }
----
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata: { name: harbour }

@@ -1,17 +1,17 @@
 /* What the test shares with the library that it preloads into slipway: a file that both map. */
 #pragma once
 
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define DIALS_VARIABLE "FAULT_DIALS"
-/* No timed wait lasts longer, so that slipway soon sees its clock move. */
-#define SLICE_MS 15
 #define KILL_PERIOD 29
 
 typedef struct {
 	_Atomic int64_t ahead_ms; /* added to slipway's clock */
+	sem_t jumped;             /* posted when that has grown */
 	_Atomic int writes;       /* to the clouds and the store, so far in this life */
 	int kill_phase;
 	_Atomic int full_from; /* the write from which the disk is full */

@@ -27,6 +27,7 @@ enum {
 	SHORT_JUMP_MS = 2500,
 	OUTAGE_MS = 25000,
 	STUCK_MS = 40 * 60000,
+	TICK_MS = 15,
 	REAL_PATIENCE_MS = 300000,
 };
 
@@ -308,15 +309,20 @@ static bool see_out(void)
 {
 	struct pollfd sources[] = { { pidfd_open(pid, 0), POLLIN }, { listener, POLLIN } };
 	int64_t stuck_ms = dials->ahead_ms + STUCK_MS, deadline_ms = clock_ms() + REAL_PATIENCE_MS;
-	for (int seen = -1; !sources[0].revents && dials->ahead_ms < stuck_ms && clock_ms() < deadline_ms;) {
-		if (poll(sources, G_N_ELEMENTS(sources), SLICE_MS) > 0) {
+	int seen = -1, tick_ms = TICK_MS;
+	while (!sources[0].revents && dials->ahead_ms < stuck_ms && clock_ms() < deadline_ms) {
+		if (poll(sources, G_N_ELEMENTS(sources), tick_ms) > 0) {
 			relay_accept();
 			continue;
 		}
 		bool server_up = end_outage(OUTAGE_MS);
-		if (seen == calls && (!under_way || !server_up) && !any_thread_runs())
+		bool idle = seen == calls + dials->writes && (!under_way || !server_up) && !any_thread_runs();
+		if (idle) {
 			dials->ahead_ms += world.lab ? SHORT_JUMP_MS : JUMP_MS;
-		seen = calls;
+			sem_post(&dials->jumped);
+		}
+		seen = calls + dials->writes;
+		tick_ms = idle ? TICK_MS : MIN(tick_ms + TICK_MS, 8 * TICK_MS);
 	}
 	close(sources[0].fd);
 	return sources[0].revents;
@@ -338,6 +344,7 @@ static Process *start_slipway(const char *const *arguments)
 /* Gives the number of writes to files that are to fail. */
 static int set_dials(bool allowed)
 {
+	sem_init(&dials->jumped, true, 0);
 	budget = allowed ? FAULTS_IN_A_RUN : 0;
 	dials->kill_phase = allowed ? kill_phase : -1;
 	dials->full_from = dials->writes + roll(KILL_PERIOD);

@@ -10,22 +10,50 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/queue.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* No poll lasts longer, so that a call soon sees that it has timed out. */
+#define SLICE_MS 50
 #define NS_IN_MS 1000000L
 #define NS_IN_S 1000000000L
 
 static Dials at_rest = { .kill_phase = -1 }, *dials = &at_rest;
 
-__attribute__((constructor)) static void map_dials(void)
+typedef struct Sleeper {
+	pthread_cond_t *cond;
+	LIST_ENTRY(Sleeper) links;
+} Sleeper;
+static LIST_HEAD(, Sleeper) sleepers;
+static pthread_mutex_t sleepers_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *wake_sleepers(void *unused)
+{
+	while (sem_wait(&dials->jumped) == 0) {
+		Sleeper *sleeper = NULL;
+		pthread_mutex_lock(&sleepers_lock);
+		LIST_FOREACH(sleeper, &sleepers, links)
+			pthread_cond_broadcast(sleeper->cond);
+		pthread_mutex_unlock(&sleepers_lock);
+	}
+	return unused;
+}
+
+__attribute__((constructor)) static void start(void)
 {
 	int fd = open(getenv(DIALS_VARIABLE), O_RDWR | O_CLOEXEC);
 	dials = mmap(NULL, sizeof *dials, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (dials == MAP_FAILED)
 		abort();
 	close(fd);
+	/* Signals must go on reaching the threads that slipway meant them for. */
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pthread_create(&(pthread_t){ 0 }, NULL, wake_sleepers, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /* SQLite ends each commit with this. A killed process loses nothing that it wrote, so the disk is spared. */
@@ -87,13 +115,15 @@ int clock_gettime(clockid_t clock_id, struct timespec *tp)
 
 int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex, const struct timespec *abstime)
 {
-	const int hour_s = 3600;
-	struct timespec now;
-	clock_gettime(CLOCK_REALTIME, &now);
-	struct timespec soon = later(now, SLICE_MS);
-	int64_t beyond_ns = (abstime->tv_sec - soon.tv_sec) * NS_IN_S + abstime->tv_nsec - soon.tv_nsec;
-	bool sliced = beyond_ns > 0 && beyond_ns < hour_s * NS_IN_S;
-	return pthread_cond_clockwait(cond, mutex, CLOCK_REALTIME, sliced ? &soon : abstime);
+	Sleeper self = { cond };
+	pthread_mutex_lock(&sleepers_lock);
+	LIST_INSERT_HEAD(&sleepers, &self, links);
+	pthread_mutex_unlock(&sleepers_lock);
+	int result = pthread_cond_clockwait(cond, mutex, CLOCK_REALTIME, abstime);
+	pthread_mutex_lock(&sleepers_lock);
+	LIST_REMOVE(&self, links);
+	pthread_mutex_unlock(&sleepers_lock);
+	return result;
 }
 
 int poll(struct pollfd *fds, nfds_t nfds, int timeout)

@@ -95,6 +95,7 @@ TEST(refusals_keep_the_clouds_words_and_get_a_kind)
 		  "make it: Linode says: region: Bad; Worse (HTTP 400)" },
 		{ 400, ERR_EXISTS, "{'errors': [{'reason': 'Label must be unique'}]}", "unique" },
 		{ 400, ERR_WAITING, "{'errors': [{'reason': 'Linode busy.'}]}", "busy" },
+		{ 400, ERR_WAITING, "{'errors': [{'reason': 'Linode 7 already booted.'}]}", "booted" },
 		{ 401, ERR_DENIED, "{'errors': [{'reason': 'Invalid Token " TOKEN "'}]}", "Invalid Token" },
 		{ 404, ERR_NOT_FOUND, "{'errors': [{'reason': 'Not found'}]}", "Not found" },
 		{ 404, ERR_UNAVAILABLE, "<html>a proxy has no such page</html>", "HTTP 404" },

@@ -217,7 +217,7 @@ static Stage *const *stages_for(unsigned seed, bool on_server)
 	static Stage *const cheap[] = { create_without_machines, recreate_endpoint, add_bucket, NULL };
 	if (on_server)
 		return (seed / SEEDS_IN_ROUND + seed) % 3 == 0 ? usual : cheap;
-	return seed % 11 == 1 ? larger : usual;
+	return seed % 11 == 1 ? larger : seed % 3 == 2 ? cheap : usual;
 }
 
 static void a_life(void **state)

@@ -300,6 +300,32 @@ TEST(under_another_token_nothing_is_rebuilt_or_released)
 	assert_string_equal(sandbox_leftovers(), "");
 }
 
+TEST(an_address_that_was_made_twice_is_deleted_and_the_endpoint_stays)
+{
+	harbour_build(STABLE);
+	const char *host = harbour_host();
+	g_autoptr(cJSON) twin = JSON_OBJECT({ "region", json_str(CLOUD == &on_linode ? "us-ord" : "rma") },
+	                                    { "ip_version", CLOUD == &on_linode ? NULL : json_int(4) },
+	                                    { "tags", json_copy(json_get(json_get(sandbox_dump(), CLOUD->addresses), "[0].tags")) });
+	g_autofree char *body = json_print(twin);
+	sandbox_post(CLOUD == &on_linode ? "/v4/networking/reserved/ips" : "/v1/floating-ips", "%s", body);
+	RECONCILE(0);
+	assert_int_equal(sandbox_count(CLOUD->addresses), CLOUD->addresses_each);
+	assert_contains(sandbox_leftovers(), host);
+	assert_contains(assert_run(0, SLIPWAY("journal")), "delete a duplicate");
+}
+
+/* The provider's tag on a network has the network's name as its value, and its members go some time after a balancer. */
+TEST(a_network_that_the_cloudscale_provider_made_is_deleted_once_it_is_free)
+{
+	harbour_build("{}");
+	const char *path = sandbox_path("/v1/networks/%s", json_get_str(harbour_now(), "status.networks[0].networkID", ""));
+	sandbox_put(path, "{'tags': {'capcs-cluster-harbour': 'main'}}");
+	sandbox_fault("{'method': 'DELETE', 'path': '%s', 'status': 400, 'reason': 'It has pool members'}", path);
+	harbour_delete(0);
+	assert_string_equal(sandbox_leftovers(), "");
+}
+
 #define ON(cloud, name)                                                                                                \
 	{                                                                                                                  \
 #name " " #cloud, name, harbour_setup, harbour_teardown, (void *)&cloud                                        \
@@ -323,6 +349,8 @@ int main(void)
 		ON_BOTH(a_supplied_address_is_used_and_kept),
 		ON_BOTH(a_refused_address_stops_the_cluster_and_a_refused_name_does_not),
 		ON_BOTH(under_another_token_nothing_is_rebuilt_or_released),
+		ON_BOTH(an_address_that_was_made_twice_is_deleted_and_the_endpoint_stays),
+		ON(on_cloudscale, a_network_that_the_cloudscale_provider_made_is_deleted_once_it_is_free),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);
 }

@@ -68,11 +68,14 @@ TEST(an_error_in_plain_text_does_not_prove_absence)
 	assert_error(store_find(store, POD_A, &pod), ERR_UNAVAILABLE, "is not serving Pod");
 	STUB_REPLY(stub, "pods/a", 503, .body = "service unavailable\n\x1b[2J");
 	assert_error(store_find(store, POD_A, &pod), ERR_UNAVAILABLE, "service unavailable^J^[[2J");
+	STUB_REPLY(stub, "/apis/cluster.x-k8s.io", 404, "Content-Type: text/html\r\n", "<h1>No such backend</h1>");
+	assert_error(store_list(store, QUERY(.kind = KIND_MACHINE), &pod), ERR_UNAVAILABLE, "did not answer as");
 }
 
 TEST(a_throttled_request_is_sent_again)
 {
 	STUB_REPLY(stub, "GET /api/v1/namespaces", 429, "Retry-After: 0\r\n", "Too many requests", .once = true);
+	STUB_REPLY(stub, "GET /api/v1/namespaces", 503, "Retry-After: 1\r\n", "Starting", .once = true);
 	STUB_REPLY(stub, "DELETE", 429, "Retry-After: 0\r\n", "Too many requests", .once = true);
 	STUB_REPLY(stub, "pods/a", 200, .body = POD("a", "1"));
 	g_autoptr(cJSON) pod = NULL;

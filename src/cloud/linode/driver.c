@@ -48,7 +48,7 @@ static void explain(const HttpReply *reply, const cJSON *body, GString *words, E
 	}
 	if (*kind == ERR_FAILED && strstr(words->str, "must be unique"))
 		*kind = ERR_EXISTS;
-	if (*kind == ERR_FAILED && strstr(words->str, "Linode busy"))
+	if (*kind == ERR_FAILED && (strstr(words->str, "Linode busy") || strstr(words->str, "already booted")))
 		*kind = ERR_WAITING;
 	const char *held = g_hash_table_lookup(reply->headers, "x-oauth-scopes");
 	const char *needed = g_hash_table_lookup(reply->headers, "x-accepted-oauth-scopes");

@@ -78,6 +78,9 @@ Error *kube_status_error(const Kube *kube, int code, const cJSON *status)
 /* The server answers some requests in plain text, and a proxy may send a whole page. */
 static Error *reply_error(const Kube *kube, const HttpReply *reply)
 {
+	/* An API server never answers in HTML, and a proxy's 404 must not pass for a kind that is not served. */
+	if (reply->status == 404 && g_str_has_prefix(http_header(reply, "content-type") ?: "", "text/html"))
+		return kube_not_an_api_server(kube);
 	g_autoptr(cJSON) status = json_scan_parse(JSON_SPAN(reply->body->str, reply->body->len));
 	if (!json_is(status, "kind", "Status")) {
 		g_autofree char *start = g_strstrip(g_strndup(reply->body->str, 200)), *line = text_sanitize(start);
@@ -177,7 +180,7 @@ static Error *send_once(Kube *kube, const KubeRequest *request, const Credential
 	return NULL;
 }
 
-/* How long to wait before sending again a request that was turned away with 429. */
+/* How long to wait before sending again a request that was turned away. */
 static int throttle_ms(const Error *err, int tries)
 {
 	/* A kind's cache is filled on first use, in far less than the second that the server asks for. */
@@ -200,9 +203,11 @@ Error *kube_send(Kube *kube, const KubeRequest *request, HttpReply **out)
 			renewed = true;
 			continue;
 		}
-		/* An eviction gets 429 from a disruption budget, which a moment's wait does not change. */
-		if (status != 429 || g_str_has_suffix(request->path, "/eviction") ||
-		    (patience_ms -= throttle_ms(err, tries)) < 0)
+		/* An eviction gets 429 from a disruption budget, which a moment's wait does not change. A server that is
+		 * starting or stopping answers 503, and says when to come back. */
+		bool comes_back = status == 429 ? !g_str_has_suffix(request->path, "/eviction")
+		                                : status == 503 && err->retry_after_ms;
+		if (!comes_back || (patience_ms -= throttle_ms(err, tries)) < 0)
 			return g_steal_pointer(&err);
 		TRY(http_pause(request->cancel, throttle_ms(err, tries)));
 	}

@@ -16,8 +16,7 @@ spec:
   machineTemplate:
     spec:
       infrastructureRef: { apiGroup: infrastructure.cluster.x-k8s.io, kind: PROVIDERMachineTemplate, name: harbour }
-  kubeadmConfigSpec:
-    clusterConfiguration: { encryptionAlgorithm: ECDSA-P256 } # RSA keys would cost more than the rest of a life
+  kubeadmConfigSpec: {}
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment

@@ -223,7 +223,8 @@ static Error *remove_firewalls(Pass *pass)
 {
 	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, NULL);
 	g_autoptr(cJSON) firewalls = NULL;
-	TRY(store_list(pass->store, QUERY(.kind = KIND_LINODE_FIREWALL, .namespace = pass->ref.namespace, .labels = selector),
+	TRY(store_list(pass->store,
+	               QUERY(.kind = KIND_LINODE_FIREWALL, .namespace = pass->ref.namespace, .labels = selector),
 	               &firewalls));
 	JSON_EACH(firewall, firewalls, "") {
 		Ref owner = object_owner(firewall, KIND_LINODE_CLUSTER);

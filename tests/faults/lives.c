@@ -69,8 +69,7 @@ static void assert_linode_is_exact(const cJSON *dump)
 
 static void assert_cloudscale_is_exact(const cJSON *dump)
 {
-	for (const char *const *kind = ARGV("networks", "subnets", "pools", "listeners", "monitors"); *kind;
-	     kind++)
+	for (const char *const *kind = ARGV("networks", "subnets", "pools", "listeners", "monitors"); *kind; kind++)
 		assert_count(dump, *kind, 1);
 	assert_true(json_count(dump, "listeners[0].allowed_cidrs"));
 	assert_count(dump, "members", wanted.control_plane);
@@ -212,8 +211,10 @@ typedef bool Stage(void);
 
 static Stage *const *stages_for(unsigned seed, bool on_server)
 {
-	static Stage *const usual[] = { create, add_worker, remove_worker, edit_user_data, recreate_endpoint, add_bucket, NULL };
-	static Stage *const larger[] = { create, grow_control_plane, recreate_endpoint, edit_user_data, shrink_control_plane, NULL };
+	static Stage *const usual[] = { create,     add_worker, remove_worker, edit_user_data, recreate_endpoint,
+		                            add_bucket, NULL };
+	static Stage *const larger[] = { create,         grow_control_plane,   recreate_endpoint,
+		                             edit_user_data, shrink_control_plane, NULL };
 	static Stage *const cheap[] = { create_without_machines, recreate_endpoint, add_bucket, NULL };
 	if (on_server)
 		return (seed / SEEDS_IN_ROUND + seed) % 3 == 0 ? usual : cheap;
@@ -231,7 +232,8 @@ static void a_life(void **state)
 		lab = LAB(.crds = ARGV("*"), .controllers = true);
 	world = (World){ seed % 2 ? &on_cloudscale : &on_linode, on_server ? lab : NULL, sandbox_path("life-%u", seed) };
 	if (on_server)
-		CREATE(lab_store(lab), "{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", world.namespace);
+		CREATE(lab_store(lab), "{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}",
+		       world.namespace);
 	world_begin();
 	faults_begin(seed);
 	g_rand_set_seed(whim, ~seed);
@@ -274,7 +276,8 @@ static void add_lives(GArray *tests, const char *seeds)
 	g_auto(GStrv) ranges = g_strsplit(seeds, ",", -1);
 	for (char **range = ranges; *range; range++) {
 		const char *dash = strchr(*range, '-');
-		for (guint64 seed = g_ascii_strtoull(*range, NULL, 10); seed <= g_ascii_strtoull(dash ? dash + 1 : *range, NULL, 10); seed++)
+		for (guint64 seed = g_ascii_strtoull(*range, NULL, 10);
+		     seed <= g_ascii_strtoull(dash ? dash + 1 : *range, NULL, 10); seed++)
 			add_life(tests, (unsigned)seed);
 	}
 }

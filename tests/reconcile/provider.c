@@ -304,9 +304,10 @@ TEST(an_address_that_was_made_twice_is_deleted_and_the_endpoint_stays)
 {
 	harbour_build(STABLE);
 	const char *host = harbour_host();
-	g_autoptr(cJSON) twin = JSON_OBJECT({ "region", json_str(CLOUD == &on_linode ? "us-ord" : "rma") },
-	                                    { "ip_version", CLOUD == &on_linode ? NULL : json_int(4) },
-	                                    { "tags", json_copy(json_get(json_get(sandbox_dump(), CLOUD->addresses), "[0].tags")) });
+	g_autoptr(cJSON) twin =
+	    JSON_OBJECT({ "region", json_str(CLOUD == &on_linode ? "us-ord" : "rma") },
+	                { "ip_version", CLOUD == &on_linode ? NULL : json_int(4) },
+	                { "tags", json_copy(json_get(json_get(sandbox_dump(), CLOUD->addresses), "[0].tags")) });
 	g_autofree char *body = json_print(twin);
 	sandbox_post(CLOUD == &on_linode ? "/v4/networking/reserved/ips" : "/v1/floating-ips", "%s", body);
 	RECONCILE(0);
@@ -315,7 +316,8 @@ TEST(an_address_that_was_made_twice_is_deleted_and_the_endpoint_stays)
 	assert_contains(assert_run(0, SLIPWAY("journal")), "delete a duplicate");
 }
 
-/* The provider's tag on a network has the network's name as its value, and its members go some time after a balancer. */
+/* The provider's tag on a network has the network's name as its value, and its members go some time after a balancer.
+ */
 TEST(a_network_that_the_cloudscale_provider_made_is_deleted_once_it_is_free)
 {
 	harbour_build("{}");

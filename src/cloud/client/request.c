@@ -61,7 +61,7 @@ static Error *send_call(Cloud *cloud, const Call *call, HttpReply **reply)
 		                    .headers = headers,
 		                    .body = text,
 		                    .body_length = text ? strlen(text) : 0,
-.timeout_ms = call->action ? WRITE_TIMEOUT_MS : 0,
+		                    .timeout_ms = call->action ? WRITE_TIMEOUT_MS : 0,
 		                    .peer = &(HttpPeer){ .ca_pem = settings->ca_pem } };
 	return error_wrap(http_send(&request, reply), "reach %s", cloud->driver->info.title);
 }

@@ -35,7 +35,7 @@ static void *wake_sleepers(void *unused)
 		Sleeper *sleeper = NULL;
 		pthread_mutex_lock(&sleepers_lock);
 		LIST_FOREACH(sleeper, &sleepers, links)
-			pthread_cond_broadcast(sleeper->cond);
+		pthread_cond_broadcast(sleeper->cond);
 		pthread_mutex_unlock(&sleepers_lock);
 	}
 	return unused;

@@ -62,10 +62,9 @@ static Error *open_store(Store **out)
 
 static Error *read_objects(Store *store, cJSON **out)
 {
-	const char *const *kinds =
-	    ARGV(KIND_CLUSTER, world.cloud->kind, world.cloud->machine_kind, KIND_LINODE_FIREWALL, KIND_MACHINE,
-	         KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONTROL_PLANE, KIND_BUCKET_CLAIM,
-	         KIND_BUCKET_ACCESS, KIND_SECRET);
+	const char *const *kinds = ARGV(KIND_CLUSTER, world.cloud->kind, world.cloud->machine_kind, KIND_LINODE_FIREWALL,
+	                                KIND_MACHINE, KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONTROL_PLANE,
+	                                KIND_BUCKET_CLAIM, KIND_BUCKET_ACCESS, KIND_SECRET);
 	g_autoptr(cJSON) objects = cJSON_CreateArray();
 	for (; *kinds; kinds++) {
 		g_autoptr(cJSON) list = NULL;
@@ -121,8 +120,8 @@ void world_edit_objects(void)
 		unreachable = read_objects(store, &objects);
 	JSON_EACH(object, objects, "") {
 		g_autofree char *value = g_strdup_printf("%d", ++serial);
-		g_autoptr(cJSON) patch = JSON_OBJECT({ "metadata.uid", json_str(object_uid(object)) },
-		                                     { ANNOTATION_PATH(EDIT), json_str(value) });
+		g_autoptr(cJSON) patch =
+		    JSON_OBJECT({ "metadata.uid", json_str(object_uid(object)) }, { ANNOTATION_PATH(EDIT), json_str(value) });
 		g_autoptr(Error) failed = store_patch(store, object_ref(object), patch, NULL);
 		json_set(edits, object_uid(object), failed ? NULL : json_str(value));
 	}

@@ -23,7 +23,7 @@ enum {
 	GIVING_UP_ODDS = 12,
 };
 
-static const unsigned quick_seeds[] = { 0, 1, 2, 3, 30, 31 };
+static const unsigned quick_seeds[] = { 0, 2, 3, 5, 94, 95 };
 
 static Lab *lab;
 static GRand *whim;
@@ -76,14 +76,28 @@ static void assert_cloudscale_is_exact(const cJSON *dump)
 	assert_count(dump, "servers", wanted.control_plane + wanted.workers);
 }
 
+static void assert_bucket_is_exact(const cJSON *dump)
+{
+	assert_count(dump, "buckets", wanted.buckets);
+	assert_count(dump, "keys", wanted.buckets);
+	if (!wanted.buckets)
+		return;
+	g_autoptr(GString) info = NULL;
+	g_autoptr(cJSON) keys = world_resources(dump, "keys");
+	assert_ok(object_secret_value(world_object(KIND_SECRET, "backups"), "BucketInfo", &info));
+	assert_contains(info->str, json_get_str(keys, "[0].access_key", "no key"));
+}
+
 static void assert_cloud_is_exact(void)
 {
+	/* What a late create makes is found at the next look, which a running core takes within minutes. */
+	if (faults_wrote_late())
+		faults_run(ARGV("reconcile", wanted.buckets ? "bucketaccess/backups" : HARBOUR), false);
 	const cJSON *dump = sandbox_dump();
 	(world.cloud == &on_linode ? assert_linode_is_exact : assert_cloudscale_is_exact)(dump);
 	assert_count(dump, world.cloud->balancers, 1);
 	assert_count(dump, world.cloud->addresses, world.cloud->addresses_each);
-	assert_count(dump, "buckets", wanted.buckets);
-	assert_count(dump, "keys", wanted.buckets);
+	assert_bucket_is_exact(dump);
 
 	const char *host = json_get_str(world_object(KIND_CLUSTER, "harbour"), "spec.controlPlaneEndpoint.host", "");
 	wanted.host = wanted.host ? wanted.host : host;
@@ -190,13 +204,7 @@ static bool recreate_endpoint(void)
 static bool add_bucket(void)
 {
 	wanted.buckets = 1;
-	if (!INSIST("apply", "--wait", "-f", data_path("bucket")))
-		return false;
-	g_autoptr(GString) info = NULL;
-	g_autoptr(cJSON) keys = world_resources(sandbox_dump(), "keys");
-	assert_ok(object_secret_value(world_object(KIND_SECRET, "backups"), "BucketInfo", &info));
-	assert_contains(info->str, json_get_str(keys, "[0].access_key", "no key"));
-	return true;
+	return INSIST("apply", "--wait", "-f", data_path("bucket"));
 }
 
 static void delete_if_there(const char *kind, const char *name)
@@ -217,7 +225,7 @@ static Stage *const *stages_for(unsigned seed, bool on_server)
 		                             edit_user_data, shrink_control_plane, NULL };
 	static Stage *const cheap[] = { create_without_machines, recreate_endpoint, add_bucket, NULL };
 	if (on_server)
-		return (seed / SEEDS_IN_ROUND + seed) % 3 == 0 ? usual : cheap;
+		return seed % 3 == 0 ? usual : cheap;
 	return seed % 11 == 1 ? larger : seed % 3 == 2 ? cheap : usual;
 }
 

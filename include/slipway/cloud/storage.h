@@ -27,7 +27,8 @@ void storage_free(Storage *storage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Storage, storage_free)
 /* Names the address and the login without revealing it. */
 const char *storage_fingerprint(const Storage *storage);
-/* Is it in the account's shared listing, which may be a minute old? False where the driver keeps none. */
+/* Is it in the account's shared listing, which may be a minute old? False where the driver keeps none, and
+ * for a key that has a twin: one whose create was given up on, and took effect late. */
 bool storage_lists(Storage *storage, ItemType type, const char *id);
 
 /* The id that a bucket of this name has, or would get. The caller frees it. */

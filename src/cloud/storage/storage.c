@@ -96,6 +96,10 @@ bool storage_lists(Storage *storage, ItemType type, const char *id)
 	g_autoptr(Error) unlisted = inventory_list(storage->cloud, type, LISTING_AGE_MS, NULL);
 	g_autofree char *bare = storage_bare_id(id);
 	g_autoptr(Item) item = unlisted ? NULL : inventory_find(storage->cloud, type, bare);
+	g_autoptr(GPtrArray) keys = item && type == ITEM_STORAGE_KEY ? inventory_peek(storage->cloud, type) : NULL;
+	ARRAY_EACH(const Item, key, keys)
+		if (!str_eq(key->id, item->id) && str_eq(key->label, item->label))
+			return false;
 	return item;
 }
 

@@ -205,8 +205,8 @@ Error *kube_send(Kube *kube, const KubeRequest *request, HttpReply **out)
 		}
 		/* An eviction gets 429 from a disruption budget, which a moment's wait does not change. A server that is
 		 * starting or stopping answers 503, and says when to come back. */
-		bool comes_back = status == 429 ? !g_str_has_suffix(request->path, "/eviction")
-		                                : status == 503 && err->retry_after_ms;
+		bool comes_back =
+		    status == 429 ? !g_str_has_suffix(request->path, "/eviction") : status == 503 && err->retry_after_ms;
 		if (!comes_back || (patience_ms -= throttle_ms(err, tries)) < 0)
 			return g_steal_pointer(&err);
 		TRY(http_pause(request->cancel, throttle_ms(err, tries)));

@@ -35,7 +35,7 @@ typedef struct {
 	const char *name;
 	CallFn *strike;
 	bool needs_lab, needs_cloud_write, once_in_a_while;
-	int struck;
+	int struck, struck_in_life;
 } Fault;
 
 static Dials *dials;
@@ -45,9 +45,9 @@ static _Atomic int calls, under_way;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the rest */
 static GRand *dice;
 static GString *story;
-static int pid, budget;
-static unsigned turn;
-static bool may_restart;
+static int pid, budget, kill_phase;
+static unsigned first_fault;
+static bool may_restart, wrote_late;
 static Call *straggler;
 static enum { SERVER_UP, SERVER_FROZEN, SERVER_DOWN } server;
 static int64_t outage_began_ms;
@@ -150,6 +150,7 @@ static bool time_out_and_land_late(Call *call)
 	say_nothing(call);
 	land_straggler();
 	LOCKED(&lock);
+	wrote_late = true;
 	straggler = g_memdup2(call, sizeof *call);
 	*call = (Call){ .headers = g_ptr_array_new(), .body = g_string_new(NULL) };
 	return false;
@@ -217,10 +218,14 @@ static Fault *choose_fault(const Call *call)
 	if (!budget || g_rand_int_range(dice, 0, odds) != 0)
 		return NULL;
 	Fault *fault = NULL;
-	do
-		fault = &faults[turn++ % G_N_ELEMENTS(faults)];
-	while ((fault->needs_lab && !world.lab) || (fault->needs_cloud_write && !cloud_write) ||
-	       (fault->once_in_a_while && !may_restart));
+	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
+		Fault *each = &faults[(first_fault + i) % G_N_ELEMENTS(faults)];
+		bool fits = (!each->needs_lab || world.lab) && (!each->needs_cloud_write || cloud_write) &&
+		            (!each->once_in_a_while || may_restart);
+		if (fits && (!fault || each->struck_in_life < fault->struck_in_life))
+			fault = each;
+	}
+	fault->struck_in_life++;
 	may_restart &= !fault->once_in_a_while;
 	budget--;
 	fault->struck++;
@@ -268,13 +273,13 @@ void faults_init(void)
 	story = g_string_new("");
 }
 
-static int kill_phase;
-
 void faults_begin(unsigned seed)
 {
 	g_rand_set_seed(dice, seed);
 	g_string_truncate(story, 0);
-	turn = seed;
+	first_fault = seed;
+	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
+		faults[i].struck_in_life = 0;
 	kill_phase = (int)(seed % KILL_PHASES);
 	may_restart = seed % 5 == 0;
 	dials->writes = 0;
@@ -380,6 +385,13 @@ bool faults_run(const char *const *arguments, bool allowed)
 		fail_msg("it failed, with status %d", status);
 	assert_world_is_safe();
 	return status == 0;
+}
+
+bool faults_wrote_late(void)
+{
+	bool late = wrote_late;
+	wrote_late = false;
+	return late;
 }
 
 const char *faults_story(void)

@@ -13,6 +13,9 @@ void faults_begin(unsigned seed);
  * it may only do after a fault. */
 bool faults_run(const char *const *arguments, bool allowed);
 
+/* Has a write taken effect after slipway gave up on it, since this was last asked? */
+bool faults_wrote_late(void);
+
 /* Every command, fault and output of this life. */
 const char *faults_story(void);
 /* Prints how often each fault has struck, and says whether all have. */

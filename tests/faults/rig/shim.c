@@ -9,13 +9,14 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* No poll lasts longer, so that a call soon sees that it has timed out. */
+/* No wait on sockets lasts longer, so that a call soon sees that it has timed out. */
 #define SLICE_MS 50
 #define NS_IN_MS 1000000L
 #define NS_IN_S 1000000000L
@@ -130,4 +131,9 @@ int poll(struct pollfd *fds, nfds_t nfds, int timeout)
 {
 	struct timespec slice = later((struct timespec){ 0 }, timeout < SLICE_MS ? timeout : SLICE_MS);
 	return ppoll(fds, nfds, timeout < 0 ? NULL : &slice, NULL);
+}
+
+int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
+{
+	return epoll_pwait(epfd, events, maxevents, timeout < SLICE_MS ? timeout : SLICE_MS, NULL);
 }

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable
 
 import fleet
-from lab import Json, Lab, Rig, cloud_env, open_cloud, open_lab
+from lab import METADATA, Json, Lab, Rig, open_lab, path_of
 from programs import Cost, require, run, run_often, wait_until
 from report import cost_text, figure, table, verdict
 from terminal import ENTER, Terminal
@@ -12,15 +12,17 @@ from terminal import ENTER, Terminal
 Costs = dict[str, Cost]
 # Ten times the input may cost this many times the CPU and the memory.
 LINEAR = 12
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
-def growth_table(unit: str, measure: Callable[[Rig, int], Costs], rig: Rig, size: int) -> str:
-    usual, large = measure(rig.within("usual"), size // 10), measure(rig.within("large"), size)
+def growth_table(unit: str, measure: Callable[[Lab, int], Costs], rig: Rig, size: int) -> str:
+    with open_lab(rig) as lab:
+        usual, large = measure(lab, size // 10), measure(lab, size)
     rows = []
     for title, cost in large.items():
         cpu, memory = cost.cpu / usual[title].cpu, cost.memory / usual[title].memory
         growth = f"{figure(cpu)}x, {figure(memory)}x"
-        is_peer = title.startswith(("`kubectl", "`opa"))
+        is_peer = title.startswith("`kubectl")
         rows.append((title, cost_text(usual[title]), cost_text(cost),
                      verdict(growth, is_peer or max(cpu, memory) <= LINEAR)))
     return table(("Time, CPU, memory", f"{size // 10:,} {unit}", f"{size:,} {unit}", "Growth of CPU, memory"), rows)
@@ -32,43 +34,42 @@ def config_map(i: int, where: str) -> Json:
             "data": {f"option-{key}": f"value {i * key}" for key in range(1 + i % 12)}}
 
 
-def apply(rig: Rig, size: int) -> Costs:
-    with open_lab(rig) as lab:
-        commands = {}
-        for where in "ours", "theirs":
-            lab.add_namespace(where)
-            commands[where] = ["apply", "-f", fleet.write_manifest(rig.scratch / f"{where}.yaml",
-                                                                   (config_map(i, where) for i in range(size)))]
-        costs = {"`apply`, all new": run([rig.slipway, *commands["ours"]], lab.env)[0]}
-        made = len(lab.api.call("GET", "/api/v1/namespaces/ours/configmaps")["items"])
-        require(made == size, f"apply made {made} of {size} objects")
-        costs["`apply`, none changed"] = run([rig.slipway, *commands["ours"]], lab.env)[0]
-        costs["`kubectl apply --server-side`, all new"] = run(
-            ["kubectl", *commands["theirs"], "--server-side", "--validate=false"], lab.env)[0]
-        costs["`get configmaps`"] = run_often([rig.slipway, "get", "cm", "-n", "ours"], lab.env, r"settings-\d", size)
-        with Terminal([rig.slipway, "-n", "ours"], lab.env) as terminal:
-            terminal.shows("No clusters")
-            costs["Console, `:cm`"] = terminal.answer(":cm" + ENTER, fleet.count_shown(size, "configmaps"))
+def apply(lab: Lab, size: int) -> Costs:
+    ours, theirs, commands = f"ours-{size}", f"theirs-{size}", {}
+    for where in ours, theirs:
+        lab.add_namespace(where)
+        commands[where] = ["apply", "-f", fleet.write_manifest(lab.scratch / f"{where}.yaml",
+                                                               (config_map(i, where) for i in range(size)))]
+    costs = {"`apply`, all new": run([lab.slipway, *commands[ours]], lab.env)[0]}
+    made = len(lab.api.call("GET", f"/api/v1/namespaces/{ours}/configmaps")["items"])
+    require(made == size, f"apply made {made} of {size} objects")
+    costs["`apply`, none changed"] = run([lab.slipway, *commands[ours]], lab.env)[0]
+    costs["`kubectl apply --server-side`, all new"] = run(
+        ["kubectl", *commands[theirs], "--server-side", "--validate=false"], lab.env)[0]
+    costs["`get configmaps`"] = run_often([lab.slipway, "get", "cm", "-n", ours], lab.env, r"settings-\d", size)
+    with Terminal([lab.slipway, "-n", ours], lab.env) as terminal:
+        terminal.shows(" live")
+        costs["Console, `:cm`"] = terminal.answer(":cm" + ENTER, fleet.count_shown(size, "configmaps"))
     return costs
 
 
-def local_store(rig: Rig, size: int) -> Costs:
-    manifest = fleet.write_manifest(rig.scratch / "fleet.yaml",
+def local_store(lab: Lab, size: int) -> Costs:
+    manifest = fleet.write_manifest(lab.scratch / "fleet.yaml",
                                     (item for i in range(size) for item in fleet.new_cluster(i, fleet.namespace(i))))
-    slipway, last = [rig.slipway, "--local"], ["cluster/" + fleet.name(size - 1), "-n", fleet.namespace(size - 1)]
-    with open_cloud(rig) as cloud:
-        env = {**rig.env, **cloud_env(cloud.port)}
-        costs = {
-            "`apply --wait`, to their endpoints": run([*slipway, "apply", "-f", manifest, "--wait"], env)[0],
-            "`apply`, none changed": run([*slipway, "apply", "-f", manifest], env)[0],
-            "`get clusters -A`": run_often([*slipway, "get", "clusters", "-A"], env, ":6443 ", size),
-            "`get cluster NAME`": run_often([*slipway, "get", *last], env, ":6443 ", 1),
-            "`backup`": run([*slipway, "backup", str(rig.scratch / "backup.db")], env)[0],
-        }
-        with Terminal([*slipway, "-A"], env) as terminal:
-            costs["Console, first row"] = terminal.opening(fleet.NAME)
-            costs["Console, all rows"] = terminal.opening(fleet.count_shown(size))
-        costs["`delete cluster`"] = run([*slipway, "delete", *last, "--yes"], env)[0]
+    slipway, last = [lab.slipway, "--local"], ["cluster/" + fleet.name(size - 1), "-n", fleet.namespace(size - 1)]
+    env = {**lab.env, "XDG_STATE_HOME": str(lab.scratch / f"state-{size}"), "LINODE_TOKEN": f"local-{size}"}
+    costs = {
+        "`apply --wait`, to their endpoints": run([*slipway, "apply", "-f", manifest, "--wait"], env)[0],
+        "`apply`, none changed": run([*slipway, "apply", "-f", manifest], env)[0],
+        "`get clusters -A`": run_often([*slipway, "get", "clusters", "-A"], env, ":6443 ", size),
+        "`get cluster NAME`": run_often([*slipway, "get", *last], env, ":6443 ", 1),
+        "`backup`": run([*slipway, "backup", str(lab.scratch / f"backup-{size}.db")], env)[0],
+    }
+    with Terminal([*slipway, "-A"], env) as terminal:
+        costs["Console, first row"] = terminal.opening(fleet.NAME)
+        costs["Console, all rows"] = terminal.opening(fleet.count_shown(size))
+        costs["Console, the Balancers view"] = terminal.answer("2", fleet.count_shown(size, "balancers"))
+    costs["`delete cluster`"] = run([*slipway, "delete", *last, "--yes"], env)[0]
     return costs
 
 
@@ -81,27 +82,27 @@ def widget_definition(i: int) -> Json:
                                    "schema": {"openAPIV3Schema": schema}}]}}
 
 
-def many_kinds(rig: Rig, size: int) -> Costs:
+def many_kinds(lab: Lab, size: int) -> Costs:
     clusters, last = 40, f"widget{size - 1}s"
-    with open_lab(rig) as lab:
-        fleet.fill(lab, clusters)
-        for i in range(size):
-            lab.create(widget_definition(i))
-        wait_until(lambda: run(["kubectl", "api-resources"], lab.env)[1].count("Widget") == size, "the CRDs", 1)
-        lab.create({"apiVersion": f"group{(size - 1) // 5}.example.org/v1", "kind": f"Widget{size - 1}",
-                    "metadata": {"name": "sprocket", "namespace": "default"}})
-        costs = {
-            "`get clusters -A`": run_often([rig.slipway, "get", "clusters", "-A"], lab.env, fleet.NAME, clusters),
-            "`get` of the last kind": run_often([rig.slipway, "get", last], lab.env, "sprocket", 1),
-            "`kubectl get` of the same": run_often(["kubectl", "get", last], lab.env, "sprocket", 1),
-        }
-        with Terminal([rig.slipway, "-A"], lab.env) as terminal:
-            costs["Console, first row"] = terminal.opening(fleet.NAME)
-            costs["Console, `:` and the last kind"] = terminal.answer(f":{last}{ENTER}", "sprocket")
+    fleet.fill(lab, clusters)
+    present = sum("widget" in crd["metadata"]["name"] for crd in lab.items(CRDS, METADATA))
+    for i in range(present, size):
+        lab.create(widget_definition(i))
+    wait_until(lambda: run(["kubectl", "api-resources"], lab.env)[1].count("Widget") == size, "the CRDs", 1)
+    lab.create({"apiVersion": f"group{(size - 1) // 5}.example.org/v1", "kind": f"Widget{size - 1}",
+                "metadata": {"name": "sprocket", "namespace": "default"}})
+    costs = {
+        "`get clusters -A`": run_often([lab.slipway, "get", "clusters", "-A"], lab.env, fleet.NAME, clusters),
+        "`get` of the last kind": run_often([lab.slipway, "get", last], lab.env, "sprocket", 1),
+        "`kubectl get` of the same": run_often(["kubectl", "get", last], lab.env, "sprocket", 1),
+    }
+    with Terminal([lab.slipway, "-A"], lab.env) as terminal:
+        costs["Console, first row"] = terminal.opening(fleet.NAME)
+        costs["Console, `:` and the last kind"] = terminal.answer(f":{last}{ENTER}", "sprocket")
     return costs
 
 
-def checks(rig: Rig, size: int) -> Costs:
+def checks(lab: Lab, size: int) -> Costs:
     def ready_pod(i: int) -> Json:
         return {"apiVersion": "v1", "kind": "Pod",
                 "metadata": {"name": f"web-{i:05d}", "namespace": "default", "uid": str(uuid.uuid4()),
@@ -120,12 +121,11 @@ def checks(rig: Rig, size: int) -> Costs:
                 "resources": [{"name": "pods", "resource-rule": pods}]}},
             "provider": {"type": "opa", "opa-spec": {"rego": policy}}},
     }
-    with open_lab(rig) as lab:
-        lab.plant(map(ready_pod, range(size)))
-        costs = {}
-        for title, validation in validations.items():
-            file = fleet.write_manifest(rig.scratch / "check.yaml", [{"metadata": {"name": "pods"}, **validation}])
-            costs[title] = run([rig.slipway, "check", file], lab.env)[0]
+    lab.plant(map(ready_pod, range(size)))
+    costs = {}
+    for title, validation in validations.items():
+        file = fleet.write_manifest(lab.scratch / "check.yaml", [{"metadata": {"name": "pods"}, **validation}])
+        costs[title] = run([lab.slipway, "check", file], lab.env)[0]
     return costs
 
 
@@ -138,25 +138,30 @@ def cloud_config(kilobytes: int) -> str:
     return text
 
 
-def stored_user_data(lab: Lab) -> str:
-    return base64.b64decode(lab.api.call("GET", "/api/v1/namespaces/default/secrets/boot")["data"]["value"]).decode()
-
-
-def user_data(rig: Rig, size: int) -> Costs:
-    text, file, editor = cloud_config(size), rig.scratch / "user-data.yaml", rig.scratch / "editor"
+def user_data(lab: Lab, size: int) -> Costs:
+    text, file, editor = cloud_config(size), lab.scratch / "user-data.yaml", lab.scratch / "editor"
     file.write_text(text.replace(" = ", ": "))
     editor.write_text('#!/bin/sh\nsed -i "s/^hostname: .*/&-edited/" "$1"\n')
     editor.chmod(0o700)
-    with open_lab(rig) as lab:
-        lab.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "boot", "namespace": "default"},
-                    "stringData": {"value": text, "format": "cloud-config"}})
-        env, command = {**lab.env, "EDITOR": str(editor)}, [rig.slipway, "user-data"]
-        costs = {
-            "`user-data validate`": run([*command, "validate", str(file)], env)[0],
-            "`user-data get`": run_often([*command, "get", "secret/boot"], env, "hostname: before", 1),
-            "`user-data edit`, one line": run([*command, "edit", "secret/boot", "--yes"], env)[0],
-        }
-        require("hostname: before-edited\n" in stored_user_data(lab), "the edit was not stored")
-        costs["`user-data set`, most lines"] = run([*command, "set", "secret/boot", "-f", str(file), "--yes"], env)[0]
-        require(stored_user_data(lab) == file.read_text(), "the new user-data was not stored")
+    name = f"boot-{size}"
+    secret = lab.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": "default"},
+                         "stringData": {"value": text, "format": "cloud-config"}})
+
+    def stored() -> str:
+        return base64.b64decode(lab.api.call("GET", path_of(secret))["data"]["value"]).decode()
+
+    env, command = {**lab.env, "EDITOR": str(editor)}, [lab.slipway, "user-data"]
+    costs = {
+        "`user-data validate`": run([*command, "validate", str(file)], env)[0],
+        "`user-data get`": run_often([*command, "get", "secret/" + name], env, "hostname: before", 1),
+        "`user-data edit`, one line": run([*command, "edit", "secret/" + name, "--yes"], env)[0],
+    }
+    require("hostname: before-edited\n" in stored(), "the edit was not stored")
+    costs["`user-data set`, most lines"] = run([*command, "set", "secret/" + name, "-f", str(file), "--yes"], env)[0]
+    require(stored() == file.read_text(), "the new user-data was not stored")
+    with Terminal([lab.slipway], env) as terminal:
+        terminal.shows(" live")
+        terminal.answer(":secrets" + ENTER, name + " ")
+        terminal.select(name)
+        costs["Console, `u` until the difference shows"] = terminal.answer("u", r"\+ ?hostname: before-edited")
     return costs

@@ -27,9 +27,9 @@ def count_shown(count: int, noun: str = "clusters") -> str:
     return rf" {count:,} {noun} ─".replace(",", ",?")
 
 
-def copies(cluster: Json, linode_cluster: Json, i: int) -> Iterator[Json]:
-    uid = str(uuid.uuid4())
-    for original in cluster, linode_cluster:
+def copies(pair: list[Json], i: int) -> Iterator[Json]:
+    (cluster, linode_cluster), uid = pair, str(uuid.uuid4())
+    for original in pair:
         text = json.dumps(original).replace(cluster["metadata"]["name"], name(i))
         item = json.loads(text.replace(cluster["metadata"]["uid"], uid))
         item["metadata"].update(namespace=namespace(i), resourceVersion="")
@@ -43,12 +43,12 @@ def copies(cluster: Json, linode_cluster: Json, i: int) -> Iterator[Json]:
 def fill(lab: Lab, size: int) -> None:
     """Observed, provisioned clusters. The first go through the API, so that they have real managedFields; the rest
     are copies of those."""
-    subprocess.run([str(lab.rig.tools / "fleet.py"), str(lab.kubeconfig), str(min(size, ORIGINALS))], check=True,
+    subprocess.run([str(lab.tools / "fleet.py"), str(lab.kubeconfig), str(min(size, ORIGINALS))], check=True,
                    stdout=subprocess.DEVNULL)
-    clusters, linode_clusters = (sorted(lab.api.call("GET", path)["items"], key=lambda x: str(x["metadata"]["name"]))
-                                 for path in (CLUSTERS, LINODE_CLUSTERS))
-    lab.plant(item for i in range(ORIGINALS, size)
-              for item in copies(clusters[i % ORIGINALS], linode_clusters[i % ORIGINALS], i))
+    originals = [[lab.api.call("GET", f"{collection_of(version, kind, namespace(i))}/{name(i)}")
+                  for version, kind in ((CAPI, "Cluster"), (CAPL, "LinodeCluster"))]
+                 for i in range(min(size, ORIGINALS))]
+    lab.plant(item for i in range(ORIGINALS, size) for item in copies(originals[i % ORIGINALS], i))
 
 
 def set_control_plane_size(lab: Lab, i: int, replicas: int) -> None:

@@ -111,7 +111,8 @@ def port_in(pattern: str, path: Path) -> int:
 
 class Lab:
     def __init__(self, rig: Rig, cloud: Client) -> None:
-        self.rig, self.directory = rig, rig.scratch / "lab"
+        self.tools, self.slipway, self.scratch = rig.tools, rig.slipway, rig.scratch
+        self.directory = rig.scratch / "lab"
         self.kubeconfig = self.directory / "kubeconfig"
         tls = ssl.create_default_context(cafile=self.directory / "ca.crt")
         tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
@@ -160,7 +161,7 @@ class Lab:
             revision = int(self.etcd.call("POST", "/v3/kv/txn", {"success": puts})["header"]["revision"])
             revisions.update({collection_of(x["apiVersion"], x["kind"]): revision for x in batch})
         for collection, revision in revisions.items():
-            wait_until(lambda: int(self.version(collection)) >= revision, "the server to read " + collection, .2)
+            wait_until(lambda: int(self.version(collection)) >= revision, "the server to read " + collection)
 
 
 def cloud_env(port: int) -> Environment:
@@ -196,8 +197,8 @@ def open_lab(rig: Rig, *options: str) -> Iterator[Lab]:
 @contextmanager
 def cached_lists(lab: Lab) -> Iterator[Environment]:
     """The environment in which k9s and kubectl get their lists from the server's cache, as a current etcd allows."""
-    kubeconfig = lab.rig.scratch / "relay.kubeconfig"
-    with running([str(lab.rig.tools / "cached_lists.py"), str(lab.kubeconfig), str(kubeconfig)], lab.env,
-                 lab.rig.scratch / "relay.log"):
+    kubeconfig = lab.scratch / "relay.kubeconfig"
+    with running([str(lab.tools / "cached_lists.py"), str(lab.kubeconfig), str(kubeconfig)], lab.env,
+                 lab.scratch / "relay.log"):
         port_in(r"127\.0\.0\.1:(\d+)\"", kubeconfig)
         yield {**lab.env, "KUBECONFIG": str(kubeconfig)}

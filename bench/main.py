@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import deletions
 import features
 import managed
 import peers
 import report
-from lab import Rig
+import tenants
+from lab import Lab, Rig
 from programs import Failure, now, run
 from soak import soak
 
@@ -31,7 +33,7 @@ class Part:
     by_default: bool = True
 
 
-def feature(name: str, size: int, unit: str, measure: Callable[[Rig, int], features.Costs], summary: str) -> Part:
+def feature(name: str, size: int, unit: str, measure: Callable[[Lab, int], features.Costs], summary: str) -> Part:
     return Part(name, size, partial(features.growth_table, unit, measure), f"{unit}, and a tenth of that: {summary}")
 
 
@@ -40,6 +42,8 @@ PARTS = [
     Part("large-fleet", 10000, peers.compare, "clusters: the same"),
     Part("managed", 1000, managed.many_clusters, "clusters: to their endpoints, beside a replay of the writes"),
     Part("limits", 1000, managed.under_limits, "clusters: the same with rate limits and 100 ms on every call"),
+    feature("stuck", 200, "machines", deletions.stuck, "why, drain, orphans and the Stuck view"),
+    feature("phases", 200, "tenants", tenants.phases, "kubeadm's phases and the add-ons"),
     feature("user-data", 1000, "kB", features.user_data, "validating and editing"),
     feature("checks", 10000, "Pods", features.checks, "waiting, and a policy"),
     feature("apply", 5000, "documents", features.apply, "beside kubectl"),

@@ -92,7 +92,7 @@ class Convergence:
 def converge(lab: Lab, where: str, count: int) -> Convergence:
     uids = fleet.add_new_clusters(lab, count, where)
     endpoints, before, began = Endpoints(lab, where, count), cloud_writes(lab), now()
-    with running([lab.rig.slipway, "serve"], lab.env, lab.rig.scratch / "serve.log") as core:
+    with running([lab.slipway, "serve"], lab.env, lab.scratch / "serve.log") as core:
         cost = Cost(endpoints.wait() - began, cpu_of(core.pid), memory_of(core.pid))
         requests = lab.requests()
         while any(map(is_write, more := lab.requests(after=1))):
@@ -104,8 +104,8 @@ def converge(lab: Lab, where: str, count: int) -> Convergence:
 
 def resync(lab: Lab, objects: int) -> int:
     """A new leader makes a pass over everything. Gives its writes, to the store and the cloud."""
-    log, before = lab.rig.scratch / "serve.log", cloud_writes(lab)
-    with running([lab.rig.slipway, "serve"], lab.env, log):
+    log, before = lab.scratch / "serve.log", cloud_writes(lab)
+    with running([lab.slipway, "serve"], lab.env, log):
         wait_until(lambda: log.read_text().count('"event":"reconcile"') >= objects, "a pass over every object", .5)
     return sum(map(is_write, lab.requests())) + cloud_writes(lab) - before
 

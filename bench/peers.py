@@ -160,7 +160,7 @@ def key_rows(title: str, ours: Keys, theirs: Keys, fewer_bytes: int) -> list[Row
 
 def console_rows(lab: Lab, peer_env: Environment, size: int) -> list[Row]:
     large = size >= 10000
-    ours = Console([lab.rig.slipway, "-A"], lab.env, fleet.count_shown(size))
+    ours = Console([lab.slipway, "-A"], lab.env, fleet.count_shown(size))
     k9s = Console(K9S, peer_env, rf"\[{size:,}\]".replace(",", ",?"))
     floor = curl(lab, fleet.CLUSTERS)
     use(lab, ours, size, starts=3 if large else 7, writes=21, longest_pause=.1)
@@ -195,7 +195,7 @@ def get_rows(lab: Lab, peer_env: Environment, size: int) -> list[Row]:
     for title, flags, pattern, lists in (("`get`", "", ROW, [fleet.CLUSTERS, fleet.LINODE_CLUSTERS]),
                                          ("`get -o json`", "-o json", '"kind": "Cluster"', [fleet.CLUSTERS])):
         command = ["get", "clusters", "-A", *flags.split()]
-        ours = run_often([lab.rig.slipway, *command], lab.env, pattern, size)
+        ours = run_often([lab.slipway, *command], lab.env, pattern, size)
         theirs = run_often(["kubectl", *command, "--chunk-size=0"], peer_env, pattern, size, 1 if size >= 10000 else 3)
         rows += [
             (title + ", CPU", seconds(ours.cpu), "kubectl " + seconds(theirs.cpu), *at_least(ours.cpu, theirs.cpu, 5)),

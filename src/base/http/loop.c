@@ -4,8 +4,11 @@
 #include <slipway/base/clock.h>
 #include <slipway/base/util.h>
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #define DEFAULT_TIMEOUT_MS 30000
@@ -25,11 +28,14 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t cancellation = PTHREAD_COND_INITIALIZER;
 static GQueue arrivals = G_QUEUE_INIT;
-static bool stopping;
+static bool stopping, flag_raised;
 static CURLM *multi;
+static int sockets, doorbell; /* epoll, so that a change costs only its own connection; and an eventfd */
 static pthread_t thread;
 static pid_t owner;
-static GPtrArray *running; /* Call *; the thread's own, and so not under the lock */
+/* The thread's own, and so not under the lock. */
+static GPtrArray *running; /* Call * */
+static int64_t duties_ms;  /* no call has a deadline or a probe due sooner */
 
 /* With the lock held. */
 static Error *check_cancelled(const HttpCancel *cancel)
@@ -69,10 +75,16 @@ static void finish(Call *call)
 	pthread_cond_signal(&call->wake);
 }
 
+static int64_t next_duty_ms(const Call *call)
+{
+	return call->request.probe_url ? MIN(call->deadline_ms, call->exchange.heard_ms + SILENCE_MS) : call->deadline_ms;
+}
+
 static void start(Call *call)
 {
 	call->exchange.error = exchange_open(&call->exchange, &call->request);
 	call->deadline_ms = clock_ms() + (call->request.timeout_ms ? call->request.timeout_ms : DEFAULT_TIMEOUT_MS);
+	duties_ms = MIN(duties_ms, next_duty_ms(call));
 	g_ptr_array_add(running, call);
 	curl_easy_setopt(call->exchange.easy, CURLOPT_PRIVATE, call);
 	if (call->exchange.error)
@@ -124,11 +136,6 @@ static void start_probe(Call *silent)
 	start(probe);
 }
 
-static int64_t next_duty_ms(const Call *call)
-{
-	return call->request.probe_url ? MIN(call->deadline_ms, call->exchange.heard_ms + SILENCE_MS) : call->deadline_ms;
-}
-
 static void keep_time(void)
 {
 	int64_t now = clock_ms();
@@ -140,31 +147,6 @@ static void keep_time(void)
 	}
 }
 
-static int sleep_ms(void)
-{
-	int64_t now = clock_ms(), until = now + LONGEST_SLEEP_MS;
-	ARRAY_EACH(const Call, call, running)
-		until = MIN(until, next_duty_ms(call));
-	return (int)MAX(until - now, 0);
-}
-
-/* False once the program is stopping, by when every call has been told. */
-static bool take_orders(void)
-{
-	pthread_mutex_lock(&lock);
-	GQueue arrived = arrivals;
-	g_queue_init(&arrivals);
-	bool go_on = !stopping;
-	pthread_mutex_unlock(&lock);
-	for (Call *call; (call = g_queue_pop_head(&arrived));)
-		start(call);
-	LOCKED(&lock);
-	ARRAY_EACH(Call, call, running)
-		if (!call->exchange.error)
-			call->exchange.error = check_cancelled(call->request.cancel);
-	return go_on;
-}
-
 static void finish_failed(void)
 {
 	for (guint i = running->len; i-- > 0;)
@@ -172,10 +154,40 @@ static void finish_failed(void)
 			finish(running->pdata[i]);
 }
 
-static void transfer(void)
+/* The one walk over every call, of which there may be thousands: only for a cancellation or a time that has come. */
+static void do_duties(void)
+{
+	pthread_mutex_lock(&lock);
+	ARRAY_EACH(Call, call, running)
+		if (!call->exchange.error)
+			call->exchange.error = check_cancelled(call->request.cancel);
+	pthread_mutex_unlock(&lock);
+	keep_time();
+	finish_failed();
+	duties_ms = INT64_MAX;
+	ARRAY_EACH(const Call, call, running)
+		duties_ms = MIN(duties_ms, next_duty_ms(call));
+}
+
+/* False once the program is stopping. */
+static bool take_orders(void)
+{
+	pthread_mutex_lock(&lock);
+	GQueue arrived = arrivals;
+	g_queue_init(&arrivals);
+	bool go_on = !stopping;
+	duties_ms = flag_raised ? 0 : duties_ms;
+	flag_raised = false;
+	pthread_mutex_unlock(&lock);
+	for (Call *call; (call = g_queue_pop_head(&arrived));)
+		start(call);
+	return go_on;
+}
+
+static void transfer(curl_socket_t socket, int ready)
 {
 	int count = 0;
-	curl_multi_perform(multi, &count);
+	curl_multi_socket_action(multi, socket, ready, &count);
 	for (CURLMsg *message; (message = curl_multi_info_read(multi, &count));) {
 		char *private = NULL;
 		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
@@ -185,16 +197,46 @@ static void transfer(void)
 	}
 }
 
+static int on_socket(G_GNUC_UNUSED CURL *easy, curl_socket_t socket, int wanted, G_GNUC_UNUSED void *data,
+                     G_GNUC_UNUSED void *socket_data)
+{
+	struct epoll_event event = {
+		.events = (wanted & CURL_POLL_IN ? EPOLLIN : 0) | (wanted & CURL_POLL_OUT ? EPOLLOUT : 0), .data.fd = socket
+	};
+	if (wanted == CURL_POLL_REMOVE)
+		epoll_ctl(sockets, EPOLL_CTL_DEL, socket, NULL);
+	else if (epoll_ctl(sockets, EPOLL_CTL_MOD, socket, &event) != 0)
+		epoll_ctl(sockets, EPOLL_CTL_ADD, socket, &event);
+	return 0;
+}
+
+static int sleep_ms(void)
+{
+	long curl_ms = -1;
+	curl_multi_timeout(multi, &curl_ms);
+	return (int)CLAMP(duties_ms - clock_ms(), 0, curl_ms < 0 ? LONGEST_SLEEP_MS : curl_ms);
+}
+
+static void await_and_transfer(void)
+{
+	struct epoll_event events[64];
+	int count = epoll_wait(sockets, events, G_N_ELEMENTS(events), sleep_ms());
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.fd == doorbell)
+			eventfd_read(doorbell, &(eventfd_t){ 0 });
+		else
+			transfer(events[i].data.fd, (events[i].events & ~EPOLLOUT ? CURL_CSELECT_IN : 0) |
+			                                (events[i].events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
+	}
+	transfer(CURL_SOCKET_TIMEOUT, 0);
+}
+
 static void *run(G_GNUC_UNUSED void *data)
 {
-	while (take_orders()) {
-		finish_failed();
-		transfer();
-		keep_time();
-		finish_failed();
-		curl_multi_poll(multi, NULL, 0, sleep_ms(), NULL);
-	}
-	finish_failed();
+	for (; take_orders(); await_and_transfer())
+		if (clock_ms() >= duties_ms)
+			do_duties();
+	do_duties();
 	return NULL;
 }
 
@@ -210,7 +252,12 @@ static void stop_thread(void)
 static void start_thread(void)
 {
 	curl_global_init(CURL_GLOBAL_DEFAULT);
+	sockets = epoll_create1(EPOLL_CLOEXEC);
+	doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (epoll_ctl(sockets, EPOLL_CTL_ADD, doorbell, &(struct epoll_event){ EPOLLIN, { .fd = doorbell } }) != 0)
+		g_error("wait for the network: %s", g_strerror(errno));
 	multi = curl_multi_init();
+	curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, on_socket);
 	curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, 64L);
 	running = g_ptr_array_new();
 	owner = getpid();
@@ -230,7 +277,7 @@ Error *http_send(const HttpRequest *request, HttpReply **out)
 	if (!multi)
 		start_thread();
 	g_queue_push_tail(&arrivals, &call);
-	curl_multi_wakeup(multi);
+	eventfd_write(doorbell, 1);
 	while (!call.finished)
 		pthread_cond_wait(&call.wake, &lock);
 	pthread_cond_destroy(&call.wake);
@@ -244,10 +291,10 @@ Error *http_send(const HttpRequest *request, HttpReply **out)
 static void raise_flag(bool *flag)
 {
 	LOCKED(&lock);
-	*flag = true;
+	*flag = flag_raised = true;
 	pthread_cond_broadcast(&cancellation);
 	if (multi)
-		curl_multi_wakeup(multi);
+		eventfd_write(doorbell, 1);
 }
 
 void http_cancel(HttpCancel *cancel)

@@ -43,8 +43,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cache, cache_free)
 
 /* Starts holding a kind, unless it already does. */
 void cache_want(Cache *cache, const char *kind);
-/* As cache_want, for just the objects of one name: for a command that will ask nothing else about the kind. */
-void cache_want_named(Cache *cache, const char *kind, const char *name);
+/* As cache_want, for rows that someone is waiting to see: the first screenful is hurried. With a name it holds just the
+ * objects of that name, for a command that will ask nothing else about the kind. */
+void cache_want_shown(Cache *cache, const char *kind, const char *name);
 /* Wants the kind, and waits for its first listing or the reason there is none. An unserved kind is empty. */
 Error *cache_await(Cache *cache, const char *kind, int64_t deadline_ms);
 

@@ -73,6 +73,7 @@ typedef struct {
 	const char *fields;    /* as kubectl's --field-selector */
 	bool metadata_only;
 	bool may_lag; /* the server's cache will do. Never for deciding a clean-up */
+	bool preview; /* for a watch that someone is looking at: a screenful comes first, as a listing of its own */
 } Query;
 #define QUERY(...) (&(const Query){ __VA_ARGS__ })
 

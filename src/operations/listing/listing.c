@@ -454,7 +454,7 @@ Listing *listing_new(Session *session, const Table *table, ListingWakeFn *wake, 
 	engine_subscribe(session->engine, on_engine, listing);
 	for (const char *const *kind = table->kinds; kind && *kind; kind++) {
 		bool alone = session->options.once && !table->gather && !table->expand && !has_kind(table->related, *kind);
-		cache_want_named(session->cache, *kind, alone ? table->only_name : NULL);
+		cache_want_shown(session->cache, *kind, alone ? table->only_name : NULL);
 	}
 	if (table->gather)
 		listing_refresh(listing);

@@ -6,6 +6,7 @@
 typedef struct {
 	Cache *cache;
 	const char *kind, *fields;
+	bool shown;
 	Packer packer;
 	GHashTable *unlisted; /* during a listing: the entries that it has not yet named */
 	Watch *watch;         /* under cache->starting */
@@ -159,7 +160,8 @@ static Query query_of(const Held *held, const char *namespace)
 		            .fields = held->fields,
 		            .namespace = namespace,
 		            .metadata_only = str_eq(held->kind, KIND_SECRET),
-		            .may_lag = true };
+		            .may_lag = true,
+ .preview = held->shown };
 }
 
 static WatchFn on_event;
@@ -233,7 +235,7 @@ static void *list_once(void *data)
 }
 
 /* NULL if the kind was already held. */
-static Held *hold(Cache *cache, const char *kind, const char *fields)
+static Held *hold(Cache *cache, const char *kind, const char *fields, bool shown)
 {
 	LOCKED(&cache->lock);
 	if (g_hash_table_contains(cache->kinds, kind))
@@ -243,6 +245,7 @@ static Held *hold(Cache *cache, const char *kind, const char *fields)
 		.cache = cache,
 		.kind = str_intern(kind),
 		.fields = str_intern(fields),
+		.shown = shown,
 		.entries = g_hash_table_new_full(ref_key_hash, ref_key_equal, release_entry, NULL),
 		.state.health = CACHE_LOADING,
 	};
@@ -252,10 +255,9 @@ static Held *hold(Cache *cache, const char *kind, const char *fields)
 	return held;
 }
 
-void cache_want_named(Cache *cache, const char *kind, const char *name)
+static void want(Cache *cache, const char *kind, const char *fields, bool shown)
 {
-	g_autofree char *fields = name ? g_strconcat("metadata.name=", name, NULL) : NULL;
-	Held *held = hold(cache, kind, fields);
+	Held *held = hold(cache, kind, fields, shown);
 	if (!held || cache->options.once)
 		return;
 	Query query = query_of(held, cache->options.namespace);
@@ -265,7 +267,13 @@ void cache_want_named(Cache *cache, const char *kind, const char *name)
 
 void cache_want(Cache *cache, const char *kind)
 {
-	cache_want_named(cache, kind, NULL);
+	want(cache, kind, NULL, false);
+}
+
+void cache_want_shown(Cache *cache, const char *kind, const char *name)
+{
+	g_autofree char *fields = name ? g_strconcat("metadata.name=", name, NULL) : NULL;
+	want(cache, kind, fields, true);
 }
 
 Error *cache_await(Cache *cache, const char *kind, int64_t deadline_ms)

@@ -83,7 +83,7 @@ static Error *list(KubeWatch *watch)
 {
 	TRY(kube_require(watch->kube, watch->query.kind, &watch->stop, &watch->resource));
 	watch->end_preview = (HttpCancel){ 0 };
-	bool previewing = !watch->listing_began && !watch->previewed;
+	bool previewing = watch->query.preview && !watch->listing_began && !watch->previewed;
 	pthread_t previewer = previewing ? thread_start(preview, watch) : pthread_self();
 	/* Another of the cluster's servers may be behind the one that was last asked. */
 	KubeList request = { .resource = watch->resource,

@@ -1,5 +1,6 @@
 """Deletions that stuck when their controllers were uninstalled, among clusters that are well."""
 import uuid
+from base64 import b64encode
 
 import fleet
 from features import Costs
@@ -68,8 +69,10 @@ def stuck(lab: Lab, size: int) -> Costs:
     where, by_command, by_console = f"shop-{size}", f"edge-{size}", f"quay-{size}"
     fleet.fill(lab, 5 * size)
     lab.add_namespace(where)
-    lab.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "token", "namespace": where},
-                "stringData": {"apiToken": lab.cloud.token}})
+    tokens = [(where, "token"), *((fleet.namespace(i), fleet.name(i) + "-credentials") for i in range(5 * size))]
+    lab.plant({"apiVersion": "v1", "kind": "Secret", "data": {"apiToken": b64encode(lab.cloud.token.encode()).decode()},
+               "metadata": {"name": name, "namespace": namespace, "uid": str(uuid.uuid4())}}
+              for namespace, name in tokens)
     for i in range(size // 2):
         in_cloud(lab, "nodebalancers", f"forced-{size}-{i}", str(uuid.uuid4()))
     sizes = {by_command: size, by_console: size, **{f"small-{size}-{i}": 0 for i in range(size // 2)}}
@@ -84,11 +87,12 @@ def stuck(lab: Lab, size: int) -> Costs:
     }
     with Terminal(slipway, lab.env) as terminal:
         terminal.shows(" live")
-        costs["Console, the Stuck view with its causes"] = terminal.answer(":stuck" + ENTER, "(?s).*not installed")
+        costs["Console, the Stuck view with its causes"] = terminal.answer(
+            ":stuck" + ENTER, r"\A(?s:(?!.*looking).*controller missing)")
         costs["Console, orphans"] = terminal.answer("$", "forced-")
         terminal.back_to("CAUSE")
         terminal.select(by_console)
-        costs["Console, why"] = terminal.answer("w", rf"why.*{by_console}(?s:.*)LinodeMachine.*not installed")
+        costs["Console, why"] = terminal.answer("w", r"Deleting for .* root causes")
         costs["Console, the plan of a drain"] = terminal.answer(ENTER, "Drain .*\\?")
         costs["Console, the drain"] = terminal.answer("y", f"{by_console} is gone")
     costs["`drain`"] = run([*slipway, "drain", "cluster/" + by_command, "--yes"], lab.env)[0]

@@ -1,4 +1,6 @@
 """Phases and add-ons. One real API server stands in for every tenant, each with its own connection and watches."""
+from base64 import b64encode
+
 import fleet
 from features import Costs
 from lab import Json, Lab
@@ -7,9 +9,13 @@ from terminal import ENTER, Terminal
 
 
 def tenant(lab: Lab, name: str, where: str) -> list[Json]:
+    # A line of its own in the certificate keeps it from sharing another tenant's connection.
+    certificate = (lab.directory / "admin.crt").read_bytes()
+    kubeconfig = lab.kubeconfig.read_text().replace(b64encode(certificate).decode(),
+                                                    b64encode(certificate + where.encode()).decode())
     return [
         {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name + "-admin-kubeconfig", "namespace": where},
-         "stringData": {"admin.conf": lab.kubeconfig.read_text()}},
+         "stringData": {"admin.conf": kubeconfig}},
         {"apiVersion": "kamaji.clastix.io/v1alpha1", "kind": "TenantControlPlane",
          "metadata": {"name": name, "namespace": where},
          "spec": {"controlPlane": {"deployment": {}, "service": {"serviceType": "ClusterIP"}},

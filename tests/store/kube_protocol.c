@@ -127,7 +127,7 @@ TEST(the_first_objects_do_not_wait_for_a_slow_list)
 {
 	STUB_REPLY(stub, "resourceVersion=0 ", 429, .body = "storage is (re)initializing");
 	STUB_REPLY(stub, "resourceVersion=0&watch", 200, .body = EVENT("ADDED", POD("a", "1")), .hold = true);
-	g_autoptr(Watcher) watcher = watcher_start(store, QUERY(.kind = KIND_POD, .may_lag = true));
+	g_autoptr(Watcher) watcher = watcher_start(store, QUERY(.kind = KIND_POD, .may_lag = true, .preview = true));
 	watcher_expect(watcher, "listing\nput a\n");
 	assert_int_equal(stub_count(stub, "allowWatchBookmarks"), 0);
 }

@@ -225,8 +225,11 @@ Error *pass_run(Engine *engine, Turn *turn, const PassOptions *options, int64_t 
 		error_free(journal_end(engine->parts.journal, id, options->gate->writes, outcome));
 	if (walk.progress) {
 		progress_publish(&walk);
-		/* Only a leader's own record stays current; anyone else reads the annotation. */
-		if (!engine->leading && !options->gate->dry_run)
+		/* Only a leader's own record stays current; anyone else reads the annotation. An object that went during
+		 * the pass will not be reported gone again. */
+		g_autoptr(Entry) entry = cache_get(engine->parts.cache, walk.pass.ref);
+		bool gone = walk.pass.deleting && !(entry && str_eq(entry->uid, walk.pass.uid));
+		if ((gone || !engine->leading) && !options->gate->dry_run)
 			progress_forget(engine, walk.pass.uid);
 	}
 	if (progress)

@@ -1,6 +1,7 @@
 #include <slipway/base/util.h>
 
 #include <cJSON.h>
+#include <malloc.h>
 #include <signal.h>
 
 void base_init(void)
@@ -10,6 +11,10 @@ void base_init(void)
 	/* GLib sets up its error tables on first use, which ThreadSanitizer takes for a race. */
 	g_error_free(g_error_new_literal(G_FILE_ERROR, 0, ""));
 	signal(SIGPIPE, SIG_IGN);
+#ifdef M_ARENA_MAX
+	/* With a heap for each thread, what one frees is of no use to the others, and memory creeps up for hours. */
+	mallopt(M_ARENA_MAX, 2);
+#endif
 }
 
 const char *str_intern(const char *text)

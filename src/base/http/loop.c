@@ -200,9 +200,9 @@ static void transfer(curl_socket_t socket, int ready)
 static int on_socket(G_GNUC_UNUSED CURL *easy, curl_socket_t socket, int wanted, G_GNUC_UNUSED void *data,
                      G_GNUC_UNUSED void *socket_data)
 {
-	struct epoll_event event = {
-		.events = (wanted & CURL_POLL_IN ? EPOLLIN : 0) | (wanted & CURL_POLL_OUT ? EPOLLOUT : 0), .data.fd = socket
-	};
+	struct epoll_event event = { .events =
+		                             (wanted & CURL_POLL_IN ? EPOLLIN : 0) | (wanted & CURL_POLL_OUT ? EPOLLOUT : 0),
+		                         .data.fd = socket };
 	if (wanted == CURL_POLL_REMOVE)
 		epoll_ctl(sockets, EPOLL_CTL_DEL, socket, NULL);
 	else if (epoll_ctl(sockets, EPOLL_CTL_MOD, socket, &event) != 0)

@@ -161,7 +161,7 @@ static Query query_of(const Held *held, const char *namespace)
 		            .namespace = namespace,
 		            .metadata_only = str_eq(held->kind, KIND_SECRET),
 		            .may_lag = true,
- .preview = held->shown };
+		            .preview = held->shown };
 }
 
 static WatchFn on_event;

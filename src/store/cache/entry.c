@@ -131,24 +131,41 @@ static void forget_secret_values(GString *text)
 	g_string_assign(text, safe ? safe : "");
 }
 
-/* A text that packs badly becomes the sample, ever more rarely, so that samples stay few where no two are alike. */
+static void move_to_front(Packer *packer, size_t index)
+{
+	Sample *sample = packer->samples[index];
+	for (; index > 0; index--)
+		packer->samples[index] = packer->samples[index - 1];
+	packer->samples[0] = sample;
+}
+
+/* Packs it by the sample that it leaves first. A text that fits none replaces the one longest unused, ever more rarely,
+ * so that samples stay few where no two are alike. */
 static GString *pack_well(Packer *packer, JsonSpan text)
 {
 	GString *packed = g_string_sized_new(1024);
-	if (packer->sample) {
-		pack(packer->sample, text, packed);
-		if (packed->len <= 256 + text.length / 4 || __builtin_popcount(++packer->misfits) > 1)
+	size_t tried = 0;
+	for (; tried < SAMPLES && packer->samples[tried]; tried++) {
+		pack(packer->samples[tried], text, g_string_truncate(packed, 0));
+		if (packed->len <= 256 + text.length / 4) {
+			move_to_front(packer, tried);
 			return packed;
-		sample_unref(packer->sample);
+		}
 	}
-	packer->sample = sample_new(text);
-	pack(packer->sample, text, g_string_truncate(packed, 0));
+	size_t last = MIN(tried, SAMPLES - 1);
+	if (tried < SAMPLES || __builtin_popcount(++packer->misfits) == 1) {
+		g_clear_pointer(&packer->samples[last], sample_unref);
+		packer->samples[last] = sample_new(text);
+		pack(packer->samples[last], text, g_string_truncate(packed, 0));
+	}
+	move_to_front(packer, last);
 	return packed;
 }
 
 void packer_clear(Packer *packer)
 {
-	g_clear_pointer(&packer->sample, sample_unref);
+	for (size_t i = 0; i < SAMPLES; i++)
+		g_clear_pointer(&packer->samples[i], sample_unref);
 }
 
 static const char *place(char **room, const char *text)
@@ -213,7 +230,7 @@ Entry *entry_new(const char *kind, JsonSpan text, Packer *packer)
 	Stored *stored = stored_new(kind, brief, packed);
 	stored->references = 1;
 	stored->length = kept->len;
-	stored->sample = sample_ref(packer->sample);
+	stored->sample = sample_ref(packer->samples[0]);
 	return &stored->entry;
 }
 

@@ -5,9 +5,12 @@
 
 #include <slipway/store/cache.h>
 
-/* Chooses the sample for one kind's entries. It starts as zeros, and one thread uses it at a time. */
+#define SAMPLES 4
+
+/* Chooses the samples for one kind's entries, which come in a few shapes. It starts as zeros, and one thread uses it at
+ * a time. */
 typedef struct {
-	Sample *sample;
+	Sample *samples[SAMPLES]; /* the last used first */
 	unsigned misfits;
 } Packer;
 void packer_clear(Packer *packer);

@@ -41,7 +41,7 @@ static Error *claim(Pass *pass, const Bundle *bundle, GPtrArray *findings)
 	return NULL;
 }
 
-/* "ConfigMap coredns was edited, and 2 more". NULL if there is nothing to say. The caller frees it. */
+/* "ConfigMap coredns was edited (and 2 more)". NULL if there is nothing to say. The caller frees it. */
 static char *summary_of(const GPtrArray *findings, bool spared)
 {
 	static const char *const words[] = {

@@ -86,7 +86,7 @@ static Error *record_and_watch(Pass *pass)
 	Ledger *ledger = ledger_of(pass);
 	watch_objects(pass, ledger->watched);
 	TRY(ledger_save(pass));
-	pass_note(pass, "%d objects", json_count(ledger->watched, ""));
+	pass_note(pass, "%d objects, for drift", json_count(ledger->watched, ""));
 	return error_copy(ledger->failure);
 }
 

@@ -1,9 +1,6 @@
 #include "feeds.h"
 
-#include <slipway/base/clock.h>
 #include <slipway/engine/engine.h>
-
-#define START_POLL_MS 500
 
 typedef struct {
 	Engine *engine;
@@ -11,8 +8,7 @@ typedef struct {
 	pthread_mutex_t lock;
 	GHashTable *listeners; /* Ref * to the names it cares for, or NULL */
 	bool current;
-	bool quiet;          /* its first answer wakes nobody */
-	int64_t answered_ms; /* when that came, or 0 */
+	_Atomic int *starting; /* until its first answer, if it starts with others */
 } Feed;
 
 static void feed_free(void *data)
@@ -51,10 +47,8 @@ static void feed_heard(const WatchEvent *event, void *data)
 		changed = json_scan_str(json_scan_get(JSON_SPAN(event->text, event->length), "metadata.name"));
 	} else {
 		feed->current = event->type == WATCH_CURRENT;
-		bool first = !feed->answered_ms && event->type != WATCH_LISTING;
-		if (first)
-			feed->answered_ms = clock_ms();
-		if (feed->current == was_current || (first && feed->quiet))
+		bool first = feed->starting && event->type != WATCH_LISTING;
+		if (first ? --*g_steal_pointer(&feed->starting) > 0 : feed->current == was_current)
 			return;
 	}
 	GHashTableIter listeners;
@@ -65,7 +59,7 @@ static void feed_heard(const WatchEvent *event, void *data)
 			engine_wake(feed->engine, *(Ref *)ref);
 }
 
-void feeds_listen(Feeds *feeds, Pass *pass, Store *store, const Query *query, const cJSON *names, int64_t read_ms)
+void feeds_listen(Feeds *feeds, Pass *pass, Store *store, const Query *query, const cJSON *names, bool together)
 {
 	if (!pass->managed || pass->gate->dry_run)
 		return;
@@ -76,7 +70,8 @@ void feeds_listen(Feeds *feeds, Pass *pass, Store *store, const Query *query, co
 	if (!feed) {
 		feed = g_new0(Feed, 1);
 		feed->engine = pass->engine;
-		feed->quiet = read_ms;
+		feed->starting = together ? &feeds->starting : NULL;
+		feeds->starting += together;
 		feed->listeners = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, (GDestroyNotify)cJSON_Delete);
 		pthread_mutex_init(&feed->lock, NULL);
 		g_hash_table_insert(feeds->by_query, g_steal_pointer(&key), feed);
@@ -91,9 +86,7 @@ void feeds_listen(Feeds *feeds, Pass *pass, Store *store, const Query *query, co
 		g_hash_table_replace(feed->listeners, ref_copy(pass->ref), json_copy(names));
 		/* The pass read these before it listened, and so may have missed a change. */
 		if (is_new && feed->current)
-			pass_again_in(pass, read_ms ? START_POLL_MS : 0);
-		if (feed->quiet && (!feed->answered_ms || feed->answered_ms >= read_ms))
-			pass_again_in(pass, START_POLL_MS);
+			pass_again_in(pass, 0);
 	}
 	if (!feed->watch)
 		feed->watch = store_watch(store, query, feed_heard, feed);

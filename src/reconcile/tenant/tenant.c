@@ -30,6 +30,7 @@ typedef struct {
 	pthread_cond_t answered;
 	int64_t asked_at, answered_at, failing_since; /* answered_at is 0 while a probe is out */
 	Error *trouble;
+	bool awaited; /* a pass gave up on the probe, so its answer is kept for the next, however late that comes */
 } Tenant;
 
 typedef struct {
@@ -148,6 +149,8 @@ static void probe_heard(const WatchEvent *event, void *data)
 static bool answer_is_stale(Tenant *tenant)
 {
 	LOCKED(&tenant->lock);
+	if (tenant->awaited && !tenant->trouble)
+		return false;
 	int64_t lasts_ms = tenant->trouble ? RETRY_MS / 2 : ANSWER_LASTS_MS;
 	return !tenant->asked_at || (tenant->answered_at && clock_ms() - tenant->answered_at >= lasts_ms);
 }
@@ -174,6 +177,7 @@ static Error *await_answer(Tenant *tenant, bool urgent)
 	int64_t deadline = tenant->asked_at + (urgent ? URGENT_PROBE_WAIT_MS : PROBE_WAIT_MS);
 	while (!tenant->answered_at && clock_ms() < deadline)
 		clock_wait(&tenant->answered, &tenant->lock, deadline);
+	tenant->awaited = !tenant->answered_at;
 	if (tenant->answered_at && !tenant->trouble)
 		return NULL;
 	int64_t since = tenant->failing_since ? tenant->failing_since : tenant->asked_at;
@@ -272,7 +276,7 @@ void tenant_watch(Pass *pass, const Query *query, const char *name)
 	Tenant *tenant = ((Visit *)pass_scope(pass, &visit_scope))->tenant;
 	g_autoptr(cJSON) names = name ? JSON_LIST(json_str(name)) : NULL;
 	if (tenant)
-		feeds_listen(&tenant->feeds, pass, tenant->store, query, names, 0);
+		feeds_listen(&tenant->feeds, pass, tenant->store, query, names, false);
 }
 
 void tenant_watch_drift(Pass *pass, const Query *query, const cJSON *names)
@@ -284,12 +288,12 @@ void tenant_watch_drift(Pass *pass, const Query *query, const cJSON *names)
 	if (wait_ms > 0)
 		pass_again_in(pass, wait_ms);
 	else
-		feeds_listen(&visit->tenant->feeds, pass, visit->tenant->store, query, names, visit->began_ms);
+		feeds_listen(&visit->tenant->feeds, pass, visit->tenant->store, query, names, true);
 }
 
 void management_watch(Pass *pass, const char *kind, const cJSON *names)
 {
 	static const ScopeType feeds_scope = { sizeof(Feeds), feeds_init, feeds_clear };
 	feeds_listen(engine_scope(pass->engine, &feeds_scope), pass, engine_parts(pass->engine)->store,
-	             QUERY(.kind = kind, .metadata_only = true, .may_lag = true), names, 0);
+	             QUERY(.kind = kind, .metadata_only = true, .may_lag = true), names, false);
 }

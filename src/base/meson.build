@@ -1,6 +1,7 @@
 sources += files(
   'asset.c',
   'clock.c',
+  'counted.c',
   'diff.c',
   'error.c',
   'file.c',

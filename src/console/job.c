@@ -2,10 +2,11 @@
 #include "terminal.h"
 
 #include <slipway/base/clock.h>
+#include <slipway/base/counted.h>
 
 Job *job_ref(Job *job)
 {
-	return g_atomic_rc_box_acquire(job);
+	return counted_ref(job);
 }
 
 static void job_clear(void *data)
@@ -22,7 +23,7 @@ static void job_clear(void *data)
 
 void job_unref(Job *job)
 {
-	g_atomic_rc_box_release_full(job, job_clear);
+	counted_unref(job, job_clear);
 }
 
 static void *run_thread(void *data)
@@ -39,7 +40,7 @@ static void *run_thread(void *data)
 
 Job *job_run(Console *console, const char *title, JobDisplay display, const JobCalls *calls, void *data)
 {
-	Job *job = g_atomic_rc_box_new(Job);
+	Job *job = counted_new(sizeof(Job));
 	*job = (Job){
 		.title = g_strdup(title),
 		.display = display,

@@ -2,6 +2,7 @@
 #include "client.h"
 
 #include <slipway/base/clock.h>
+#include <slipway/base/counted.h>
 
 #include <stdio.h>
 #include <string.h>
@@ -22,13 +23,13 @@ static void held_clear(void *data)
 
 Item *item_ref(const Item *item)
 {
-	return g_atomic_rc_box_acquire((Item *)item);
+	return counted_ref((Item *)item);
 }
 
 void item_unref(Item *item)
 {
 	if (item)
-		g_atomic_rc_box_release_full(item, held_clear);
+		counted_unref(item, held_clear);
 }
 
 GPtrArray *items_new(void)
@@ -118,7 +119,7 @@ static const char *const *read_tags(Held *held, const cJSON *raw)
 static Item *read_item(const Driver *driver, ItemType type, const cJSON *raw)
 {
 	const Shape *shape = &driver->shapes[type];
-	Held *held = g_atomic_rc_box_new0(Held);
+	Held *held = counted_new(sizeof(Held));
 	held->strings = g_string_chunk_new(256);
 	Item *item = &held->item;
 	item->cloud = driver->info.id;

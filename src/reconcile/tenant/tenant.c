@@ -3,6 +3,7 @@
 #include "feeds.h"
 
 #include <slipway/base/clock.h>
+#include <slipway/base/counted.h>
 #include <slipway/base/text.h>
 #include <slipway/engine/engine.h>
 #include <slipway/reconcile/tenant.h>
@@ -54,7 +55,7 @@ static void tenant_clear(void *data)
 
 static void tenant_unref(void *tenant)
 {
-	g_atomic_rc_box_release_full(tenant, tenant_clear);
+	counted_unref(tenant, tenant_clear);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tenant, tenant_unref)
 
@@ -117,7 +118,7 @@ static Error *tenant_connect(Engine *engine, const cJSON *owner, const char *kub
 		TRY(store_open_untrusted(object_name(owner), kubeconfig, &store));
 		if (engine_parts(engine)->read_only)
 			store_set_read_only(store);
-		tenant = g_atomic_rc_box_new0(Tenant);
+		tenant = counted_new(sizeof(Tenant));
 		tenant->store = store;
 		tenant->kubeconfig_digest = g_steal_pointer(&digest);
 		tenant->owner = ref_copy(object_ref(owner));
@@ -128,7 +129,7 @@ static Error *tenant_connect(Engine *engine, const cJSON *owner, const char *kub
 		pthread_cond_init(&tenant->answered, NULL);
 		g_hash_table_replace(tenants->by_owner, g_strdup(object_uid(owner)), tenant);
 	}
-	*out = g_atomic_rc_box_acquire(tenant);
+	*out = counted_ref(tenant);
 	return NULL;
 }
 

@@ -8,7 +8,6 @@
 #include <slipway/operations/reconcile.h>
 
 #define TICK_MS 500
-#define SETTLING_MS 30000
 #define QUICKEST_TICK_US 40000
 /* A machine takes about five minutes to install its packages and join. */
 #define STALL_MS ((int64_t)20 * 60 * 1000)
@@ -18,7 +17,6 @@ typedef struct {
 	Guide *guide;
 	Request *inner;
 	GPtrArray *managed;
-	bool again; /* this is not the first try */
 	pthread_mutex_t lock;
 	char *check, *refusal; /* the check under way; why the first that failed did */
 	bool ended;
@@ -47,23 +45,10 @@ static Error *check(Work *work)
 	return check_new_cluster(work->inner, guide_cluster(work->guide));
 }
 
-/* An owner goes on reporting its part's last failure until that part has had another pass. */
-static Error *reconcile_afresh(Work *work)
-{
-	Error *err = reconcile_until_ready(work->inner, work->managed);
-	if (!work->again || !error_is(err, ERR_FAILED))
-		return err;
-	error_free(err);
-	Engine *engine = work->inner->session->engine;
-	for (int64_t until = clock_ms() + SETTLING_MS; engine_state(engine).busy && clock_ms() < until;)
-		TRY(request_wait(work->inner, TICK_MS));
-	return reconcile_until_ready(work->inner, work->managed);
-}
-
 static void *run_work(void *data)
 {
 	Work *work = data;
-	Error *err = reconcile_afresh(work);
+	Error *err = reconcile_until_ready(work->inner, work->managed);
 	if (!err && guide_has_addon(work->guide, "flannel"))
 		err = check(work);
 	LOCKED(&work->lock);
@@ -186,7 +171,7 @@ Error *guide_build(Guide *guide)
 {
 	Request *request = guide->request;
 	g_autoptr(GPtrArray) managed = g_ptr_array_new_with_free_func(g_free);
-	Work work = { guide, .managed = managed, .again = guide->begun != NULL, .lock = PTHREAD_MUTEX_INITIALIZER };
+	Work work = { guide, .managed = managed, .lock = PTHREAD_MUTEX_INITIALIZER };
 	const Face quiet = { .show = note_check, .data = &work };
 	RequestOptions options = request->options;
 	options.timeout_ms = 0;

@@ -1,4 +1,4 @@
-/* slipway init --answers, against the simulated clouds. Also runs under ThreadSanitizer. */
+/* slipway init --answers, against the simulated clouds. */
 #include "support/lab.h"
 #include "support/sandbox.h"
 

@@ -40,7 +40,7 @@ static Error *check(Work *work)
 {
 	{
 		LOCKED(&work->lock);
-		work->check = g_strdup("");
+		work->check = g_strdup("under way");
 	}
 	return check_new_cluster(work->inner, guide_cluster(work->guide));
 }

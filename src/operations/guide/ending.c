@@ -125,7 +125,7 @@ static void describe_ending(const Guide *guide, const char *path, Doc *doc)
 	g_autofree char *third = !ready         ? g_strdup_printf("%s reconcile cluster/%s", slipway, name)
 	                         : own_keys     ? g_strdup_printf("slipway backup %s.db", name)
 	                         : store->local ? g_strdup(removal)
-	                                        : g_strdup("slipway pods -A");
+	                                        : g_strdup("kubectl get pods -A");
 	g_autofree char *commands = g_strdup_printf("export KUBECONFIG=%s\nkubectl %s\n%s", kubeconfig,
 	                                            ready ? "get nodes" : "apply -f YOUR-NETWORK.yaml", third);
 	doc_add_verbatim(doc, 1, commands);

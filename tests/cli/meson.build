@@ -2,6 +2,7 @@ tests += [
   'check',
   'check_sandbox',
   'first_boot',
+  'init',
   'manual',
   'secrets',
   'usage',
@@ -9,6 +10,5 @@ tests += [
 threaded_tests += [
   'buckets',
   'cluster',
-  'init',
   'operators',
 ]

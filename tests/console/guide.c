@@ -38,6 +38,15 @@ static Term *review_on_linode(void)
 	return term;
 }
 
+/* Stage by stage, so that each has the whole of the test's patience. */
+static void await_ready(Term *term)
+{
+	for (const char *const *sign = ARGV("[1-3] of 3 ready|Next:", "4 applied|Next:", "3 of 3 ready|Next:"); *sign;
+	     sign++)
+		assert_eventually(g_regex_match_simple(*sign, term_screen(term), 0, 0));
+	assert_shows(term, "harbour is Ready");
+}
+
 static void build(Term *term)
 {
 	answer(term, "Build it", "");
@@ -53,7 +62,7 @@ TEST(the_defaults_give_a_ready_cluster_in_the_sandbox_on_a_small_screen)
 	answer(term, "Which cloud", "sandbox: cloud");
 	take_defaults_from(term, 1);
 	term_press(term, "Enter");
-	assert_shows(term, "harbour is Ready");
+	await_ready(term);
 	assert_shows(term, "slipway --sandbox delete cluster/harbour");
 	term_stop(term);
 	assert_int_equal(sandbox_calls(), 0);
@@ -120,6 +129,7 @@ TEST(the_next_start_goes_on_with_a_build)
 	sandbox_set("{'boot_ms': 0}");
 	g_unsetenv("LINODE_TOKEN");
 	term = TERM(ARGV("slipway"));
+	await_ready(term);
 	assert_shows(term, "harbour is Ready: $82 a month");
 	assert_shows(term, "export KUBECONFIG=~/.kube/harbour.kubeconfig");
 	term_stop(term);

@@ -42,7 +42,14 @@ static Error *check(Work *work)
 		LOCKED(&work->lock);
 		work->check = g_strdup("under way");
 	}
-	return check_new_cluster(work->inner, guide_cluster(work->guide));
+	/* An API that is slow to answer is no verdict. */
+	for (;;) {
+		g_autoptr(Error) err = check_new_cluster(work->inner, guide_cluster(work->guide));
+		if (!error_retryable(err))
+			return g_steal_pointer(&err);
+		g_usleep(TICK_MS * G_TIME_SPAN_MILLISECOND);
+		TRY(request_wait(work->inner, 0));
+	}
 }
 
 static void *run_work(void *data)

@@ -39,7 +39,8 @@ char *guide_cost(const Guide *guide, const cJSON *answers)
 	double workers = group_price(guide, answers, "workers", "workerSize");
 	int machines = count_of(answers, "controlPlanes") + count_of(answers, "workers");
 	if (balancer < 0 || control_plane < 0 || workers < 0)
-		return g_strdup_printf("%d machine%s and a balancer to pay for", machines, machines == 1 ? "" : "s");
+		return g_strdup_printf("%d machine%s and a balancer%s", machines, machines == 1 ? "" : "s",
+		                       guide_in_sandbox(guide) ? "" : " to pay for");
 	g_autofree char *total = money(guide, balancer + control_plane + workers);
 	return g_strconcat(total, " a month", guide_in_sandbox(guide) ? " if it were real" : "", NULL);
 }

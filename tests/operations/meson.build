@@ -1,4 +1,7 @@
 tests += [
+  'drain',
+  'orphans',
+  'stuck',
   'user_data',
 ]
 threaded_tests += [

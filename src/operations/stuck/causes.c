@@ -271,7 +271,7 @@ void graph_diagnose(Graph *graph)
 	ARRAY_EACH(Node, node, graph->nodes) {
 		if (node->deleting)
 			diagnose_deleting(graph, node);
-		else if (graph->readiness)
+		else if (graph->readiness && !node->doomed)
 			diagnose_unready(graph, node);
 	}
 	if (graph->nodes->len)

@@ -19,7 +19,9 @@ rules:
   # Which controllers, webhooks and API services are installed, and whether they are alive.
   - { apiGroups: [apps], resources: [deployments, daemonsets], verbs: [get, list, watch] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch] }
-  - { apiGroups: [""], resources: [services], verbs: [get] }
+  - { apiGroups: [""], resources: [services], verbs: [get, list] }
+  # What the management cluster itself has in the cloud is no orphan.
+  - { apiGroups: [""], resources: [nodes, persistentvolumes], verbs: [list] }
   - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
   - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch] }
   - { apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list] }

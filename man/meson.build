@@ -1,1 +1,1 @@
-install_man('slipway.1', 'slipway-config.5')
+install_man('slipway.1', 'slipway-config.5', 'slipway-runbook.7')

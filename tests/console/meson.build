@@ -5,4 +5,5 @@ tests += [
 threaded_tests += [
   'guide',
   'server',
+  'stuck',
 ]

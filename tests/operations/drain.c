@@ -35,7 +35,20 @@ static void build(const char *shape)
 	shape_build(store, shape);
 }
 
-TEST(it_does_the_same_on_cloudscale)
+TEST(a_dry_run_a_missing_yes_and_read_only_change_nothing)
+{
+	build("nothing-installed");
+	const char *before = sandbox_leftovers(), *objects = shape_remains();
+	const char *plan = assert_run(0, IN_SHAPE("drain", "cluster/edge", "--dry-run"));
+	assert_contains(plan, "delete instance 7101");
+	assert_contains(plan, "delete VPC 6101");
+	assert_contains(assert_run(1, IN_SHAPE("drain", "cluster/edge")), "add --yes");
+	assert_contains(assert_run(1, DRAIN("cluster/edge", "--read-only")), "read-only");
+	assert_string_equal(sandbox_leftovers(), before);
+	assert_string_equal(shape_remains(), objects);
+}
+
+TEST(it_cleans_up_on_cloudscale)
 {
 	build("cloudscale-with-nothing-installed");
 	assert_run(0, DRAIN("cluster/edge"));
@@ -189,13 +202,32 @@ TEST(delete_begins_a_deletion_and_drain_does_not)
 	assert_cluster_gone();
 }
 
+TEST(a_namespace_loses_its_clusters_before_their_credentials)
+{
+	build("standing");
+	assert_run(0, IN_SHAPE("delete", sandbox_path("namespace/%s", shape_namespace()), "--yes"));
+	assert_string_equal(shape_remains(), "");
+	assert_string_equal(sandbox_leftovers(), "");
+}
+
+TEST(a_cluster_that_names_anothers_infrastructure_does_not_take_it_along)
+{
+	build("standing");
+	CREATE(store, "{" CLUSTER_HEAD ", 'metadata': {'name': 'copy', 'namespace': '%s', 'finalizers': ['cluster.cluster.x-k8s.io']}, "
+	       "'spec': {'infrastructureRef': {'apiGroup': 'infrastructure.cluster.x-k8s.io', 'kind': 'LinodeCluster', 'name': 'edge'}}}", shape_namespace());
+	assert_lacks(assert_run(0, IN_SHAPE("delete", "cluster/copy", "--yes")), "4101");
+	assert_false(object_deleting(shape_object("LinodeCluster/edge")));
+	assert_int_equal(sandbox_writes(), 0);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
-		CASE(it_does_the_same_on_cloudscale),
+		CASE(a_dry_run_a_missing_yes_and_read_only_change_nothing),
+		CASE(it_cleans_up_on_cloudscale),
 		CASE(two_drains_at_once_both_succeed),
 		CASE(killed_after_each_deletion_in_the_cloud_it_resumes),
 		CASE(an_instance_that_is_not_provably_the_machines_is_left_alone),
@@ -208,6 +240,8 @@ int main(void)
 		CASE(a_hook_and_an_eviction_each_need_their_own_consent),
 		CASE(a_user_is_named_and_never_deleted),
 		CASE(a_loop_is_broken),
+		CASE(a_namespace_loses_its_clusters_before_their_credentials),
+		CASE(a_cluster_that_names_anothers_infrastructure_does_not_take_it_along),
 		CASE(delete_begins_a_deletion_and_drain_does_not),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);

@@ -46,8 +46,7 @@ static const char *found(void)
 
 TEST(a_cluster_has_no_orphans_until_its_finalizer_is_forced)
 {
-	harbour_build("{}");
-	harbour_annotate("slipway.dev/stable-address", "true");
+	harbour_build("{'metadata': {'annotations': {'slipway.dev/stable-address': 'true'}}}");
 	harbour_annotate("slipway.dev/allowed-cidrs", "{\"6443\": [\"203.0.113.0/24\"]}");
 	assert_run(0, SLIPWAY("reconcile", HARBOUR));
 	assert_string_equal(found(), "");

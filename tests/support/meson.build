@@ -8,6 +8,7 @@ support_sources += files(
   'objects.c',
   'process.c',
   'sandbox.c',
+  'shapes.c',
   'stub.c',
   'terminal.c',
   'watcher.c',

@@ -124,6 +124,8 @@ const char *shape_build(Store *in, const char *name)
 	close_loop(json_get(shape, "loops"));
 	JSON_EACH(key, shape, "awaited")
 		assert_eventually(object_deleting(shape_object(key->valuestring)));
+	JSON_EACH(patch, shape, "patched")
+		object_patched(store, json_member(made, patch->string), patch);
 	make_objects(json_get(shape, "afterwards"), NULL);
 	JSON_EACH(part, shape, "lastly")
 		make_objects(part_named(part->valuestring), NULL);

@@ -28,6 +28,8 @@ Error *clouds_own_token(Clouds *clouds, CloudId id, const char **out);
 /* A NULL token means the process's own. Borrows gate, which every write passes; with NULL it only reads. It touches
  * no network. Handles on one token share its rate limits and listing. */
 Error *cloud_open(Clouds *clouds, CloudId id, const char *token, Gate *gate, Cloud **out);
+/* A handle with no token, for what a cloud tells anyone, such as prices. It gives up within seconds. */
+Error *cloud_open_public(Clouds *clouds, CloudId id, Cloud **out);
 void cloud_free(Cloud *cloud);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cloud, cloud_free)
 const CloudInfo *cloud_info(const Cloud *cloud);

@@ -134,11 +134,12 @@ static Login *find_login(Clouds *clouds, CloudId id, const char *token)
 	Login *login = g_hash_table_lookup(clouds->logins, fingerprint);
 	if (login)
 		return login;
-	text_keep_secret(token);
+	if (*token)
+		text_keep_secret(token);
 	login = g_new0(Login, 1);
 	login->driver = driver_of(id);
 	login->settings = &clouds->settings[id];
-	login->authorization = g_strconcat("Authorization: Bearer ", token, NULL);
+	login->authorization = *token ? g_strconcat("Authorization: Bearer ", token, NULL) : NULL;
 	login->fingerprint = g_steal_pointer(&fingerprint);
 	pthread_mutex_init(&login->lock, NULL);
 	pthread_cond_init(&login->listed, NULL);
@@ -157,6 +158,15 @@ Error *cloud_open(Clouds *clouds, CloudId id, const char *token, Gate *gate, Clo
 		                 cloud_about(id)->title);
 	*out = g_new0(Cloud, 1);
 	**out = (Cloud){ .login = find_login(clouds, id, trimmed), .driver = driver_of(id), .gate = gate };
+	return NULL;
+}
+
+Error *cloud_open_public(Clouds *clouds, CloudId id, Cloud **out)
+{
+	LOCKED(&clouds->lock);
+	TRY(configure(clouds, id));
+	*out = g_new0(Cloud, 1);
+	**out = (Cloud){ .login = find_login(clouds, id, ""), .driver = driver_of(id) };
 	return NULL;
 }
 

@@ -8,6 +8,7 @@
 
 /* cloudscale's own controller allows a write two minutes: under load a create takes over one. */
 enum { WRITE_TIMEOUT_MS = 120000, BUSY_WAIT_MS = 2000, QUICK_FAILURE_MS = 3000, LONGEST_REFUSAL = 600 };
+enum { PUBLIC_PATIENCE_MS = 3500 };
 
 typedef struct {
 	const char *method, *path, *header;
@@ -53,7 +54,8 @@ static Error *send_call(Cloud *cloud, const Call *call, HttpReply **reply)
 	const Settings *settings = cloud->login->settings;
 	g_autofree char *url = g_strconcat(settings->origin, "/", settings->version, call->path, NULL);
 	g_autofree char *text = call->body ? json_print(call->body) : NULL;
-	const char *headers[] = { cloud->login->authorization, "Content-Type: application/json", call->header, NULL };
+	const char *token = cloud->login->authorization;
+	const char *headers[] = { "Content-Type: application/json", token ?: call->header, token ? call->header : NULL, NULL };
 	if (call->action)
 		TRY(gate_admit(cloud->gate, "%s", call->action));
 	HttpRequest request = { .method = call->method,
@@ -61,7 +63,7 @@ static Error *send_call(Cloud *cloud, const Call *call, HttpReply **reply)
 		                    .headers = headers,
 		                    .body = text,
 		                    .body_length = text ? strlen(text) : 0,
-		                    .timeout_ms = call->action ? WRITE_TIMEOUT_MS : 0,
+		                    .timeout_ms = call->action ? WRITE_TIMEOUT_MS : token ? 0 : PUBLIC_PATIENCE_MS,
 		                    .peer = &(HttpPeer){ .ca_pem = settings->ca_pem } };
 	return error_wrap(http_send(&request, reply), "reach %s", cloud->driver->info.title);
 }

@@ -54,17 +54,19 @@ static Account *account_for(Bills *bills, Graph *graph, const Node *node, const 
 	return account;
 }
 
-/* Prices are the same in every account, so any will do. */
+/* Prices are the same in every account, and most need none: so a lost token, or a cloud that is out of reach, neither
+ * hides them nor holds up the answer. */
 static double monthly_cost(Bills *bills, const Bill *bill, const cJSON *object)
 {
-	g_autoptr(Cloud) own = NULL;
-	if (!bill->account)
-		error_free(cloud_open(bills->session->clouds, bill->cloud, NULL, NULL, &own));
-	Cloud *cloud = bill->account ? bill->account->cloud : own;
-	if (!cloud)
+	g_autoptr(Cloud) public = NULL;
+	g_autoptr(Error) failed = cloud_open_public(bills->session->clouds, bill->cloud, &public);
+	if (failed)
 		return -1;
-	g_autoptr(Error) failed = bills->unpriced[bill->cloud] ? NULL : prices_load(cloud, bill->type);
+	Cloud *cloud = public;
+	failed = bills->unpriced[bill->cloud] ? NULL : prices_load(cloud, bill->type);
 	bills->unpriced[bill->cloud] |= error_is(failed, ERR_UNAVAILABLE);
+	if (error_is(failed, ERR_DENIED) && bill->account)
+		error_free(prices_load(cloud = bill->account->cloud, bill->type));
 	return price_of(cloud, bill->type, json_get_str(object, "spec.type", json_get_str(object, "spec.flavor", "")),
 	                json_get_str(object, "spec.region", ""));
 }

@@ -130,6 +130,30 @@ static bool metadata_will_do(const cJSON *object)
 	return object_is(object, KIND_POD) ? !object_deleting(object) : !json_count(object, "metadata.finalizers");
 }
 
+static Node *node_new(Node *parent, Ref ref, const cJSON *object)
+{
+	Node *node = g_new0(Node, 1);
+	*node = (Node){
+		.object = object,
+		.ref = ref,
+		.uid = object_uid(object),
+		.parent = parent,
+		.deleting = object_deleting(object),
+		.holds = g_ptr_array_new_with_free_func(hold_free),
+		.collected = g_ptr_array_new(),
+		.blockers = g_ptr_array_new(),
+		.refusals = g_ptr_array_new_with_free_func(g_free),
+	};
+	return node;
+}
+
+Node *graph_add_unreadable(Graph *graph, Ref ref)
+{
+	Node *node = node_new(NULL, ref, NULL);
+	g_ptr_array_add(graph->nodes, node);
+	return node;
+}
+
 Node *graph_visit(Graph *graph, Node *parent, const cJSON *object, bool whole)
 {
 	Node *node = g_hash_table_lookup(graph->by_uid, object_uid(object));
@@ -141,18 +165,7 @@ Node *graph_visit(Graph *graph, Node *parent, const cJSON *object, bool whole)
 			return NULL;
 		object = fetched;
 	}
-	node = g_new0(Node, 1);
-	*node = (Node){
-		.object = object,
-		.ref = object_ref(object),
-		.uid = object_uid(object),
-		.parent = parent,
-		.deleting = object_deleting(object),
-		.holds = g_ptr_array_new_with_free_func(hold_free),
-		.collected = g_ptr_array_new(),
-		.blockers = g_ptr_array_new(),
-		.refusals = g_ptr_array_new_with_free_func(g_free),
-	};
+	node = node_new(parent, object_ref(object), object);
 	g_hash_table_insert(graph->by_uid, (char *)node->uid, node);
 	add_holds(graph, node);
 	g_ptr_array_add(graph->nodes, node);

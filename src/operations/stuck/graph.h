@@ -110,6 +110,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
 void graph_take_reads(Graph *graph, Graph *earlier);
 /* Adds the object and all that it waits for. *out stays NULL if it is gone. */
 Error *graph_add(Graph *graph, Ref ref, Node **out);
+/* A node with no object. It borrows ref. */
+Node *graph_add_unreadable(Graph *graph, Ref ref);
 Node *graph_visit(Graph *graph, Node *parent, const cJSON *object, bool whole);
 /* Marks it, and what its deletion would delete. */
 void node_doom(Node *node);
@@ -180,6 +182,8 @@ GPtrArray *machine_hooks(const cJSON *machine);
 #define BYPASS_EXPLAINED "A drain left a bypass here. It exempts only the objects that were being deleted, by UID."
 /* operation is "UPDATE" or "DELETE". */
 void diagnose_webhooks(Graph *graph, Node *node, const char *operation);
+/* Did a read fail for want of a conversion webhook? err may be NULL. */
+bool error_is_conversion(const Error *err);
 void diagnose_conversion(Graph *graph, Node *root);
 /* Both kinds of configuration, as const cJSON * in a new array. */
 GPtrArray *webhook_configurations(Reader *reader);

@@ -180,6 +180,10 @@ void drain_node(Drain *drain, Node *node)
 {
 	const cJSON *pause = node->holds->len ? node_pause(drain->graph, node) : NULL;
 	const Blocker *grace = node_blocker(node, CAUSE_GRACE_PERIOD), *api = node_blocker(node, CAUSE_API_UNAVAILABLE);
+	/* A dead conversion webhook hides contents, just as a dead API does. */
+	ARRAY_EACH(const Blocker, blocker, node->blockers)
+		if (blocker->cause == CAUSE_WEBHOOK_UNAVAILABLE && str_eq(blocker->ref.kind, KIND_CRD))
+			api = blocker;
 	if (pause && drain->brief->paused && drain->brief->options.release)
 		pause_release(drain, node);
 	else if (pause)

@@ -261,7 +261,7 @@ static Error *next_round(Drain *drain, bool *done)
 	drain->again_ms = RECHECK_MS;
 
 	Error *err = play_round(drain, done);
-	if (error_retryable(err) && !drain->request->options.dry_run) {
+	if (error_retryable(err) && !error_is_conversion(err) && !drain->request->options.dry_run) {
 		g_ptr_array_add(waits, g_strdup(err->message));
 		drain->again_ms = 1000;
 		g_clear_pointer(&err, error_free);
@@ -270,7 +270,7 @@ static Error *next_round(Drain *drain, bool *done)
 		return err;
 	bool unreachable = false;
 	ARRAY_EACH(const Unread, unread, reader_unread(graph->reader))
-		unreachable |= error_retryable(unread->error) && !strstr(unread->error->message, "conversion webhook");
+		unreachable |= error_retryable(unread->error) && !error_is_conversion(unread->error);
 	/* Another drain, or a controller, may have moved things on since this round's reads: only a second look is final.
 	 */
 	bool halted = !drain->moved && !waits->len && !unreachable, again = halted && !drain->halted;

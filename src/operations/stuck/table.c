@@ -147,7 +147,7 @@ static void begin_round_if_due(Request *request, Memory *memory, const cJSON *de
 		cJSON_Delete(memory->bypasses);
 		memory->bypasses = find_bypasses(request);
 	}
-	if (memory->ended_ms && error_is(memory->unswept, ERR_UNAVAILABLE) && !strstr(memory->unswept->message, "webhook"))
+	if (memory->ended_ms && error_is(memory->unswept, ERR_UNAVAILABLE) && !error_is_conversion(memory->unswept))
 		forget(request->session);
 	memory->round++;
 	memory->worked_ms = 0;
@@ -184,7 +184,7 @@ static cJSON *diagnose(Graph *graph, Bills *bills, const cJSON *deletion)
 	Node *root = NULL;
 	g_autoptr(Doc) doc = doc_new();
 	g_autoptr(Error) err = why_walk(graph, deletion_ref(deletion), &root);
-	if (error_is(err, ERR_NOT_FOUND) || (root && !json_is(deletion, "id", root->uid)))
+	if (error_is(err, ERR_NOT_FOUND) || (root && root->object && !json_is(deletion, "id", root->uid)))
 		return JSON_OBJECT({ "gone", json_bool(true) });
 	cJSON *diagnosis = JSON_OBJECT({ "cause", causes_in_brief(graph) }, { "parts", cJSON_CreateArray() });
 	const Blocker *first = array_at(graph->blockers, 0);

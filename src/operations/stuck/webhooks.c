@@ -160,12 +160,17 @@ void diagnose_webhooks(Graph *graph, Node *node, const char *operation)
 	}
 }
 
+bool error_is_conversion(const Error *err)
+{
+	return err && strstr(err->message, "conversion webhook");
+}
+
 /* A dead conversion webhook shows itself by failing the walk's own reads. */
 void diagnose_conversion(Graph *graph, Node *root)
 {
 	ARRAY_EACH(const Unread, unread, reader_unread(graph->reader)) {
 		const Resource *resource = NULL;
-		if (!unread->kind || !strstr(unread->error->message, "conversion webhook"))
+		if (!unread->kind || !error_is_conversion(unread->error))
 			continue;
 		error_free(store_resolve(graph->store, unread->kind, &resource));
 		if (!resource)

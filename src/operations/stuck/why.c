@@ -79,6 +79,8 @@ static void draw_blocker(Tree *tree, const Blocker *blocker, int depth)
 static const char *activity(Tree *tree, const Node *node)
 {
 	Graph *graph = tree->graph;
+	if (!node->object)
+		return "unreadable";
 	if (graph->readiness && !node->deleting)
 		return node_unready(graph, node) ?: "ready";
 	if (!node->deleting) {
@@ -152,7 +154,9 @@ static void draw_headline(Tree *tree, const Node *root)
 	const char *found = graph_text(tree->graph, "%u root cause%s", causes, causes == 1 ? "" : "s");
 	if (!causes)
 		found = reader_unread(tree->graph->reader)->len ? "no cause found in what could be read" : "nothing blocks it";
-	if (root->deleting)
+	if (!root->object)
+		doc_add(tree->doc, 0, TONE_HEADING, "It cannot be read: %s", found);
+	else if (root->deleting)
 		doc_add(tree->doc, 0, TONE_HEADING, "Deleting for %s: %s", clock_age(node_deleting_for(root)).text, found);
 	else if (node_unready(tree->graph, root))
 		doc_add(tree->doc, 0, TONE_HEADING, "Not being deleted, and not ready: %s", found);
@@ -215,7 +219,7 @@ static cJSON *blocker_json(Tree *tree, const Blocker *blocker)
 
 static cJSON *tree_json(Tree *tree, const Node *root)
 {
-	cJSON *json = JSON_OBJECT({ "blockers", cJSON_CreateArray() }, { "deleting", json_bool(root->deleting) },
+	cJSON *json = JSON_OBJECT({ "blockers", cJSON_CreateArray() }, { "deleting", root->object ? json_bool(root->deleting) : json_null() },
 	                          { "unreadable", cJSON_CreateArray() });
 	ARRAY_EACH(const Blocker, blocker, tree->graph->blockers)
 		json_set(json, "blockers[]", blocker_json(tree, blocker));
@@ -229,7 +233,14 @@ Error *why_walk(Graph *graph, Ref ref, Node **root)
 	const cJSON *object = NULL;
 	reader_get(graph->reader, ref, &object);
 	graph->readiness = !object_deleting(object);
-	TRY(graph_add(graph, ref, root));
+	Error *err = graph_add(graph, ref, root);
+	if (error_is_conversion(err)) {
+		error_free(err);
+		*root = graph_add_unreadable(graph, ref);
+		diagnose_conversion(graph, *root);
+		return NULL;
+	}
+	TRY(err);
 	if (!*root)
 		return error_new(ERR_NOT_FOUND, "%s does not exist", ref_text(ref).text);
 	graph_diagnose(graph);

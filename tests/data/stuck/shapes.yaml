@@ -4,6 +4,7 @@
 #   deleted     in the background, or with "foreground"; "Namespace" is the shape's own
 #   loops       gives deleting objects blocking owners, and then has them wait for their dependents
 #   awaited     until Kubernetes has begun to delete these
+#   patched     merge patches for its objects
 #   afterwards  more objects
 #   lastly      more parts
 # `why TARGET` must then give exactly `blockers`, each as "CAUSE KIND NAME", in words that include all of `says`.
@@ -51,6 +52,15 @@ cloud-refuses:
 
 cloud-refuses-in-an-event:
   parts: [linode-provider, linode-cluster]
+  changes: &no-machines
+    KubeadmControlPlane/edge-cp: null
+    Machine/edge-cp-1: null
+    KubeadmConfig/edge-cp-1: null
+    LinodeMachine/edge-cp-1: null
+    MachineDeployment/edge-md: null
+    MachineSet/edge-md-a: null
+    Machine/edge-md-a-1: null
+    LinodeMachine/edge-md-a-1: null
   deleted: [LinodeVPC/edge]
   afterwards:
     Event/refusal:
@@ -76,11 +86,12 @@ token-deleted:
   deleted: *down-to-a-worker
   target: cluster/edge
   blockers: [credentials-missing LinodeCluster edge]
-  says: [token does not exist]
+  says: [token does not exist, "at $24 a month"]
 
 token-without-its-key:
   parts: [linode-provider, linode-cluster]
   changes:
+    <<: *no-machines
     Secret/token: {stringData: {apiToken: null, token: misplaced}}
   deleted: [LinodeFirewall/edge]
   target: linodefirewall/edge
@@ -89,6 +100,7 @@ token-without-its-key:
 
 token-in-use:
   parts: [linode-provider, linode-cluster]
+  changes: *no-machines
   deleted: [Secret/token]
   target: secret/token
   blockers: [in-use LinodeCluster edge, in-use LinodeFirewall edge, in-use LinodeVPC edge]
@@ -227,6 +239,7 @@ loop-of-three:
 
 dead-webhook-on-a-finalizer:
   parts: [linode-cluster]
+  changes: *no-machines
   objects:
     ConfigMap/bystander: {}
   deleted: [Cluster/edge]
@@ -258,8 +271,9 @@ dead-webhook-at-a-url:
 
 namespace-with-a-cluster:
   parts: [linode-cluster]
+  changes: *no-machines
   deleted: [Namespace]
-  awaited: [Secret/token, Cluster/edge, LinodeVPC/edge, LinodeMachine/edge-cp-1, LinodeMachine/edge-md-a-1]
+  awaited: [Secret/token, Cluster/edge, LinodeCluster/edge, LinodeFirewall/edge, LinodeVPC/edge]
 
 namespace-with-a-pod-and-a-dead-api:
   parts: [pods]
@@ -320,3 +334,26 @@ lost-token-and-nothing-installed:
   parts: [linode-cluster]
   changes: {Secret/token: null}
   deleted: [Cluster/edge]
+
+# It is stored in an older version than the one that is read, and the server that would convert it is gone. It comes
+# last, since nothing can clear it away.
+dead-conversion-webhook:
+  objects:
+    CustomResourceDefinition/gadgets.example.org:
+      spec:
+        group: example.org
+        scope: Namespaced
+        names: {kind: Gadget, plural: gadgets}
+        versions: [&v1 {name: v1, served: true, storage: true, schema: &any {openAPIV3Schema: {type: object}}}]
+    Gadget/one: {finalizers: [gadgets.example.org/cleanup]}
+  deleted: [Gadget/one]
+  patched:
+    CustomResourceDefinition/gadgets.example.org:
+      spec:
+        versions: [{name: v1, served: false, storage: false, schema: *any}, {<<: *v1, name: v2}]
+        conversion:
+          strategy: Webhook
+          webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: kube-system, name: removed}}}
+  target: gadget/one
+  blockers: [webhook-unavailable CustomResourceDefinition gadgets.example.org]
+  says: [It cannot be read]

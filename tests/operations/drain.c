@@ -17,10 +17,13 @@ static int set_up(void **state)
 	test_fresh_home(state);
 	g_autofree char *path = file_state_path("store.db");
 	assert_ok(store_open_local(path, "local", &store));
-	const char *providers[] = { "cluster-api", "bootstrap-kubeadm", "control-plane-kubeadm", "infrastructure-linode", "infrastructure-cloudscale" };
+	const char *providers[] = { "cluster-api", "bootstrap-kubeadm", "control-plane-kubeadm", "infrastructure-linode",
+		                        "infrastructure-cloudscale" };
 	for (size_t i = 0; i < G_N_ELEMENTS(providers); i++)
-		CREATE(store, "{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'metadata': {'name': '%s', 'namespace': 'default', "
-		       "'labels': {'cluster.x-k8s.io/provider': '%s'}}}", providers[i], providers[i]);
+		CREATE(store,
+		       "{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'metadata': {'name': '%s', 'namespace': 'default', "
+		       "'labels': {'cluster.x-k8s.io/provider': '%s'}}}",
+		       providers[i], providers[i]);
 	return sandbox_reset(state);
 }
 
@@ -63,7 +66,8 @@ TEST(two_drains_at_once_both_succeed)
 	assert_eventually(sandbox_held() == 2);
 	sandbox_release(true);
 	for (size_t i = 0; i < G_N_ELEMENTS(drains); i++) {
-		assert_eventually(strstr(process_output(drains[i]), "billed") || strstr(process_output(drains[i]), "slipway: "));
+		assert_eventually(strstr(process_output(drains[i]), "billed") ||
+		                  strstr(process_output(drains[i]), "slipway: "));
 		assert_contains(process_output(drains[i]), "is gone, with all that depended on it");
 		assert_int_equal(process_stop(drains[i], 0), 0);
 	}
@@ -136,7 +140,8 @@ TEST(a_token_stands_in_for_a_lost_secret_and_is_not_stored)
 	assert_contains(assert_run(1, DRAIN("cluster/edge")), "--allow unproven-absence");
 	assert_non_null(shape_object("LinodeMachine/edge-md-a-1"));
 
-	const char *said = assert_run(0, DRAIN("cluster/edge", "--token-file", scratch_file("token", "token-from-the-operator\r\n")));
+	const char *said =
+	    assert_run(0, DRAIN("cluster/edge", "--token-file", scratch_file("token", "token-from-the-operator\r\n")));
 	sandbox_use_token(SANDBOX_TOKEN);
 	assert_string_equal(sandbox_leftovers(), "");
 	assert_string_equal(shape_remains(), "");
@@ -175,7 +180,8 @@ TEST(a_hook_and_an_eviction_each_need_their_own_consent)
 	drain = process_start(ARGV(DRAIN("machine/edge-cp-1", "--allow", "skip-hook")));
 	assert_eventually(!object_annotation(shape_object("Machine/edge-cp-1"), hook));
 	process_stop(drain, SIGINT);
-	assert_non_null(object_annotation(shape_object("Machine/edge-cp-1"), "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup"));
+	assert_non_null(object_annotation(shape_object("Machine/edge-cp-1"),
+	                                  "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup"));
 	assert_int_equal(sandbox_writes(), 0);
 }
 
@@ -213,8 +219,12 @@ TEST(a_namespace_loses_its_clusters_before_their_credentials)
 TEST(a_cluster_that_names_anothers_infrastructure_does_not_take_it_along)
 {
 	build("standing");
-	CREATE(store, "{" CLUSTER_HEAD ", 'metadata': {'name': 'copy', 'namespace': '%s', 'finalizers': ['cluster.cluster.x-k8s.io']}, "
-	       "'spec': {'infrastructureRef': {'apiGroup': 'infrastructure.cluster.x-k8s.io', 'kind': 'LinodeCluster', 'name': 'edge'}}}", shape_namespace());
+	CREATE(
+	    store,
+	    "{" CLUSTER_HEAD
+	    ", 'metadata': {'name': 'copy', 'namespace': '%s', 'finalizers': ['cluster.cluster.x-k8s.io']}, "
+	    "'spec': {'infrastructureRef': {'apiGroup': 'infrastructure.cluster.x-k8s.io', 'kind': 'LinodeCluster', 'name': 'edge'}}}",
+	    shape_namespace());
 	assert_lacks(assert_run(0, IN_SHAPE("delete", "cluster/copy", "--yes")), "4101");
 	assert_false(object_deleting(shape_object("LinodeCluster/edge")));
 	assert_int_equal(sandbox_writes(), 0);

@@ -24,7 +24,8 @@ static void add_balancer(int id, const char *label, const char *tags)
 
 static void add_instance(int id, const char *label, const char *tags)
 {
-	sandbox_post("/v4/linode/instances", "{'id': %d, 'label': '%s', 'type': 'g6-standard-2', 'tags': %s}", id, label, tags);
+	sandbox_post("/v4/linode/instances", "{'id': %d, 'label': '%s', 'type': 'g6-standard-2', 'tags': %s}", id, label,
+	             tags);
 }
 
 /* "balancer staging!, volume pvc-1": the certain ones end in "!". */
@@ -76,8 +77,9 @@ TEST(only_this_stores_identity_is_certain_and_only_that_is_deleted)
 	sandbox_post("/v4/volumes", "{'id': 31, 'label': 'pvc0123456789abcdef', 'size': 20, 'region': 'us-ord'}");
 	sandbox_post("/v4/object-storage/keys", "{'id': 41, 'label': 'ba-" GONE_UID "'}");
 	sandbox_post("/v1/servers", "{'name': 'alpine-1', 'tags': {'capcs-cluster-alpine': 'owned'}}");
-	const char *possible = "balancer elsewhere, balancer edge, balancer ccm-0123456789ab, instance edge-md-a-1, "
-	                       "firewall edge-nb, volume pvc0123456789abcdef, storage-key ba-" GONE_UID ", instance alpine-1";
+	const char *possible =
+	    "balancer elsewhere, balancer edge, balancer ccm-0123456789ab, instance edge-md-a-1, "
+	    "firewall edge-nb, volume pvc0123456789abcdef, storage-key ba-" GONE_UID ", instance alpine-1";
 	assert_string_equal(found(), sandbox_path("balancer ours!, %s", possible));
 
 	const char *report = assert_run(0, ORPHANS(NULL));
@@ -102,14 +104,22 @@ TEST(what_any_object_records_is_no_orphan)
 	sandbox_post("/v4/object-storage/keys", "{'id': 41, 'label': 'ba-" GONE_UID "'}");
 	assert_int_equal(g_regex_match_simple("^([^,]+, ){5}[^,]+$", found(), 0, 0), true);
 
-	CREATE(store, "{" LINODE_MACHINE_HEAD ", 'metadata': {'name': 'restored', 'namespace': 'far'}, 'spec': {'providerID': 'linode://11'}}");
+	CREATE(store, "{" LINODE_MACHINE_HEAD
+	              ", 'metadata': {'name': 'restored', 'namespace': 'far'}, 'spec': {'providerID': 'linode://11'}}");
 	CREATE(store, "{" LINODE_MACHINE_HEAD ", 'metadata': {'name': 'edge-md-not-yet-recorded', 'namespace': 'far'}}");
-	CREATE(store, "{'apiVersion': 'v1', 'kind': 'Node', 'metadata': {'name': 'own'}, 'spec': {'providerID': 'linode://13'}}");
+	CREATE(store,
+	       "{'apiVersion': 'v1', 'kind': 'Node', 'metadata': {'name': 'own'}, 'spec': {'providerID': 'linode://13'}}");
 	CREATE(store, "{" CLUSTER_HEAD ", 'metadata': {'name': 'edge', 'namespace': 'far'}}");
-	PATCH(store, CREATE(store, "{'apiVersion': 'v1', 'kind': 'Service', 'metadata': {'name': 'own', 'namespace': 'far'}}"),
-	      "{'status': {'loadBalancer': {'ingress': [{'ip': '%s'}]}}}", json_get_str(sandbox_get("/v4/nodebalancers/2"), "ipv4", ""));
-	PATCH(store, CREATE(store, "{'apiVersion': 'objectstorage.k8s.io/v1alpha1', 'kind': 'BucketAccess', 'metadata': {'name': 'own', 'namespace': 'far'}}"),
-	      "{'status': {'accountID': '41'}}");
+	PATCH(store,
+	      CREATE(store, "{'apiVersion': 'v1', 'kind': 'Service', 'metadata': {'name': 'own', 'namespace': 'far'}}"),
+	      "{'status': {'loadBalancer': {'ingress': [{'ip': '%s'}]}}}",
+	      json_get_str(sandbox_get("/v4/nodebalancers/2"), "ipv4", ""));
+	PATCH(
+	    store,
+	    CREATE(
+	        store,
+	        "{'apiVersion': 'objectstorage.k8s.io/v1alpha1', 'kind': 'BucketAccess', 'metadata': {'name': 'own', 'namespace': 'far'}}"),
+	    "{'status': {'accountID': '41'}}");
 	assert_string_equal(found(), "");
 }
 
@@ -118,7 +128,8 @@ TEST(what_has_no_mark_is_not_reported_and_what_is_in_use_is_not_certain)
 	add_balancer(1, "by-hand", "['web']");
 	add_instance(11, "web-1", "['web']");
 	sandbox_post("/v4/volumes", "{'id': 31, 'label': 'photos', 'size': 20, 'region': 'us-ord'}");
-	sandbox_post("/v4/networking/firewalls", "{'id': 21, 'label': 'reused', 'tags': %s, 'devices': {'linodes': [11]}}", our_tags());
+	sandbox_post("/v4/networking/firewalls", "{'id': 21, 'label': 'reused', 'tags': %s, 'devices': {'linodes': [11]}}",
+	             our_tags());
 	assert_string_equal(found(), "firewall reused");
 	assert_contains(assert_run(0, ORPHANS("--delete", "--yes")), "nothing was deleted");
 }
@@ -126,7 +137,8 @@ TEST(what_has_no_mark_is_not_reported_and_what_is_in_use_is_not_certain)
 TEST(what_was_released_after_a_move_is_not_certain)
 {
 	harbour_build("{}");
-	PATCH(harbour_store(), JSON("{" CLUSTER_HEAD ", 'metadata': {'name': 'harbour', 'namespace': 'default'}}"), "{'spec': {'paused': true}}");
+	PATCH(harbour_store(), JSON("{" CLUSTER_HEAD ", 'metadata': {'name': 'harbour', 'namespace': 'default'}}"),
+	      "{'spec': {'paused': true}}");
 	assert_run(0, SLIPWAY("delete", HARBOUR, "--release", "--yes"));
 	assert_contains(found(), "balancer harbour-");
 	assert_lacks(found(), "!");
@@ -142,8 +154,9 @@ TEST(an_objects_own_account_is_searched_and_a_failure_is_never_none)
 	const char *report = assert_run(1, ORPHANS(NULL));
 	assert_contains(report, "Secret team/token");
 	assert_lacks(report, "No orphans");
-	CREATE(harbour_store(), "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'token', 'namespace': 'team'}, "
-	                        "'stringData': {'apiToken': 'token-of-a-team'}}");
+	CREATE(harbour_store(),
+	       "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'token', 'namespace': 'team'}, "
+	       "'stringData': {'apiToken': 'token-of-a-team'}}");
 	assert_string_equal(found(), "balancer in-the-teams-account!");
 
 	sandbox_fault("{'path': '/v4/volumes', 'status': 403, 'times': -1}");
@@ -152,7 +165,10 @@ TEST(an_objects_own_account_is_searched_and_a_failure_is_never_none)
 	assert_contains(report, "list each volume");
 }
 
-#define ON(cloud, test) { #test " " #cloud, test, harbour_setup, harbour_teardown, (void *)&(cloud) }
+#define ON(cloud, test)                                                                                                \
+	{                                                                                                                  \
+#test " " #cloud, test, harbour_setup, harbour_teardown, (void *)&(cloud)                                      \
+	}
 
 int main(void)
 {

@@ -104,9 +104,10 @@ TEST(gives_exactly_its_blockers)
 TEST(with_limited_permissions_it_answers_in_part_and_says_so)
 {
 	const char *namespace = shape_build(lab_store(lab), "provider-uninstalled");
-	g_setenv("KUBECONFIG",
-	         lab_user(lab, namespace, "[{'apiGroups': ['cluster.x-k8s.io'], 'resources': ['*'], 'verbs': ['get', 'list']}]"),
-	         true);
+	g_setenv(
+	    "KUBECONFIG",
+	    lab_user(lab, namespace, "[{'apiGroups': ['cluster.x-k8s.io'], 'resources': ['*'], 'verbs': ['get', 'list']}]"),
+	    true);
 	const char *tree = assert_run(0, "slipway", "why", "cluster/edge", "-n", namespace);
 	assert_contains(tree, "Machine edge-md-a-1: deleting");
 	assert_contains(tree, "only part of the picture");
@@ -125,15 +126,16 @@ TEST(the_settings_teach_it_a_finalizer)
 	const char *namespace = shape_build(lab_store(lab), "unknown-finalizer");
 	g_autofree char *path = file_config_path("config.yaml"), *directory = g_path_get_dirname(path);
 	g_mkdir_with_parents(directory, 0700);
-	g_file_set_contents(path,
-	                    "controllers:\n"
-	                    "  - id: backup\n"
-	                    "    title: the backup operator\n"
-	                    "    deployment: backup-operator\n"
-	                    "    finalizers:\n"
-	                    "      - {name: backup.example.com/*, owes: take a last snapshot, leaves: no snapshot}\n"
-	                    "      - {name: audit.example.com/export, waits: [{named: Secret, by: data.copy, user: true}]}\n",
-	                    -1, NULL);
+	g_file_set_contents(
+	    path,
+	    "controllers:\n"
+	    "  - id: backup\n"
+	    "    title: the backup operator\n"
+	    "    deployment: backup-operator\n"
+	    "    finalizers:\n"
+	    "      - {name: backup.example.com/*, owes: take a last snapshot, leaves: no snapshot}\n"
+	    "      - {name: audit.example.com/export, waits: [{named: Secret, by: data.copy, user: true}]}\n",
+	    -1, NULL);
 	assert_string_equal(blockers_of(answer_to("cm/held", namespace)),
 	                    "controller-absent ConfigMap held; in-use Secret part");
 	const char *tree = assert_run(0, "slipway", "why", "cm/held", "-n", namespace);
@@ -147,8 +149,10 @@ TEST(the_settings_teach_it_a_finalizer)
 TEST(the_table_has_one_row_for_a_deletion_and_all_that_goes_with_it)
 {
 	const char *namespace = shape_build(lab_store(lab), "provider-uninstalled");
-	const cJSON *held = CREATE(lab_store(lab), "{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'held', 'namespace': '%s', "
-	                           "'finalizers': ['audit.example.com/export']}}", namespace);
+	const cJSON *held = CREATE(lab_store(lab),
+	                           "{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'held', 'namespace': '%s', "
+	                           "'finalizers': ['audit.example.com/export']}}",
+	                           namespace);
 	assert_ok(store_delete(lab_store(lab), object_ref(held), NULL, DELETE_BACKGROUND));
 	g_autoptr(Run) run = RUN("slipway", "get", "stuck", "-n", namespace, "-o", "json");
 	g_autoptr(cJSON) rows = NULL;
@@ -171,11 +175,15 @@ TEST(with_no_controller_one_drain_leaves_nothing_and_touches_nothing_else)
 {
 	shape_build(lab_store(lab), "nothing-installed");
 	sandbox_post("/v4/linode/instances", "{'id': 7900, 'label': 'edge-by-hand', 'tags': ['edge']}");
-	sandbox_post("/v4/nodebalancers", "{'id': 4900, 'label': 'ccm-0123456789ab', 'tags': ['edge'], 'region': 'us-ord'}");
+	sandbox_post("/v4/nodebalancers",
+	             "{'id': 4900, 'label': 'ccm-0123456789ab', 'tags': ['edge'], 'region': 'us-ord'}");
 
 	const char *said = assert_run(0, DRAIN("cluster/edge"));
-	const char *order[] = { "instance 7101 (edge-md-a-1) is gone", "instance 7100 (edge-cp-1) is gone",
-		                    "NodeBalancer 4101 (edge) is gone", "VPC 6101 (edge) is gone", "Still in the cloud",
+	const char *order[] = { "instance 7101 (edge-md-a-1) is gone",
+		                    "instance 7100 (edge-cp-1) is gone",
+		                    "NodeBalancer 4101 (edge) is gone",
+		                    "VPC 6101 (edge) is gone",
+		                    "Still in the cloud",
 		                    "NodeBalancer 4900 (ccm-0123456789ab), made for a Service" };
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
 		assert_contains(said, order[i]);
@@ -196,7 +204,8 @@ TEST(under_a_controller_that_only_looks_healthy_it_does_its_part_and_waits)
 	assert_contains(sandbox_leftovers(), "7100");
 	assert_non_null(object_annotation(shape_object("Machine/edge-md-a-1"), ANNOTATION_RECONCILE));
 
-	const char *said = assert_run(1, "slipway", "-n", shape_namespace(), "drain", "cluster/edge", "--yes", "--timeout", "2s");
+	const char *said =
+	    assert_run(1, "slipway", "-n", shape_namespace(), "drain", "cluster/edge", "--yes", "--timeout", "2s");
 	assert_contains(said, "timed out after 2s");
 	assert_contains(strstr(said, "timed out"), sandbox_path("Machine %s/edge-md-a-1", shape_namespace()));
 	assert_non_null(shape_object("Machine/edge-md-a-1"));
@@ -209,7 +218,8 @@ static bool has_bypass(void)
 
 static bool is_guarded(const char *object)
 {
-	g_autoptr(Error) err = store_try_patch(lab_store(lab), object_ref(shape_object(object)), JSON("{'data': {'a': 'b'}}"));
+	g_autoptr(Error) err =
+	    store_try_patch(lab_store(lab), object_ref(shape_object(object)), JSON("{'data': {'a': 'b'}}"));
 	return err && strstr(err->message, "failed calling webhook");
 }
 
@@ -239,14 +249,16 @@ TEST(a_dead_webhook_is_bypassed_with_consent_for_one_object_and_not_for_good)
 
 static bool namespace_exists(void)
 {
-	return object_now(lab_store(lab), JSON("{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", shape_namespace()));
+	return object_now(lab_store(lab),
+	                  JSON("{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", shape_namespace()));
 }
 
 TEST(a_terminating_namespace_is_explained_and_drained_of_its_cluster)
 {
 	shape_build(lab_store(lab), "namespace-with-a-cluster");
 	const char *target = sandbox_path("namespace/%s", shape_namespace());
-	assert_contains(assert_run(0, "slipway", "why", target), "LinodeFirewall edge: the Linode provider is not installed");
+	assert_contains(assert_run(0, "slipway", "why", target),
+	                "LinodeFirewall edge: the Linode provider is not installed");
 	assert_run(0, DRAIN(target));
 	assert_string_equal(sandbox_leftovers(), "");
 	assert_false(namespace_exists());
@@ -255,7 +267,8 @@ TEST(a_terminating_namespace_is_explained_and_drained_of_its_cluster)
 TEST(who_may_not_see_the_controllers_cleans_up_nothing)
 {
 	shape_build(lab_store(lab), "provider-uninstalled");
-	g_setenv("KUBECONFIG", lab_user(lab, shape_namespace(), "[{'apiGroups': ['*'], 'resources': ['*'], 'verbs': ['*']}]"), true);
+	g_setenv("KUBECONFIG",
+	         lab_user(lab, shape_namespace(), "[{'apiGroups': ['*'], 'resources': ['*'], 'verbs': ['*']}]"), true);
 	Process *drain = process_start(ARGV(DRAIN("cluster/edge")));
 	assert_eventually(strstr(process_output(drain), "has yet to remove") || strstr(process_output(drain), "slipway: "));
 	assert_contains(process_output(drain), "could not be read");

@@ -90,7 +90,8 @@ static void close_loop(const cJSON *owners)
 {
 	JSON_EACH(owner, owners, "") {
 		cJSON *references = JSON_LIST(owner_reference(owner->valuestring, true));
-		object_patched(store, json_member(made, owner->string), json_kept(JSON_OBJECT({ "metadata.ownerReferences", references })));
+		object_patched(store, json_member(made, owner->string),
+		               json_kept(JSON_OBJECT({ "metadata.ownerReferences", references })));
 	}
 	JSON_EACH(owner, owners, "") {
 		const cJSON *object = json_member(made, owner->string);
@@ -102,7 +103,8 @@ static void close_loop(const cJSON *owners)
 static void delete_object(const char *words)
 {
 	g_auto(GStrv) word = g_strsplit(words, " ", 2);
-	Ref ref = str_eq(word[0], "Namespace") ? REF(KIND_NAMESPACE, "", namespace) : object_ref(json_member(made, word[0]));
+	Ref ref =
+	    str_eq(word[0], "Namespace") ? REF(KIND_NAMESPACE, "", namespace) : object_ref(json_member(made, word[0]));
 	assert_ok(store_delete(store, ref, NULL, word[1] ? DELETE_FOREGROUND : DELETE_BACKGROUND));
 }
 

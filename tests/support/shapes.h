@@ -12,7 +12,8 @@ const char *shape_namespace(void);
 cJSON *shape_object(const char *kind_and_name);
 /* "Cluster/edge Secret/token": those of its objects that still exist. */
 const char *shape_remains(void);
-/* Fails unless nothing is left of a cluster's shape, here or in the cloud, but its token's Secret, which nothing holds. */
+/* Fails unless nothing is left of a cluster's shape, here or in the cloud, but its token's Secret, which nothing holds.
+ */
 void assert_cluster_gone(void);
 /* Takes away all that is left of the latest shape in the store. */
 void shape_clear(void);

@@ -21,7 +21,7 @@ const Command orphans_command = {
 	.usage = "",
 	.summary = "List cloud resources whose owner is gone, with their cost",
 	.help =
-	    "Looks for balancers, instances, firewalls, addresses, volumes and storage keys in every account that slipway "
+	    "Looks for balancers, instances, firewalls, addresses, volumes, networks and storage keys in every account that slipway "
 	    "or an object has a token for. What an object in any namespace records is never listed. Only what bears this "
 	    "store's identity is certain; the rest may belong to another management cluster. It exits 1 if anything "
 	    "could not be read.",

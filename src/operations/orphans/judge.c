@@ -138,7 +138,8 @@ static void doubt_if_in_use(const Court *court, Orphan *orphan)
 		const Orphan *served = g_hash_table_lookup(court->orphans, *id);
 		in_use |= !served || !served->certain;
 	}
-	if (!orphan->certain || !in_use)
+	/* What a network holds is its own subnets, and the cloud keeps one that is in use. */
+	if (!orphan->certain || !in_use || orphan->item->type == ITEM_NETWORK)
 		return;
 	orphan->certain = false;
 	str_replace(&orphan->evidence, g_strconcat(orphan->evidence, "; but something still uses it", NULL));

@@ -4,13 +4,10 @@
 #include <slipway/reconcile/account.h>
 
 const OrphanType orphan_types[] = {
-	{ "balancer", ITEM_BALANCER },
-	{ "instance", ITEM_INSTANCE },
-	{ "firewall", ITEM_FIREWALL },
-	{ "address", ITEM_ADDRESS },
-	{ "volume", ITEM_VOLUME },
-	{ "storage-key", ITEM_STORAGE_KEY },
-	{ 0 },
+	{ "balancer", ITEM_BALANCER }, { "instance", ITEM_INSTANCE },
+	{ "firewall", ITEM_FIREWALL }, { "address", ITEM_ADDRESS },
+	{ "volume", ITEM_VOLUME },     { "storage-key", ITEM_STORAGE_KEY },
+	{ "network", ITEM_NETWORK },   { 0 },
 };
 
 typedef struct {

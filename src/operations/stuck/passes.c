@@ -111,9 +111,13 @@ static void await_controller(Drain *drain, const Node *node, const Hold *hold)
 			drain_delete(drain, edge->to);
 	if (!controller->built_in || object_is(node->object, KIND_NAMESPACE))
 		wake_once(drain, node, hold);
-	const char *what = hold->server == SERVER_UNKNOWN ? graph_text(drain->graph, "%s has yet to remove %s; whether it is running could not be read, so slipway only waits", controller->title, hold->name)
-	: refused ? graph_text(drain->graph, "%s reports: %s", controller->title, refused->summary)
-	                           : graph_text(drain->graph, "%s has yet to remove %s", controller->title, hold->name);
+	const char *what =
+	    hold->server == SERVER_UNKNOWN
+	        ? graph_text(drain->graph,
+	                     "%s has yet to remove %s; whether it is running could not be read, so slipway only waits",
+	                     controller->title, hold->name)
+	    : refused ? graph_text(drain->graph, "%s reports: %s", controller->title, refused->summary)
+	              : graph_text(drain->graph, "%s has yet to remove %s", controller->title, hold->name);
 	drain_tell(drain, refused ? TONE_WARN : TONE_BUSY, node, what);
 	drain_wait_for(drain, node, what);
 }

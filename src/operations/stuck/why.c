@@ -219,7 +219,8 @@ static cJSON *blocker_json(Tree *tree, const Blocker *blocker)
 
 static cJSON *tree_json(Tree *tree, const Node *root)
 {
-	cJSON *json = JSON_OBJECT({ "blockers", cJSON_CreateArray() }, { "deleting", root->object ? json_bool(root->deleting) : json_null() },
+	cJSON *json = JSON_OBJECT({ "blockers", cJSON_CreateArray() },
+	                          { "deleting", root->object ? json_bool(root->deleting) : json_null() },
 	                          { "unreadable", cJSON_CreateArray() });
 	ARRAY_EACH(const Blocker, blocker, tree->graph->blockers)
 		json_set(json, "blockers[]", blocker_json(tree, blocker));

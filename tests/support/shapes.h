@@ -6,7 +6,7 @@
 /* Every shape, as a map by name. */
 const cJSON *shapes(void);
 /* Builds it in a new namespace, whose name it gives. */
-const char *shape_build(Store *store, const char *name);
+const char *shape_build(Store *in, const char *name);
 const char *shape_namespace(void);
 /* One of the latest shape's objects, "Cluster/edge", as it is now; or NULL. */
 cJSON *shape_object(const char *kind_and_name);

@@ -253,10 +253,18 @@ const Sweep *reader_sweep(Reader *reader, const char *namespace)
 	g_autofree Error **errors = g_new0(Error *, queries->len);
 	store_list_many(reader->store, (Query *)queries->data, queries->len, results, errors);
 	for (guint i = 0; i < queries->len; i++) {
-		if (reader_note(reader, g_array_index(queries, Query, i).kind, errors[i]))
-			sweep_add(reader, sweep, results[i]);
-		else
+		const char *kind = g_array_index(queries, Query, i).kind;
+		if (!reader_note(reader, kind, errors[i])) {
 			sweep->complete = false;
+			continue;
+		}
+		sweep_add(reader, sweep, results[i]);
+		/* A kind that has nothing here need not be asked again. */
+		Shelf *shelf = shelf_for(reader, kind, namespace);
+		if (!results[i]->child && !shelf->listed) {
+			shelf->listed = true;
+			shelf->all = reader->none;
+		}
 	}
 	return sweep;
 }

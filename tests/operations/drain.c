@@ -74,7 +74,7 @@ TEST(two_drains_at_once_both_succeed)
 	assert_cluster_gone();
 }
 
-/* The last kills come after the Cluster has gone, when only the journal knows of its firewall and VPC. */
+/* The last kills come after the Cluster has gone, when only the journal knows of its VPC. */
 TEST(killed_after_each_deletion_in_the_cloud_it_resumes)
 {
 	build("nothing-installed");

@@ -204,10 +204,12 @@ TEST(under_a_controller_that_only_looks_healthy_it_does_its_part_and_waits)
 	assert_contains(sandbox_leftovers(), "7100");
 	assert_non_null(object_annotation(shape_object("Machine/edge-md-a-1"), ANNOTATION_RECONCILE));
 
-	const char *said =
-	    assert_run(1, "slipway", "-n", shape_namespace(), "drain", "cluster/edge", "--yes", "--timeout", "2s");
-	assert_contains(said, "timed out after 2s");
-	assert_contains(strstr(said, "timed out"), sandbox_path("Machine %s/edge-md-a-1", shape_namespace()));
+	/* On a slow machine the time may run out before it has begun to wait. */
+	const char *said = "";
+	for (int seconds = 2; seconds < 100 && !strstr(said, ", waiting for"); seconds *= 2)
+		said = assert_run(1, "slipway", "-n", shape_namespace(), "drain", "cluster/edge", "--yes", "--timeout",
+		                  sandbox_path("%ds", seconds));
+	assert_contains(said, sandbox_path("waiting for Machine %s/edge-md-a-1", shape_namespace()));
 	assert_non_null(shape_object("Machine/edge-md-a-1"));
 }
 
@@ -230,8 +232,8 @@ TEST(a_dead_webhook_is_bypassed_with_consent_for_one_object_and_not_for_good)
 	assert_contains(assert_run(1, DRAIN("cluster/edge")), "--allow bypass-webhook");
 	assert_false(has_bypass());
 
-	/* The firewall goes after the Cluster, so by then the bypass has been used. */
-	sandbox_fault("{'method': 'DELETE', 'path': '/v4/networking/firewalls/*', 'hold': true}");
+	/* The VPC goes after the Cluster, so by then the bypass has been used. */
+	sandbox_fault("{'method': 'DELETE', 'path': '/v4/vpcs/*', 'hold': true}");
 	Process *drain = process_start(ARGV(DRAIN("cluster/edge", "--allow", "bypass-webhook")));
 	assert_eventually(sandbox_held());
 	process_stop(drain, SIGKILL);

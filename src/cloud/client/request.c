@@ -55,7 +55,8 @@ static Error *send_call(Cloud *cloud, const Call *call, HttpReply **reply)
 	g_autofree char *url = g_strconcat(settings->origin, "/", settings->version, call->path, NULL);
 	g_autofree char *text = call->body ? json_print(call->body) : NULL;
 	const char *token = cloud->login->authorization;
-	const char *headers[] = { "Content-Type: application/json", token ?: call->header, token ? call->header : NULL, NULL };
+	const char *headers[] = { "Content-Type: application/json", token ?: call->header, token ? call->header : NULL,
+		                      NULL };
 	if (call->action)
 		TRY(gate_admit(cloud->gate, "%s", call->action));
 	HttpRequest request = { .method = call->method,
@@ -63,7 +64,9 @@ static Error *send_call(Cloud *cloud, const Call *call, HttpReply **reply)
 		                    .headers = headers,
 		                    .body = text,
 		                    .body_length = text ? strlen(text) : 0,
-		                    .timeout_ms = call->action ? WRITE_TIMEOUT_MS : token ? 0 : PUBLIC_PATIENCE_MS,
+		                    .timeout_ms = call->action ? WRITE_TIMEOUT_MS
+		                                  : token      ? 0
+		                                               : PUBLIC_PATIENCE_MS,
 		                    .peer = &(HttpPeer){ .ca_pem = settings->ca_pem } };
 	return error_wrap(http_send(&request, reply), "reach %s", cloud->driver->info.title);
 }

@@ -3,6 +3,7 @@
 #include <slipway/base/clock.h>
 
 #define EVERY_TYPE (~0U)
+#define SECRETS_AT_ONCE 16
 #define VERDICTS_LAST_MS 300000
 
 static void searched_free(void *data)
@@ -54,15 +55,38 @@ static Error *list_account(Request *request, Search *search, Searched *searched)
 	return request_wait(request, 0);
 }
 
-/* holder is as for account_open. Without a credentialsRef, having no token is no fault. */
-static Error *add_account(Request *request, Search *search, const cJSON *holder, const char *token)
+/* A way to an account: holder and token are as for account_open. */
+typedef struct {
+	Request *request;
+	cJSON *holder;
+	const char *token;
+	Account *account;
+	Error *err;
+} Way;
+
+static void way_clear(void *data)
 {
-	g_autoptr(Account) account = NULL;
-	g_autoptr(Error) err =
-	    account_open(request->session->engine, request->store, &request->gate, holder, token, &account);
-	if (err && json_get(holder, "spec.credentialsRef"))
-		g_ptr_array_add(search->unreadable, g_strdup(err->message));
-	if (err)
+	Way *way = data;
+	cJSON_Delete(way->holder);
+	account_free(way->account);
+	error_free(way->err);
+}
+
+static void open_way(size_t index, void *ways)
+{
+	Way *way = &g_array_index((GArray *)ways, Way, index);
+	Session *session = way->request->session;
+	way->err =
+	    account_open(session->engine, session->store, &way->request->gate, way->holder, way->token, &way->account);
+}
+
+/* Without a credentialsRef, having no token is no fault. */
+static Error *add_account(Request *request, Search *search, Way *way)
+{
+	g_autoptr(Account) account = g_steal_pointer(&way->account);
+	if (way->err && json_get(way->holder, "spec.credentialsRef"))
+		g_ptr_array_add(search->unreadable, g_strdup(way->err->message));
+	if (way->err)
 		return NULL;
 	ARRAY_EACH(const Searched, earlier, search->accounts)
 		if (str_eq(cloud_fingerprint(earlier->account->cloud), cloud_fingerprint(account->cloud)) &&
@@ -77,14 +101,18 @@ static Error *add_account(Request *request, Search *search, const cJSON *holder,
 static Error *add_accounts(Request *request, Search *search, const Records *records)
 {
 	const char *kinds[] = { KIND_LINODE_CLUSTER, KIND_CLOUDSCALE_CLUSTER };
+	g_autoptr(GArray) ways = g_array_new(false, false, sizeof(Way));
+	g_array_set_clear_func(ways, way_clear);
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
 		g_autoptr(cJSON) bare = JSON_OBJECT({ "apiVersion", json_strf("%s/v1", kind_group(kinds[i])) },
 		                                    { "kind", json_str(kind_name(kinds[i])) });
-		TRY(add_account(request, search, bare, ""));
-		TRY(add_account(request, search, bare, NULL));
+		g_array_append_vals(ways, (Way[]){ { request, json_copy(bare), "" }, { request, json_copy(bare) } }, 2);
 	}
 	JSON_EACH(holder, records->token_holders, "")
-		TRY(add_account(request, search, holder, NULL));
+		g_array_append_vals(ways, (&(Way){ request, json_copy(holder) }), 1);
+	threads_run_each(ways->len, SECRETS_AT_ONCE, open_way, ways);
+	for (guint i = 0; i < ways->len; i++)
+		TRY(add_account(request, search, &g_array_index(ways, Way, i)));
 	return NULL;
 }
 

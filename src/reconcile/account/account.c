@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SECRET_POLL_MS = 5000 };
+enum { SECRET_POLL_MS = 5000, SECRETS_AT_ONCE = 16 };
 
 /* Where an account's token comes from. Objects with equal routes share an account. */
 typedef struct {
@@ -203,6 +203,7 @@ Error *account_can_serve(Engine *engine, const cJSON *object)
 }
 
 typedef struct {
+	Route route;
 	Account *account;
 	Error *trouble;
 	GPtrArray *entries;
@@ -211,58 +212,80 @@ typedef struct {
 static void group_free(void *data)
 {
 	Group *group = data;
+	route_clear(&group->route);
 	account_free(group->account);
 	error_free(group->trouble);
 	g_ptr_array_unref(group->entries);
 	g_free(group);
 }
 
-/* Groups are found by route, to read each Secret once, and then by token, since Secrets may repeat one. */
-static Group *group_for(Engine *engine, Gate *gate, const Entry *entry, GHashTable *by_key, GPtrArray *groups)
+/* A group for each route, so that each Secret is read once. */
+static void add_to_group(Engine *engine, Entry *entry, GHashTable *by_route, GPtrArray *groups)
 {
 	g_autoptr(cJSON) object = cached(engine, entry->ref);
 	g_auto(Route) route = { 0 };
 	bool labelled = false;
 	g_autoptr(Error) alien = object ? route_from_cache(engine, object, &route, &labelled) : NULL;
 	if (!object || alien)
-		return NULL;
+		return;
 	route.managed = !route.secret && run_by_slipway(engine, entry->ref.kind, labelled);
 	char *key =
 	    g_strdup_printf("%d %d %s", route.cloud, route.managed, route.secret ? ref_text(*route.secret).text : "");
-	Group *group = g_hash_table_lookup(by_key, key);
+	Group *group = g_hash_table_lookup(by_route, key);
 	if (!group) {
-		Group fresh = { 0 };
-		fresh.trouble = route_open(engine, engine_parts(engine)->store, gate, &route, NULL, &fresh.account);
-		const char *fingerprint = fresh.account ? cloud_fingerprint(fresh.account->cloud) : NULL;
-		group = fingerprint ? g_hash_table_lookup(by_key, fingerprint) : NULL;
-		if (group) {
-			account_free(fresh.account);
-		} else {
-			fresh.entries = g_ptr_array_new();
-			group = g_memdup2(&fresh, sizeof fresh);
-			g_ptr_array_add(groups, group);
-			g_hash_table_insert(by_key, g_strdup(fingerprint ? fingerprint : key), group);
+		group = g_memdup2(&(Group){ .route = route, .entries = g_ptr_array_new() }, sizeof *group);
+		route.secret = NULL;
+		g_ptr_array_add(groups, group);
+	}
+	g_hash_table_insert(by_route, key, group);
+	g_ptr_array_add(group->entries, entry);
+}
+
+typedef struct {
+	Engine *engine;
+	Gate *gate;
+	GPtrArray *groups;
+} Opening;
+
+static void open_group(size_t index, void *data)
+{
+	const Opening *opening = data;
+	Group *group = opening->groups->pdata[index];
+	group->trouble = route_open(opening->engine, engine_parts(opening->engine)->store, opening->gate, &group->route,
+	                            NULL, &group->account);
+}
+
+/* Secrets may repeat a token: the first group with it takes the others' entries. */
+static void merge_by_token(GPtrArray *groups)
+{
+	g_autoptr(GHashTable) by_token = g_hash_table_new(g_str_hash, g_str_equal);
+	ARRAY_EACH(Group, group, groups) {
+		const char *fingerprint = group->account ? cloud_fingerprint(group->account->cloud) : NULL;
+		Group *first = fingerprint ? g_hash_table_lookup(by_token, fingerprint) : NULL;
+		if (first) {
+			g_ptr_array_extend(first->entries, group->entries, NULL, NULL);
+			g_clear_pointer(&group->account, account_free);
+		} else if (fingerprint) {
+			g_hash_table_insert(by_token, (char *)fingerprint, group);
 		}
 	}
-	g_hash_table_insert(by_key, key, group);
-	return group;
 }
 
 void accounts_each(Engine *engine, Gate *gate, const GPtrArray *entries, AccountFn *each, void *data,
                    GHashTable *troubles)
 {
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
-	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	ARRAY_EACH(Entry, entry, entries) {
-		Group *group = group_for(engine, gate, entry, by_key, groups);
-		if (group && group->account)
-			g_ptr_array_add(group->entries, entry);
-		else if (group && troubles)
-			g_hash_table_insert(troubles, g_strdup(entry->uid), error_copy(group->trouble));
-	}
-	ARRAY_EACH(const Group, group, groups)
+	g_autoptr(GHashTable) by_route = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	ARRAY_EACH(Entry, entry, entries)
+		add_to_group(engine, entry, by_route, groups);
+	threads_run_each(groups->len, SECRETS_AT_ONCE, open_group, &(Opening){ engine, gate, groups });
+	merge_by_token(groups);
+	ARRAY_EACH(const Group, group, groups) {
 		if (group->account)
 			each(group->account, group->entries, data);
+		ARRAY_EACH(const Entry, entry, group->trouble && troubles ? group->entries : NULL)
+			g_hash_table_insert(troubles, g_strdup(entry->uid), error_copy(group->trouble));
+	}
 }
 
 char *secret_finalizer(Ref user)

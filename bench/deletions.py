@@ -25,6 +25,11 @@ def leftovers(lab: Lab) -> int:
     return len(lab.cloud.call("GET", "/sandbox/leftovers"))
 
 
+def token_secret(lab: Lab, where: str, name: str) -> Json:
+    return {"apiVersion": "v1", "kind": "Secret", "data": {"apiToken": b64encode(lab.cloud.token.encode()).decode()},
+            "metadata": {"name": name, "namespace": where, "uid": str(uuid.uuid4())}}
+
+
 def stuck_cluster(lab: Lab, where: str, cluster: str, machines: int) -> list[Json]:
     """Its objects. Its NodeBalancer, and an instance for each machine, are made in the cloud."""
     items = []
@@ -69,10 +74,8 @@ def stuck(lab: Lab, size: int) -> Costs:
     where, by_command, by_console = f"shop-{size}", f"edge-{size}", f"quay-{size}"
     fleet.fill(lab, 5 * size)
     lab.add_namespace(where)
-    tokens = [(where, "token"), *((fleet.namespace(i), fleet.name(i) + "-credentials") for i in range(5 * size))]
-    lab.plant({"apiVersion": "v1", "kind": "Secret", "data": {"apiToken": b64encode(lab.cloud.token.encode()).decode()},
-               "metadata": {"name": name, "namespace": namespace, "uid": str(uuid.uuid4())}}
-              for namespace, name in tokens)
+    lab.create(token_secret(lab, where, "token"))
+    lab.plant(token_secret(lab, fleet.namespace(i), fleet.name(i) + "-credentials") for i in range(5 * size))
     for i in range(size // 2):
         in_cloud(lab, "nodebalancers", f"forced-{size}-{i}", str(uuid.uuid4()))
     sizes = {by_command: size, by_console: size, **{f"small-{size}-{i}": 0 for i in range(size // 2)}}
@@ -89,12 +92,13 @@ def stuck(lab: Lab, size: int) -> Costs:
         terminal.shows(" live")
         costs["Console, the Stuck view with its causes"] = terminal.answer(
             ":stuck" + ENTER, r"\A(?s:(?!.*looking).*controller missing)")
-        costs["Console, orphans"] = terminal.answer("$", "forced-")
+        costs["Console, orphans"] = terminal.answer("$", r"NodeBalancer \d+ \(")
         terminal.back_to("CAUSE")
         terminal.select(by_console)
         costs["Console, why"] = terminal.answer("w", r"Deleting for .* root causes")
         costs["Console, the plan of a drain"] = terminal.answer(ENTER, "Drain .*\\?")
-        costs["Console, the drain"] = terminal.answer("y", f"{by_console} is gone")
+        terminal.agree()
+        costs["Console, the drain"] = terminal.answer(ENTER, f"Cluster {where}/{by_console} is gone")
     costs["`drain`"] = run([*slipway, "drain", "cluster/" + by_command, "--yes"], lab.env)[0]
     require(leftovers(lab) == before - 2 * (size + 1), "the drains did not delete just their clusters' resources")
     return costs

@@ -7,16 +7,16 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
-from statistics import median
 
 import fleet
 from delay import delayed
+from deletions import stuck_cluster, token_secret
 from lab import MERGE, Json, Lab, Rig, cloud_env, collection_of, open_lab
 from programs import PATIENCE_S, Cost, cpu_of, memory_of, now, require, running, wait_until
-from report import Row, cost_text, exactly, figure, seconds, table, verdict, within
-from terminal import Terminal
+from report import at_most, cost_text, exactly, figure, seconds, table, within
+from terminal import ENTER, Terminal
 
-WRITERS = 12
+WRITERS = 24  # as many as the core has workers
 ROUND_TRIP_S = .1
 UID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
@@ -145,33 +145,54 @@ def first_write(lab: Lab, terminal: Terminal, keys: str, target: str) -> float:
     return PATIENCE_S
 
 
+def time_reconciles(lab: Lab, terminal: Terminal, endpoints: Endpoints) -> list[float]:
+    starts = []
+    for _ in range(3):
+        require(endpoints.pending, "the core had nothing left to do")
+        target = max(endpoints.pending.copy())
+        terminal.select(target)
+        starts.append(first_write(lab, terminal, "r", target))
+        terminal.shows(rf"▸.*\b{target} .*:6443")
+    return starts
+
+
+def time_drain(lab: Lab, terminal: Terminal, target: str) -> float:
+    """From the yes until its first write."""
+    terminal.select(target)
+    terminal.answer("w", "Deleting for .* root cause")
+    terminal.press(ENTER)
+    terminal.agree()
+    start = first_write(lab, terminal, ENTER, target)
+    terminal.shows(f"Cluster .*/{target} is gone")
+    return start
+
+
 def under_limits(rig: Rig, size: int) -> str:
+    where = "shop"
     with open_lab(rig) as lab, delayed(lab.api.port, ROUND_TRIP_S) as api, \
             delayed(lab.cloud.port, ROUND_TRIP_S) as cloud:
         lab.cloud.call("POST", "/sandbox/settings", {"rate_limits": True})
         kubeconfig = rig.scratch / "distant.kubeconfig"
         kubeconfig.write_text(lab.kubeconfig.read_text().replace(f"127.0.0.1:{lab.api.port}", f"127.0.0.1:{api}"))
-        fleet.add_new_clusters(lab, size, "team-00")
-        endpoints = Endpoints(lab, "team-00", size)
-        starts: list[float] = []
+        fleet.add_new_clusters(lab, size, where)
+        lab.create(token_secret(lab, where, "token"))
+        lab.plant(stuck_cluster(lab, where, "edge", 0))
+        endpoints = Endpoints(lab, where, size)
         with Terminal([rig.slipway, "-A"], {**lab.env, "KUBECONFIG": str(kubeconfig), **cloud_env(cloud)}) as terminal:
             terminal.shows("leading")
-            while endpoints.pending and len(starts) < 5:
-                target = max(endpoints.pending.copy())
-                terminal.select(target)
-                starts.append(first_write(lab, terminal, "r", target))
-                terminal.shows(f"{target} is reconciled")
-                terminal.back_to("leading")
+            terminal.watch(1)
+            reconcile = max(time_reconciles(lab, terminal, endpoints))
+            drain = time_drain(lab, terminal, "edge")
+            require(endpoints.pending, "the core had nothing left to do")
             while endpoints.thread.is_alive() and now() < terminal.started + PATIENCE_S:
                 terminal.watch(.2)
             cost = Cost(endpoints.wait() - terminal.started, terminal.cpu(), memory_of(terminal.child.pid))
         log = lab.cloud.call("GET", "/sandbox/log")
-        refused, writes = sum(call["status"] == 429 for call in log), cloud_writes(lab)
-    rows: list[Row] = [
-        ("From `r` to its first write: median, worst", f"{seconds(median(starts))}, {seconds(max(starts))}", "1 s",
-         verdict("met" if max(starts) <= 1 else seconds(max(starts)), max(starts) <= 1)),
+    refused, creates = sum(call["status"] == 429 for call in log), sum(call["method"] == "POST" for call in log)
+    return table((f"{size:,} managed clusters", "slipway", "Target", "Result"), [
+        ("From `r` to its first write, the worst of 3", seconds(reconcile), *at_most(reconcile, 1)),
+        ("From the yes to a drain's first write", seconds(drain), *at_most(drain, 1)),
         ("Time, CPU and memory until all have an endpoint", cost_text(cost), "", ""),
-        ("Cloud writes", f"{writes:,}", *exactly(writes, size)),
+        ("Creates in the cloud", f"{creates:,}", *exactly(creates, size)),
         (f"Replies of 429, among {len(log):,}", f"{refused:,}", *exactly(refused, 0)),
-    ]
-    return table((f"{size:,} managed clusters", "slipway", "Target", "Result"), rows)
+    ])

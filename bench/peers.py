@@ -180,7 +180,7 @@ def console_rows(lab: Lab, peer_env: Environment, size: int) -> list[Row]:
          *at_least(ours.memory, k9s.memory, 20 if large else 12)),
         against_k9s("API write to screen", ours.writes, k9s.writes, 300 if large else 60),
         ("The same", seconds(median(ours.writes)), "bare watch " + seconds(median(ours.watches)), "within 5 ms",
-         verdict(seconds(lag), lag <= .005)),
+         verdict(seconds(lag) + " later", lag <= .005)),
         against_k9s(f"Idle for {IDLE_S} s, CPU", [ours.idle_cpu], [k9s.idle_cpu], 100),
         (f"Idle for {IDLE_S} s, lists", str(ours.idle_lists), f"k9s {k9s.idle_lists}", *exactly(ours.idle_lists, 0)),
         *key_rows("Cursor down", ours.down, k9s.down, 2),

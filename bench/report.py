@@ -38,6 +38,10 @@ def within(ours: float, floor: float, factor: float) -> tuple[str, str]:
     return f"within {factor:g}x", verdict(figure(ours / floor) + "x", ours <= floor * factor)
 
 
+def at_most(ours: float, limit: float) -> tuple[str, str]:
+    return "within " + seconds(limit), verdict("met" if ours <= limit else seconds(ours), ours <= limit)
+
+
 def exactly(count: int, wanted: int) -> tuple[str, str]:
     return f"{wanted:,}", verdict("met" if count == wanted else f"{count:,}", count == wanted)
 

@@ -108,7 +108,14 @@ class Terminal:
     def select(self, name: str) -> None:
         """In slipway's list, filters down to that row."""
         self.press(f"/{ERASE_LINE}{name}{ENTER}")
-        self.shows(rf"▸.* {name} ")
+        self.shows(rf"▸.*\b{name} ")
+
+    def agree(self) -> None:
+        """In slipway's question, moves to the yes. Enter is then the answer."""
+        self.shows("▸ No")
+        self.settle(.5)  # a question that has just appeared ignores keys
+        self.press(DOWN)
+        self.shows("▸ Yes")
 
     def back_to(self, pattern: str) -> None:
         self.press(ESCAPE)

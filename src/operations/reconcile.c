@@ -121,6 +121,10 @@ static Error *verdict_on(Settling *settling, const Entry *entry, bool leading)
 	bool busy = leading && engine_is_busy(engine, entry->ref);
 	g_autoptr(cJSON) object = entry_pick(entry, paths);
 	g_autoptr(cJSON) progress = engine_progress(engine, object);
+	/* What has gone meanwhile has lost its live progress, and its annotation is from before its last pass. */
+	g_autoptr(Entry) still_there = cache_get(settling->request->session->cache, entry->ref);
+	if (!still_there)
+		return error_new(ERR_WAITING, "%s is gone", ref_text(entry->ref).text);
 	const char *stamp = g_hash_table_lookup(settling->asked, &entry->ref);
 	/* Stamps sort by time, and a later request's answer covers an earlier one. */
 	bool answered = leading

@@ -3,6 +3,25 @@
 #include <slipway/operations/reconcile.h>
 #include <slipway/operations/scale.h>
 
+/* A control plane's machines are also its balancer's back ends, and no core may be left running to change those. */
+static Error *await_group(Request *request, const cJSON *group)
+{
+	Ref ref = object_ref(group);
+	g_autoptr(cJSON) cluster = NULL, infrastructure = NULL;
+	if (object_is(group, KIND_KUBEADM_CONTROL_PLANE))
+		TRY(store_find(request->store, REF(KIND_CLUSTER, ref.namespace, object_cluster_name(group)), &cluster));
+	Ref endpoint = object_follow(cluster, "spec.infrastructureRef");
+	TRY(store_find(request->store, endpoint, &infrastructure));
+	RunBy run_by = RUN_BY_NOBODY;
+	if (infrastructure)
+		TRY(object_run_by(request, infrastructure, &run_by));
+	g_autoptr(GPtrArray) refs = g_ptr_array_new();
+	g_ptr_array_add(refs, &ref);
+	if (run_by == RUN_BY_SLIPWAY)
+		g_ptr_array_add(refs, &endpoint);
+	return reconcile_until_ready(request, refs);
+}
+
 static Error *run(Invocation *call)
 {
 	Request *request = call->request;
@@ -16,11 +35,8 @@ static Error *run(Invocation *call)
 	TRY(scale_group(request, ref, flag_value(call, "replicas")));
 	RunBy run_by = RUN_BY_UPSTREAM;
 	error_free(object_run_by(request, group, &run_by));
-	if (run_by == RUN_BY_SLIPWAY && flag_set(call, "wait")) {
-		g_autoptr(GPtrArray) refs = g_ptr_array_new();
-		g_ptr_array_add(refs, &ref);
-		return reconcile_until_ready(request, refs);
-	}
+	if (run_by == RUN_BY_SLIPWAY && flag_set(call, "wait"))
+		return await_group(request, group);
 	if (run_by == RUN_BY_SLIPWAY && !call->request_options.dry_run)
 		request_say(request, TONE_DIM, "The core does this in the console, in slipway serve, or here with --wait.");
 	else if (run_by == RUN_BY_NOBODY)

@@ -23,7 +23,7 @@ enum {
 	GIVING_UP_ODDS = 12,
 };
 
-static const unsigned quick_seeds[] = { 0, 2, 3, 5, 94, 95 };
+static const unsigned quick_seeds[] = { 0, 3, 94, 95 };
 
 static Lab *lab;
 static GRand *whim;

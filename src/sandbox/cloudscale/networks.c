@@ -24,6 +24,11 @@ static bool subnet_changed(Call *call, Record *subnet, G_GNUC_UNUSED const cJSON
 	const char *gateway = json_get_str(subnet->data, "gateway_address", NULL);
 	if (cidr_bits(cidr) > 24)
 		return refuse(call, "cidr", "The subnet must be at least a /24.");
+	g_autoptr(GPtrArray) siblings =
+	    records_where(subnet->account, "subnets", "@parent", json_get_str(subnet->data, "@parent", ""));
+	ARRAY_EACH(const Record, sibling, siblings)
+		if (sibling != subnet && json_is(sibling->data, "cidr", cidr))
+			return refuse(call, "cidr", "The network already has this subnet.");
 	return !gateway || cidr_contains(cidr, gateway) || refuse(call, "gateway_address", "Must be within the subnet.");
 }
 

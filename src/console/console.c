@@ -27,16 +27,6 @@ typedef struct {
 	void *thing;
 } Disposal;
 
-Session *console_session(const Console *console)
-{
-	return console->session;
-}
-
-const char *console_namespace(const Console *console)
-{
-	return console->namespace;
-}
-
 void console_say(Console *console, Tone tone, const char *fmt, ...)
 {
 	va_list args;

@@ -51,10 +51,6 @@ extern const Action global_actions[];
 /* Every Document that has keys of its own, for help and the manual. */
 extern const Document *const documents[];
 
-/* NULL only while the first menu is up. */
-Session *console_session(const Console *console);
-/* The namespace in view, or NULL for all. */
-const char *console_namespace(const Console *console);
 /* Drops every screen and job, and opens another store. It copies options. On failure nothing has changed. */
 Error *console_switch(Console *console, const SessionOptions *options);
 /* Shows a view, or any kind's list, in place of every screen. */

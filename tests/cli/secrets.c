@@ -159,7 +159,8 @@ TEST(building_and_changing_a_cluster_shows_neither)
 	CLEAN(0, "reconcile", "cluster/harbour");
 	CLEAN(0, "adopt", "cluster/harbour", "--yes");
 
-	const char *answers = scratch_file("answers.yaml", "{cloud: linode, name: quay, workers: 1, sshKey: none, allow: everyone}");
+	const char *answers =
+	    scratch_file("answers.yaml", "{cloud: linode, name: quay, workers: 1, sshKey: none, allow: everyone}");
 	CLEAN(0, "init", "--answers", answers, "--dry-run", "-o", "yaml");
 	CLEAN(0, "init", "--answers", answers, "--yes");
 	CLEAN(0, "delete", "cluster/quay", "--yes");

@@ -63,5 +63,3 @@ void http_cancel(HttpCancel *cancel);
 void http_hurry(HttpCancel *cancel);
 /* Waits before another try. cancel may be NULL. */
 Error *http_pause(const HttpCancel *cancel, int ms);
-/* Fails every exchange, now and later, with ERR_CANCELLED, so that the program can stop at once. */
-void http_shutdown(void);

@@ -80,12 +80,7 @@ Error *item_delete(Cloud *cloud, const Item *item);
  * come during a read share it. A type that the cloud lacks is empty. out may be NULL. */
 Error *inventory_list(Cloud *cloud, ItemType type, int64_t max_age_ms, GPtrArray **out);
 
-typedef struct {
-	int64_t as_of;  /* Unix seconds of the last whole listing; 0 if there has been none */
-	Error *trouble; /* why the latest one failed; the caller frees it */
-} InventoryState;
-/* These four never wait. They give what was last listed, with this process's own changes since. */
-InventoryState inventory_state(Cloud *cloud, ItemType type);
+/* These three never wait. They give what was last listed, with this process's own changes since. */
 GPtrArray *inventory_peek(Cloud *cloud, ItemType type);
 Item *inventory_find(Cloud *cloud, ItemType type, const char *id);
 GPtrArray *inventory_owned_by(Cloud *cloud, ItemType type, const char *uid);

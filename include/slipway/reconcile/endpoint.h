@@ -33,9 +33,8 @@ bool name_is_host(const char *name);
 /* The LinodeFirewall that it names; the name is NULL when there is none. */
 Ref endpoint_firewall_ref(const cJSON *object);
 
-/* The machines of its cluster as a JSON list, freshly read, or else from the cache with only their addresses. */
+/* The machines of its cluster as a JSON list, freshly read. */
 Error *endpoint_machines(Store *store, const cJSON *object, cJSON **out);
-cJSON *endpoint_machines_cached(Cache *cache, const cJSON *object);
 /* The set of addresses that they connect from, which is always admitted. */
 cJSON *endpoint_own_sources(const cJSON *object, const cJSON *machines);
 

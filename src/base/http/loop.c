@@ -240,12 +240,21 @@ static void *run(G_GNUC_UNUSED void *data)
 	return NULL;
 }
 
+static void raise_flag(bool *flag)
+{
+	LOCKED(&lock);
+	*flag = flag_raised = true;
+	pthread_cond_broadcast(&cancellation);
+	if (multi)
+		eventfd_write(doorbell, 1);
+}
+
 /* OpenSSL frees its state at exit, which must not happen under a running transfer. */
 static void stop_thread(void)
 {
 	if (getpid() != owner)
 		return;
-	http_shutdown();
+	raise_flag(&stopping);
 	pthread_join(thread, NULL);
 }
 
@@ -288,15 +297,6 @@ Error *http_send(const HttpRequest *request, HttpReply **out)
 	return call.exchange.error;
 }
 
-static void raise_flag(bool *flag)
-{
-	LOCKED(&lock);
-	*flag = flag_raised = true;
-	pthread_cond_broadcast(&cancellation);
-	if (multi)
-		eventfd_write(doorbell, 1);
-}
-
 void http_cancel(HttpCancel *cancel)
 {
 	raise_flag(&cancel->cancelled);
@@ -307,11 +307,6 @@ void http_hurry(HttpCancel *cancel)
 	LOCKED(&lock);
 	cancel->hurries++;
 	pthread_cond_broadcast(&cancellation);
-}
-
-void http_shutdown(void)
-{
-	raise_flag(&stopping);
 }
 
 Error *http_pause(const HttpCancel *cancel, int ms)

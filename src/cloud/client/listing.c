@@ -136,13 +136,6 @@ Error *inventory_list(Cloud *cloud, ItemType type, int64_t max_age_ms, GPtrArray
 	return err;
 }
 
-InventoryState inventory_state(Cloud *cloud, ItemType type)
-{
-	LOCKED(&cloud->login->lock);
-	const Shelf *shelf = shelf_of(cloud, type);
-	return (InventoryState){ .as_of = shelf->as_of, .trouble = error_copy(shelf->trouble) };
-}
-
 GPtrArray *inventory_peek(Cloud *cloud, ItemType type)
 {
 	GPtrArray *items = items_new();

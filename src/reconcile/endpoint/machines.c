@@ -25,7 +25,8 @@ Error *endpoint_machines(Store *store, const cJSON *object, cJSON **out)
 	    store, QUERY(.kind = machine_kind(object), .namespace = object_namespace(object), .labels = labels), out);
 }
 
-cJSON *endpoint_machines_cached(Cache *cache, const cJSON *object)
+/* With only their addresses. */
+static cJSON *endpoint_machines_cached(Cache *cache, const cJSON *object)
 {
 	static const char *const paths[] = { "metadata.labels", "metadata.deletionTimestamp",
 		                                 (ANNOTATION_PATH(ANNOTATION_LEAVING)), "status.addresses", NULL };

@@ -250,6 +250,8 @@ static void a_life(void **state)
 	for (Stage *const *stage = stages_for(seed, on_server); *stage && (*stage)(); stage++)
 		assert_cloud_is_exact();
 	delete_if_there(KIND_BUCKET_CLAIM, "backups");
+	/* A claim that went before its first pass took no access with it. */
+	delete_if_there(KIND_BUCKET_ACCESS, "backups");
 	delete_if_there(KIND_CLUSTER, "harbour");
 	assert_world_is_empty();
 	ended_well = true;

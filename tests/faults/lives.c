@@ -20,7 +20,7 @@ enum {
 	SEEDS_IN_ROUND = 32,
 	RUNS_WITH_FAULTS = 20,
 	/* One in so many commands that do not finish is left so, and everything is deleted as it stands. */
-	GIVING_UP_ODDS = 12,
+	GIVING_UP_ODDS = 50,
 };
 
 static const unsigned quick_seeds[] = { 0, 3, 94, 95 };

@@ -174,6 +174,11 @@ void engine_reserve(Engine *engine, Ref ref, bool reserve)
 	queue_reserve(engine->queue, ref, reserve);
 }
 
+void engine_hurry(Engine *engine, Ref ref)
+{
+	queue_hurry(engine->queue, ref);
+}
+
 bool engine_is_busy(Engine *engine, Ref ref)
 {
 	return queue_is_busy(engine->queue, ref);

@@ -243,6 +243,17 @@ bool queue_is_busy(Queue *queue, Ref ref)
 	return item && (item->taken || item->due_ms <= clock_ms());
 }
 
+void queue_hurry(Queue *queue, Ref ref)
+{
+	LOCKED(&queue->lock);
+	Item *item = g_hash_table_lookup(queue->items, &ref);
+	if (!item || !item->place || !item->due_ms || item->due_ms > clock_ms())
+		return;
+	leave_line(item);
+	item->due_ms = 0;
+	join_line(queue, item);
+}
+
 int queue_busy_count(Queue *queue)
 {
 	LOCKED(&queue->lock);

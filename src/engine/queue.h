@@ -38,4 +38,6 @@ void queue_forget(Queue *queue, Ref ref);
 
 /* Taken, or due now. */
 bool queue_is_busy(Queue *queue, Ref ref);
+/* As engine_hurry. */
+void queue_hurry(Queue *queue, Ref ref);
 int queue_busy_count(Queue *queue);

@@ -119,6 +119,9 @@ static Error *verdict_on(Settling *settling, const Entry *entry, bool leading)
 		                                 NULL };
 	Engine *engine = settling->request->session->engine;
 	bool busy = leading && engine_is_busy(engine, entry->ref);
+	/* The passes that follow from an operator's request are waited for too. */
+	if (busy && settling->in_person)
+		engine_hurry(engine, entry->ref);
 	g_autoptr(cJSON) object = entry_pick(entry, paths);
 	g_autoptr(cJSON) progress = engine_progress(engine, object);
 	/* What has gone meanwhile has lost its live progress, and its annotation is from before its last pass. */

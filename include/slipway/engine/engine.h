@@ -55,6 +55,8 @@ void engine_request(Engine *engine, Ref ref);
 void engine_reserve(Engine *engine, Ref ref, bool reserve);
 /* In a pass, or due for one. */
 bool engine_is_busy(Engine *engine, Ref ref);
+/* If a pass is due and waits its turn, it goes ahead of other background work. */
+void engine_hurry(Engine *engine, Ref ref);
 
 typedef enum {
 	RUN_BY_NOBODY,   /* not managed, and no upstream controller is installed */

@@ -84,6 +84,9 @@ class Client:
             connection.request(method, path, text, headers)
             reply = connection.getresponse()
         data = reply.read()
+        if reply.status == 429:  # a kind's cache is filled on its first use
+            time.sleep(.2)
+            return self.call(method, path, body, media)
         require(reply.status < 400, f"{method} {path}: HTTP {reply.status}: {data[:500]!r}")
         return json.loads(data) if data else None
 

@@ -31,6 +31,9 @@ def phases(lab: Lab, size: int) -> Costs:
     manifest = fleet.write_manifest(lab.scratch / "tenants.yaml",
                                     (item for i in range(size) for item in tenant(lab, "demo", f"tenant-{i}")))
     slipway, env = [lab.slipway, "--local"], {**lab.env, "XDG_STATE_HOME": str(lab.scratch / f"state-{size}")}
+    # Alone at first, since tenants that create the same objects at once collide.
+    first = fleet.write_manifest(lab.scratch / "first.yaml", tenant(lab, "demo", "tenant-0"))
+    run([*slipway, "apply", "-f", first, "--wait"], env)
     costs = {
         "`apply --wait`": run([*slipway, "apply", "-f", manifest, "--wait"], env)[0],
         "`get addons -A`": run_often([*slipway, "get", "addons", "-A"], env, r"tenant-\d+ .*\n", 3 * size),

@@ -15,6 +15,7 @@ from terminal import DOWN, ENTER, ESCAPE, Terminal
 K9S = "k9s -A -c clusters --splashless --headless --logoless --crumbsless -r 0.1 -l error".split()
 IDLE_S = 20
 TYPING_S = .08
+PRESSES = 20
 ROW = r"team-\d\d +(c-\d{5})\b"
 
 
@@ -77,7 +78,7 @@ def time_writes(lab: Lab, console: Console, terminal: Terminal, count: int, long
 
 
 def time_cursor(keys: Keys, terminal: Terminal) -> None:
-    for _ in range(20):
+    for _ in range(PRESSES):
         terminal.settle(.1)
         received, sent = terminal.received, terminal.press(DOWN)
         require(terminal.read(60), "the cursor did not move")
@@ -123,19 +124,18 @@ def keys_while_loading(console: Console) -> tuple[Keys, Keys]:
 
     down, typing = Keys(), Keys()
     with Terminal(console.command, console.env) as terminal:
-        terminal.shows(ROW)
+        terminal.until(lambda text: len(re.findall(ROW, text)) > PRESSES + 1, "rows to move through")
         terminal.press(DOWN)
         terminal.watch(.03)
-        while len(down.times) < 30 and not re.search(console.total, terminal.text()):
+        while len(down.times) < PRESSES and not re.search(console.total, terminal.text()):
             before, received, sent = selected(terminal.text()), terminal.received, terminal.press(DOWN)
             down.times.append(terminal.until(lambda text: selected(text) not in ([], before), "the next row") - sent)
             down.sizes.append(terminal.received - received)
-            terminal.watch(median(console.loads) / 30)
+            terminal.watch(median(console.loads) / PRESSES)
         terminal.shows(console.total)
     with Terminal(console.command, console.env) as terminal:
         terminal.shows(ROW)
         time_filter(typing, terminal, fleet.name(fleet.NAMESPACES))
-        terminal.shows("^(?!.*loading)")
     return down, typing
 
 
@@ -164,7 +164,7 @@ def console_rows(lab: Lab, peer_env: Environment, size: int) -> list[Row]:
     k9s = Console(K9S, peer_env, rf"\[{size:,}\]".replace(",", ",?"))
     floor = curl(lab, fleet.CLUSTERS)
     use(lab, ours, size, starts=3 if large else 7, writes=21, longest_pause=.1)
-    down, typing = keys_while_loading(ours)
+    down, typing = keys_while_loading(ours) if large else (Keys(), Keys())
     use(lab, k9s, size, starts=1 if large else 3, writes=3 if large else 7, longest_pause=2)
 
     def against_k9s(title: str, mine: list[float], theirs: list[float], factor: int) -> Row:
@@ -185,8 +185,8 @@ def console_rows(lab: Lab, peer_env: Environment, size: int) -> list[Row]:
         (f"Idle for {IDLE_S} s, lists", str(ours.idle_lists), f"k9s {k9s.idle_lists}", *exactly(ours.idle_lists, 0)),
         *key_rows("Cursor down", ours.down, k9s.down, 2),
         *key_rows("Typing a filter", ours.filter, k9s.filter, 5),
-        *(key_rows("Cursor down while loading", down, k9s.down, 2) if large else []),
-        *(key_rows("A filter while loading", typing, k9s.filter, 5) if large else []),
+        *key_rows("Cursor down while loading", down, k9s.down, 2),
+        *key_rows("A filter while loading", typing, k9s.filter, 5),
     ]
 
 

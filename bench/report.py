@@ -53,6 +53,6 @@ def table(titles: Row, rows: Sequence[Row]) -> str:
 def place(document: Path, part: str, text: str) -> None:
     """Replaces what stands between the part's two marks."""
     marks = rf"(<!-- bench/run {part} -->\n).*?(<!-- end -->)"
-    changed, count = re.subn(marks, lambda found: found[1] + text + found[2], document.read_text(), flags=re.S)
+    changed, count = re.compile(marks, re.S).subn(lambda found: f"{found[1]}{text}{found[2]}", document.read_text())
     require(count == 1, f"{document} has no place for {part}")
     document.write_text(changed)

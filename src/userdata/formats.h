@@ -27,6 +27,7 @@ GString *jinja_outline(const Origin *origin, const char *text, bool *branches);
 /* Reads data->text as Ignition, or says why it is not user-data at all. */
 void ignition_read(UserData *data);
 void ignition_check(UserData *data, Checker checker);
+void ignition_add_file(cJSON *tree, const char *path, int mode, const char *text);
 /* Turns inline contents into data URLs, and back where they are text. */
 void ignition_encode(cJSON *node);
 void ignition_decode(cJSON *node);

@@ -61,6 +61,15 @@ void ignition_read(UserData *data)
 		g_string_free(g_steal_pointer(&data->text), true);
 }
 
+void ignition_add_file(cJSON *tree, const char *path, int mode, const char *text)
+{
+	bool is_old = json_is(tree, "ignition.version", "2.3.0");
+	json_set(tree, "storage.files[]",
+	         JSON_OBJECT({ "filesystem", is_old ? json_str("root") : NULL }, { "path", json_str(path) },
+	                     { "mode", json_int(mode) }, { "overwrite", json_bool(true) },
+	                     { "contents.inline", json_str(text) }));
+}
+
 static void replace_member(cJSON *object, cJSON *member, const char *key, cJSON *value)
 {
 	value->string = g_strdup(key);

@@ -1,4 +1,5 @@
 sources += files(
+  'boot_script.c',
   'check_cloud_config.c',
   'check_resources.c',
   'check_storage.c',

@@ -160,11 +160,8 @@ static bool set_ignition_hostname(cJSON *tree, const char *hostname)
 	JSON_EACH(list, tree, "storage")
 		if (json_find(list, "path", "/etc/hostname"))
 			return false;
-	bool is_old = json_is(tree, "ignition.version", "2.3.0");
-	json_set(tree, "storage.files[]",
-	         JSON_OBJECT({ "filesystem", is_old ? json_str("root") : NULL }, { "path", json_str("/etc/hostname") },
-	                     { "mode", json_int(0644) }, { "overwrite", json_bool(true) },
-	                     { "contents.inline", json_strf("%s\n", hostname) }));
+	g_autofree char *line = g_strconcat(hostname, "\n", NULL);
+	ignition_add_file(tree, "/etc/hostname", 0644, line);
 	return true;
 }
 

@@ -135,6 +135,58 @@ TEST(cloud_init_accepts_what_is_rendered)
 	assert_contains(assert_run(0, "cloud-init-schema", scratch_file("config.yaml", rendered)), "Valid cloud-config");
 }
 
+static const BootScript boot_script = { "/etc/ours.sh", "#!/bin/sh\necho 'ours'\n", "ours.service",
+	                                    "[Service]\nExecStart=/etc/ours.sh\n[Install]\nWantedBy=multi-user.target\n" };
+
+/* What is rendered must itself be free of mistakes. */
+static const char *with_boot_script(const char *text)
+{
+	g_autoptr(UserData) data = read_text(text);
+	assert_ok(userdata_add_boot_script(data, &boot_script));
+	g_autofree char *rendered = render(data);
+	g_autoptr(UserData) again = read_text(rendered);
+	assert_ok(userdata_check(again));
+	assert_null(userdata_first(again, FINDING_WARNING));
+	return str_intern(rendered);
+}
+
+/* The type and content of each part, by the parser that cloud-init uses. */
+static const char *mime_parts(const char *message)
+{
+	return assert_run(
+	    0, "python3", "-c",
+	    "import email, sys\n"
+	    "for part in email.message_from_string(sys.argv[1]).walk():\n"
+	    "    sys.stdout.buffer.write(part.get_content_type().encode() + b'|' + (part.get_payload(decode=True) or b''))",
+	    message);
+}
+
+#define HOOK_FIRST "multipart/mixed|text/cloud-boothook|#!/bin/sh\necho 'ours'\n"
+
+TEST(a_boot_script_goes_into_any_format_and_leaves_the_rest_as_it_was)
+{
+	cJSON *config = NULL;
+	assert_ok(yaml_parse("f", with_boot_script("#cloud-config\nbootcmd: [mine]\n"), &config));
+	assert_string_equal(json_get_str(config, "bootcmd[0][2]", ""), boot_script.text);
+	assert_string_equal(json_get_str(config, "bootcmd[1]", ""), "mine");
+	cJSON_Delete(config);
+	const char *ignition = with_boot_script("{\"ignition\": {\"version\": \"3.2.0\"}}");
+	assert_true(ignition_accepts(ignition));
+	assert_contains(ignition, "\"name\":\"ours.service\",\"enabled\":true");
+	assert_string_equal(with_boot_script(ignition), ignition);
+	assert_contains(with_boot_script("ignition: {version: 2.3.0}"), "\"filesystem\":\"root\"");
+
+	assert_string_equal(mime_parts(with_boot_script("#!/bin/sh\necho é")), HOOK_FIRST "text/plain|#!/bin/sh\necho é");
+	assert_string_equal(mime_parts(with_boot_script("## template: jinja\n#cloud-config\nfqdn: {{ v1.x }}\n")),
+	                    HOOK_FIRST "text/plain|## template: jinja\n#cloud-config\nfqdn: {{ v1.x }}\n");
+	assert_string_equal(mime_parts(with_boot_script("Content-Type: multipart/mixed; boundary=b\nMIME-Version: 1.0\n\n"
+	                                                "--b\nContent-Type: text/x-shellscript\n\n#!/bin/sh\n--b--\n")),
+	                    HOOK_FIRST "multipart/mixed|text/x-shellscript|#!/bin/sh");
+
+	g_autoptr(UserData) replaced = read_text("ignition: {version: 3.2.0, config: {replace: {source: 'data:,'}}}");
+	assert_error(userdata_add_boot_script(replaced, &boot_script), ERR_INVALID, "would discard /etc/ours.sh");
+}
+
 TEST(how_a_file_was_saved_does_not_reach_the_machine)
 {
 	static const char *const texts[][2] = {
@@ -231,6 +283,7 @@ int main(void)
 		cmocka_unit_test(samples_are_judged_as_upstream_judges_them_and_survive_editing),
 		cmocka_unit_test(ignition_is_written_as_yaml_and_encoded_last),
 		cmocka_unit_test(cloud_init_accepts_what_is_rendered),
+		cmocka_unit_test(a_boot_script_goes_into_any_format_and_leaves_the_rest_as_it_was),
 		cmocka_unit_test(how_a_file_was_saved_does_not_reach_the_machine),
 		cmocka_unit_test(data_is_gzipped_only_to_fit_and_refused_if_it_cannot),
 		cmocka_unit_test(a_value_of_the_wrong_type_is_found_wherever_it_is),

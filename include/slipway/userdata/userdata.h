@@ -67,6 +67,15 @@ Error *userdata_unpack(const char *bytes, size_t length, GString **out);
  * only text: a script, a multipart, or a template that was read. */
 void userdata_set_hostname(UserData *data, const char *hostname);
 
+typedef struct {
+	const char *path, *text;      /* a script for /bin/sh */
+	const char *unit_name, *unit; /* what runs it from that path, for Ignition */
+} BootScript;
+/* Has the machine run the script at every boot, before the data's own commands. Data that is only text becomes a part
+ * of a multipart. Data that names the script's path is left alone. It fails as userdata_check does, and for data that
+ * would discard the script. */
+Error *userdata_add_boot_script(UserData *data, const BootScript *script);
+
 /* What a machine reads: Ignition as JSON with data URLs, and the rest as text, byte for byte as it was read unless
  * it was changed. The same data always gives the same bytes. It fails as userdata_check does. */
 Error *userdata_render(const UserData *data, GString **out);

@@ -8,7 +8,9 @@
 #include <string.h>
 
 /* Gzipped bytes of keys, configuration and set-up that come on top of a KubeadmConfig's own. */
-#define KUBEADM_OVERHEAD 4000
+#define KUBEADM_OVERHEAD 4300
+/* And of the packet filters that come on top of a Secret's. */
+#define GUARD_OVERHEAD 700
 
 void doc_add_findings(Doc *doc, const UserData *data)
 {
@@ -59,7 +61,7 @@ static Error *check_size(Request *request, const Source *source, const GString *
 {
 	g_autoptr(GString) packed = gzip_pack(bytes);
 	g_autoptr(cJSON) groups = NULL;
-	size_t size = packed->len + (source_spec_path(source) ? KUBEADM_OVERHEAD : 0);
+	size_t size = packed->len + (source_spec_path(source) ? KUBEADM_OVERHEAD : GUARD_OVERHEAD);
 	if (size <= USERDATA_LINODE_LIMIT)
 		return NULL;
 	TRY(source_users(request->store, source, &groups));

@@ -1,11 +1,12 @@
 #include "bootstrap.h"
 
 #include <slipway/base/asset.h>
-#include <slipway/userdata/userdata.h>
 
 #define NODE_ASSET "reconcile/machines/node.yaml"
 #define IGNITION_VERSION "3.3.0"
 #define IGNITION_CONFIG "/etc/kubeadm.yml"
+#define GUARD_SCRIPT "/etc/slipway/guard.sh"
+#define GUARD_UNIT "slipway-guard.service"
 
 /* A field of the spec, and its name in the user-data. Lists end with a row of zeros. */
 typedef struct {
@@ -226,4 +227,17 @@ Error *bootstrap_render(const KubeadmNode *node, bool own_firewall, GString **ou
 	    userdata_from_tree("user-data", is_ignition ? USERDATA_IGNITION : USERDATA_CLOUD_CONFIG, tree, jinja);
 	userdata_set_hostname(data, node->name);
 	return userdata_render(data, out);
+}
+
+static const char *node_file(const char *path)
+{
+	return json_get_str(json_find(json_get(asset_yaml(NODE_ASSET), "files"), "path", path), "content", "");
+}
+
+Error *bootstrap_add_guard(UserData *data, bool own_firewall)
+{
+	const char *firewall = own_firewall ? json_get_str(asset_yaml(NODE_ASSET), "firewall.content", "") : "";
+	g_autofree char *text = g_strconcat(node_file(GUARD_SCRIPT), firewall, NULL);
+	return userdata_add_boot_script(
+	    data, &(BootScript){ GUARD_SCRIPT, text, GUARD_UNIT, node_file("/etc/systemd/system/" GUARD_UNIT) });
 }

@@ -1,9 +1,9 @@
 /* LinodeMachine and CloudscaleMachine: one instance, made from a Machine's user-data. */
+#include "bootstrap.h"
 #include "internal.h"
 
 #include <slipway/cloud/instance.h>
 #include <slipway/reconcile/account.h>
-#include <slipway/userdata/userdata.h>
 
 #define LONGEST_LABEL 63
 #define FASTEST_POLL_MS 250
@@ -43,6 +43,7 @@ static Error *encode_user_data(Pass *pass, const cJSON *machine, GString **out)
 	g_autofree char *source = g_strconcat("Secret ", name, NULL);
 	g_autoptr(UserData) data = userdata_read(source, value->str, value->len);
 	userdata_set_hostname(data, object_name(machine));
+	TRY(bootstrap_add_guard(data, !driver_of(pass)->has_firewalls));
 	size_t limit = driver_of(pass)->user_data_limit;
 	return limit ? userdata_encode(data, limit, out) : userdata_render(data, out);
 }

@@ -51,6 +51,12 @@ static bool would_fail(const cJSON *tree, const cJSON *files)
 static cJSON *tree_of(const Record *machine, const char *label)
 {
 	g_autofree char *text = decoded(json_get_str(machine->data, "_user_data", ""));
+	/* Of a multipart, only the first cloud-config that is in plain text. */
+	g_autoptr(GRegex) part =
+	    g_regex_new("\\AContent-Type: multipart.*?^((?:## template: jinja\\n)?#cloud-config\\n.*?)^--\\w.*",
+	                G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_MULTILINE, 0, NULL);
+	if (text)
+		str_replace(&text, g_regex_replace(part, text, -1, 0, "\\1", 0, NULL));
 	g_autoptr(GRegex) variable = g_regex_new("\\{\\{[^}]*\\}\\}", 0, 0, NULL);
 	if (text && g_str_has_prefix(text, "## template: jinja"))
 		str_replace(&text, g_regex_replace_literal(variable, text, -1, 0, label, 0, NULL));

@@ -38,7 +38,7 @@ spec:
     spec:
       infrastructureRef: { apiGroup: infrastructure.cluster.x-k8s.io, kind: CloudscaleMachineTemplate, name: harbour-cp }
   kubeadmConfigSpec:
-    # users: [{ name: admin, sudo: "ALL=(ALL) NOPASSWD:ALL", sshAuthorizedKeys: ["ssh-ed25519 ..."] }]
+    # users: [{ name: ops, sudo: "ALL=(ALL) NOPASSWD:ALL", sshAuthorizedKeys: ["ssh-ed25519 ..."] }]
     files:
       - path: /etc/motd
         content: |

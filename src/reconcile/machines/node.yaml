@@ -25,10 +25,11 @@ files:
         exit 1
       fi
       . /etc/os-release
-      export DEBIAN_FRONTEND=noninteractive
-      # At first boot the network may be late, and another apt may hold the locks.
+      # needrestart would restart services, and this may be running in one of them.
+      export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
+      # At first boot the network may be late, and unattended upgrades may hold apt's locks for minutes.
       retry() {
-        for pause in 2 5 10 20 30 60 60; do
+        for pause in 2 5 10 20 30 60 60 60 60 60 60 60 60 60; do
           "$@" && return
           sleep $pause
         done
@@ -62,7 +63,7 @@ files:
         'runtime_type = "io.containerd.runc.v2"' "[$runc.options]" 'SystemdCgroup = true' >/etc/containerd/config.toml
       retry apt-get install -y -o Dpkg::Options::=--force-confold containerd.io \
         "kubelet=$version-*" "kubeadm=$version-*" "kubectl=$version-*"
-      apt-mark hold containerd.io kubelet kubeadm kubectl
+      retry apt-mark hold containerd.io kubelet kubeadm kubectl
       systemctl enable containerd kubelet
       systemctl restart containerd
   - path: /etc/slipway/guard.sh
@@ -71,6 +72,7 @@ files:
       #!/bin/sh
       # The metadata service hands out user-data, keys and all. Pods' traffic passes PREROUTING; the host's does not.
       set -eu
+      command -v iptables >/dev/null || { apt-get update && apt-get install -y -o DPkg::Lock::Timeout=300 iptables; }
       rule() {
         tool=$1 table=$2
         shift 2
@@ -90,9 +92,10 @@ files:
       [Service]
       Type=oneshot
       RemainAfterExit=yes
-      ExecStart=/etc/slipway/guard.sh
+      ExecStart=/bin/sh /etc/slipway/guard.sh
       [Install]
       WantedBy=multi-user.target
+      RequiredBy=kubelet.service
 
 # For a cloud that has no firewalls.
 firewall:

@@ -1,5 +1,6 @@
 /* Finding another writer that would undo an operator's change. */
 #include <slipway/operations/request.h>
+#include <slipway/reconcile/machines.h>
 
 static const struct {
 	const char *title;
@@ -52,10 +53,30 @@ static char *generating_owner(const cJSON *object, const cJSON *patch)
 	return NULL;
 }
 
+/* To delete such a Machine is to ask for another. *group has no name for any other object. */
+static Error *group_of_failed_machine(Request *request, const cJSON *object, Ref *group)
+{
+	if (!object_is(object, KIND_MACHINE) || machine_ready(object))
+		return NULL;
+	g_autoptr(cJSON) cluster = NULL;
+	TRY(store_find(request->store, REF(KIND_CLUSTER, object_namespace(object), object_cluster_name(object)), &cluster));
+	Ref set = object_owner(object, KIND_MACHINE_SET);
+	if (engine_manages(request->session->engine, object, cluster))
+		*group = set.name ? set : object_owner(object, KIND_KUBEADM_CONTROL_PLANE);
+	return NULL;
+}
+
 Error *request_check_writers(Request *request, const cJSON *object, const cJSON *patch)
 {
 	if (!patch && object_deleting(object))
 		return NULL;
+	Ref group = { 0 };
+	if (!patch)
+		TRY(group_of_failed_machine(request, object, &group));
+	if (group.name) {
+		request_say(request, TONE_PLAIN, "It is not ready, and %s will make another.", ref_text(group).text);
+		return NULL;
+	}
 	g_autofree char *writer = marked_writer(object, patch);
 	if (!writer && !(writer = generating_owner(object, patch)))
 		return NULL;

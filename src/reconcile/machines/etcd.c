@@ -41,8 +41,13 @@ static Error *may_be_member(Pass *pass, bool *out)
 	return NULL;
 }
 
-static bool leaves_before(const cJSON *a, const cJSON *b)
+/* One that is unwell goes ahead, since the quorum of a well one may be waiting for just that. */
+static bool leaves_before(const cJSON *a, bool a_well, const cJSON *b, bool b_well)
 {
+	if (object_annotation(a, ANNOTATION_ETCD_REMOVED))
+		return true;
+	if (a_well != b_well)
+		return b_well;
 	int order =
 	    strcmp(json_get_str(a, "metadata.deletionTimestamp", ""), json_get_str(b, "metadata.deletionTimestamp", ""));
 	return order ? order < 0 : strcmp(object_name(a), object_name(b)) < 0;
@@ -66,14 +71,17 @@ static Error *find_survivor(Pass *pass, Survivor *out)
 	g_autoptr(cJSON) machines = NULL;
 	TRY(tenant_of(pass, &tenant));
 	TRY(list_in_cluster(pass, KIND_MACHINE, &machines));
+	g_autofree char *own_image = NULL;
+	if (machine_node(pass->object))
+		TRY(error_ignore(etcd_check_member(tenant, pass->object, &own_image), ERR_WAITING));
 	int remaining = 0, well = 0;
 	JSON_EACH(other, machines, "") {
 		if (!machine_in_control_plane(other) || !machine_node(other) || str_eq(object_uid(other), pass->uid))
 			continue;
-		if (object_deleting(other) && leaves_before(other, pass->object))
-			return error_new(ERR_WAITING, "Machine %s leaves the control plane first", object_name(other));
 		g_autofree char *image = NULL;
 		TRY(error_ignore(etcd_check_member(tenant, other, &image), ERR_WAITING));
+		if (object_deleting(other) && leaves_before(other, image != NULL, pass->object, own_image != NULL))
+			return error_new(ERR_WAITING, "Machine %s leaves the control plane first", object_name(other));
 		remaining++;
 		well += image != NULL;
 		if (image && (!out->node || !object_deleting(other))) {
@@ -164,11 +172,13 @@ static Error *run_etcdctl(Pass *pass, Store *tenant, const char *verb, const cha
 	return error_new(ERR_FAILED, "etcdctl member %s failed: %s", verb, g_strchomp(said));
 }
 
-/* A member that was added but never started has no name, only its peer address. */
+/* A member that was added but never started has no name, and a Node that was never seen may have had any. */
 static bool is_this_member(const cJSON *machine, const char *name, const char *peer_url)
 {
-	if (*name)
-		return str_eq(name, machine_node(machine) ?: object_name(machine));
+	if (*name && machine_node(machine))
+		return str_eq(name, machine_node(machine));
+	if (str_eq(name, object_name(machine)))
+		return true;
 	JSON_EACH(address, machine, "status.addresses") {
 		g_autofree char *host = g_strdup_printf("//%s:", json_get_str(address, "address", ""));
 		if (strstr(peer_url, host))

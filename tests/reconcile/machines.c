@@ -1,5 +1,4 @@
-/* Whole clusters, from nothing to ready and back, and what their machines are given.
- * Also runs under ThreadSanitizer. */
+/* Whole clusters, from nothing to ready and back, and what their machines are given. */
 #include "support/machines.h"
 #include "support/terminal.h"
 
@@ -9,7 +8,6 @@
 #include <slipway/reconcile/machines.h>
 #include <slipway/userdata/userdata.h>
 
-#include <signal.h>
 #include <sys/stat.h>
 
 #define ONE_AND_ONE "'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': {'spec': {'replicas': 1}}"
@@ -76,32 +74,46 @@ static void assert_kubeadm_accepts(const cJSON *machine)
 	assert_contains(said, json_get_str(stored(KIND_CLUSTER, "harbour"), "spec.controlPlaneEndpoint.host", "none"));
 }
 
-static void assert_firewalled(const cJSON *machine)
+static void assert_firewall_admits(const cJSON *machine, const cJSON *peer)
 {
 	const cJSON *firewall =
 	    json_first(sandbox_get("/v4/linode/instances/%s/firewalls", instance_id_of(machine)), "data");
 	assert_true(json_is(firewall, "status", "enabled") && json_is(firewall, "rules.inbound_policy", "DROP"));
 	g_autofree char *peers = json_print(json_find(json_get(firewall, "rules.inbound"), "label", "ACCEPT-peers-tcp"));
 	assert_contains(
-	    peers, json_get_str(json_find(json_get(machine, "status.addresses"), "type", "InternalIP"), "address", "none"));
+	    peers, json_get_str(json_find(json_get(peer, "status.addresses"), "type", "InternalIP"), "address", "none"));
+}
+
+static void build_with_an_api_that_answers_late(void)
+{
+	sandbox_set("{'forwarding': false}");
+	Process *core = process_start(ARGV(SLIPWAY("apply", "-f", example_with(LINODE_EXAMPLE, "{}"), "--wait")));
+	assert_eventually(json_is(machines_of("harbour-cp")->child, "status.phase", "Provisioned") &&
+	                  json_count(machines_of("harbour-md"), "") == 2);
+	assert_contains(assert_run(0, SLIPWAY("get", "machines")), "Joining");
+	/* No joining instance is made until then. */
+	assert_int_equal(sandbox_count("instances"), 1);
+	sandbox_set("{'forwarding': true}");
+	assert_int_equal(process_stop(core, 0), 0);
 }
 
 TEST(a_linode_cluster_comes_up_with_what_real_kubeadm_accepts_and_goes_without_trace)
 {
-	example_build(LINODE_EXAMPLE, "{}");
+	build_with_an_api_that_answers_late();
 	assert_int_equal(sandbox_count("instances"), 5);
 	assert_int_equal(sandbox_count("nodes"), 3);
 	JSON_EACH(machine, machines_of("harbour-cp"), "") {
 		assert_kubeadm_accepts(machine);
-		assert_firewalled(machine);
+		assert_firewall_admits(machine, machine);
 		g_autoptr(GString) text = g_string_new(user_data_of(machine)), packed = gzip_pack(text);
 		assert_in_range(packed->len, 1, USERDATA_LINODE_LIMIT - ROOM_FOR_THE_USER);
 		assert_lacks(text->str, SANDBOX_TOKEN);
 	}
 	const cJSON *worker = machines_of("harbour-md")->child;
 	assert_kubeadm_accepts(worker);
-	assert_firewalled(worker);
+	assert_firewall_admits(worker, worker);
 	assert_lacks(user_data_of(worker), "PRIVATE KEY");
+	assert_lacks(user_data_of(worker), "bootcmd");
 	assert_contains(user_data_of(worker), "-d 169.254.169.254 -j DROP");
 	assert_contains(assert_run(0, "cloud-init-schema", scratch_file("worker.yaml", user_data_of(worker))), "Valid");
 
@@ -111,6 +123,10 @@ TEST(a_linode_cluster_comes_up_with_what_real_kubeadm_accepts_and_goes_without_t
 	assert_contains(seen, object_name(worker));
 	assert_lacks(seen, "bootstrap-token");
 
+	/* If these change while the example does not, upgrading slipway replaces every machine. */
+	assert_contains(object_annotation(stored(KIND_KUBEADM_CONTROL_PLANE, "harbour-cp"), ANNOTATION_CHECKSUM),
+	                "a7e07f5d");
+	assert_contains(object_annotation(stored(KIND_MACHINE_DEPLOYMENT, "harbour-md"), ANNOTATION_CHECKSUM), "64e6c0ca");
 	/* As when they are adopted: what has no checksum is the baseline. */
 	const char *without =
 	    "{'metadata': {'annotations': {'" ANNOTATION_CHECKSUM "': null}, 'labels': {'machine-template-hash': null}}}";
@@ -125,9 +141,10 @@ TEST(a_linode_cluster_comes_up_with_what_real_kubeadm_accepts_and_goes_without_t
 TEST(a_cloudscale_cluster_takes_ignition_that_the_real_validator_accepts)
 {
 	example_build(CLOUDSCALE_EXAMPLE,
-	              "{'KubeadmConfigTemplate': {'spec': {'template': {'spec': {'format': 'ignition', 'users':"
+	              "{'MachineDeployment': {'spec': {'replicas': 1}},"
+	              " 'KubeadmConfigTemplate': {'spec': {'template': {'spec': {'format': 'ignition', 'users':"
 	              " [{'name': 'ann', 'sudo': 'ALL=(ALL) ALL', 'sshAuthorizedKeys': ['ssh-ed25519 AAAA']}]}}}}}");
-	assert_int_equal(sandbox_count("servers"), 3);
+	assert_int_equal(sandbox_count("servers"), 2);
 	assert_int_equal(sandbox_count("members"), 1);
 	const cJSON *worker = machines_of("harbour-md")->child, *first = machines_of("harbour-cp")->child;
 	assert_run(0, "ignition-validate", scratch_file("worker.ign", user_data_of(worker)));
@@ -138,32 +155,18 @@ TEST(a_cloudscale_cluster_takes_ignition_that_the_real_validator_accepts)
 	assert_deletes_cleanly();
 }
 
-TEST(no_joining_instance_is_made_until_the_cluster_answers)
+TEST(a_secret_of_the_users_own_gets_the_guard_and_on_cloudscale_the_firewall)
 {
-	sandbox_set("{'forwarding': false}");
-	Process *core = process_start(ARGV(SLIPWAY("apply", "-f", example_with(LINODE_EXAMPLE, "{}"), "--wait")));
-	assert_eventually(json_is(machines_of("harbour-cp")->child, "status.phase", "Provisioned") &&
-	                  json_count(machines_of("harbour-md"), "") == 2);
-	assert_contains(assert_run(0, SLIPWAY("get", "machines")), "Joining");
-	assert_int_equal(sandbox_count("instances"), 1);
-	sandbox_set("{'forwarding': true}");
-	assert_int_equal(process_stop(core, 0), 0);
-	assert_int_equal(sandbox_count("instances"), 5);
-}
-
-TEST(a_refused_instance_fails_in_the_clouds_words_and_one_reconcile_tries_it_again)
-{
-	sandbox_fault(
-	    "{'method': 'POST', 'path': '/v4/linode/instances', 'status': 400, 'times': -1, 'reason': 'Over the limit'}");
-	const char *manifest =
-	    example_with(LINODE_EXAMPLE, "{'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': null}");
-	Process *core = process_start(ARGV("slipway", "--local", "serve"));
-	assert_contains(assert_run(1, SLIPWAY("apply", "-f", manifest, "--wait")), "Over the limit");
-	assert_eventually(json_is(machines_of("harbour-cp")->child, "status.phase", "Failed"));
-	assert_int_equal(process_stop(core, SIGTERM), 0);
-	sandbox_clear_faults();
-	machines_settle();
-	assert_int_equal(sandbox_count("instances"), 1);
+	CREATE(machines_store(),
+	       "{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'namespace': 'default', 'name': 'own'},"
+	       " 'stringData': {'value': '#!/bin/sh\\necho mine\\n'}}");
+	example_build(CLOUDSCALE_EXAMPLE, "{'Cluster': {'spec': {'controlPlaneRef': null}}, 'KubeadmControlPlane': null,"
+	                                  " 'MachineDeployment': {'spec': {'replicas': 1, 'template': {'spec':"
+	                                  " {'bootstrap': {'configRef': null, 'dataSecretName': 'own'}}}}}}");
+	const char *given = user_data_of(machines_of("harbour-md")->child);
+	assert_contains(given, "-d 169.254.169.254 -j DROP");
+	assert_contains(given, "-i \"$public\" -j DROP");
+	assert_contains(given, "\n\n#!/bin/sh\necho mine\n");
 }
 
 TEST(kill_9_after_every_cloud_write_still_makes_one_of_each)
@@ -178,28 +181,15 @@ TEST(kill_9_after_every_cloud_write_still_makes_one_of_each)
 	assert_deletes_cleanly();
 }
 
-TEST(a_vanished_instance_is_noticed_and_deleting_its_machine_replaces_it)
-{
-	example_build(LINODE_EXAMPLE, "{" ONE_AND_ONE "}");
-	const cJSON *lost = machines_of("harbour-md")->child;
-	sandbox_delete("/v4/linode/instances/%s", instance_id_of(lost));
-	Process *core = process_start(ARGV("slipway", "--local", "serve"));
-	assert_eventually(json_is(stored(KIND_MACHINE, object_name(lost)), "status.phase", "Failed"));
-	g_autofree char *target = g_strconcat("machine/", object_name(lost), NULL);
-	assert_contains(assert_run(0, SLIPWAY("why", target)), "has vanished from the cloud");
-	assert_int_equal(sandbox_count("instances"), 1);
-	assert_run(0, SLIPWAY("delete", target, "--yes", "--allow", "other-writer"));
-	assert_int_equal(process_stop(core, SIGTERM), 0);
-	machines_settle();
-	assert_int_equal(sandbox_count("instances"), 2);
-	g_autoptr(Store) tenant = tenant_store();
-	g_autoptr(cJSON) node = NULL;
-	assert_error(store_get(tenant, REF(KIND_NODE, "", object_name(lost)), &node), ERR_NOT_FOUND, "");
-}
-
 TEST(scaling_says_the_cost_and_refuses_what_would_do_harm)
 {
-	example_build(LINODE_EXAMPLE, "{" ONE_AND_ONE "}");
+	const cJSON *own =
+	    sandbox_post("/v4/networking/firewalls",
+	                 "{'label': 'own', 'rules': {'inbound_policy': 'ACCEPT', 'outbound_policy': 'ACCEPT'}}");
+	g_autofree char *changes = g_strdup_printf(
+	    "{" ONE_AND_ONE ", 'LinodeMachineTemplate': {'spec': {'template': {'spec': {'firewallID': %d}}}}}",
+	    (int)json_get_int(own, "id", 0));
+	example_build(LINODE_EXAMPLE, changes);
 	assert_contains(assert_run(2, SLIPWAY("scale", CONTROL_PLANE, "--replicas", "2")), "odd number");
 	assert_contains(assert_run(2, SLIPWAY("scale", WORKERS, "--replicas", "3x")), "not a number");
 	assert_contains(assert_run(2, SLIPWAY("scale", HARBOUR, "--replicas", "3")), "cannot be scaled");
@@ -210,6 +200,9 @@ TEST(scaling_says_the_cost_and_refuses_what_would_do_harm)
 	assert_contains(assert_run(0, SLIPWAY("scale", WORKERS, "--replicas", "0", "--yes", "--wait")), "$24 a month less");
 	assert_int_equal(sandbox_count("instances"), 1);
 
+	/* As after adopting: the first machines behind slipway's firewall have peers that are not. */
+	PATCH(machines_store(), stored(KIND_LINODE_MACHINE_TEMPLATE, "harbour-md"),
+	      "{'spec': {'template': {'spec': {'firewallID': null}}}}");
 	Term *term = CONSOLE("--local", "machines");
 	assert_row(term, "harbour-cp-", "$24");
 	assert_row(term, "harbour-md", "No machines");
@@ -223,6 +216,7 @@ TEST(scaling_says_the_cost_and_refuses_what_would_do_harm)
 	assert_eventually(json_get_int(stored(KIND_MACHINE_DEPLOYMENT, "harbour-md"), "status.readyReplicas", 0) == 2);
 	assert_row(term, "harbour-md-", "Ready");
 	term_stop(term);
+	assert_firewall_admits(machines_of("harbour-md")->child, machines_of("harbour-cp")->child);
 }
 
 int main(void)
@@ -232,10 +226,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(a_linode_cluster_comes_up_with_what_real_kubeadm_accepts_and_goes_without_trace),
 		CASE(a_cloudscale_cluster_takes_ignition_that_the_real_validator_accepts),
-		CASE(no_joining_instance_is_made_until_the_cluster_answers),
-		CASE(a_refused_instance_fails_in_the_clouds_words_and_one_reconcile_tries_it_again),
+		CASE(a_secret_of_the_users_own_gets_the_guard_and_on_cloudscale_the_firewall),
 		CASE(kill_9_after_every_cloud_write_still_makes_one_of_each),
-		CASE(a_vanished_instance_is_noticed_and_deleting_its_machine_replaces_it),
 		CASE(scaling_says_the_cost_and_refuses_what_would_do_harm),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);

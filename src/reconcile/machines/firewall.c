@@ -20,6 +20,48 @@ static Ref firewall_of(const Pass *pass)
 	           json_get_str(pass->object, "spec.firewallRef.name", NULL));
 }
 
+static void set_admitted(cJSON *rule, const char *address, bool admitted)
+{
+	g_autofree char *range = g_strconcat(address, "/32", NULL);
+	cJSON *ranges = json_get(rule, "addresses.ipv4"), *listed = json_find(ranges, "", range);
+	if (admitted && !listed)
+		json_set(rule, "addresses.ipv4[]", json_str(range));
+	else if (!admitted && listed)
+		cJSON_Delete(cJSON_DetachItemViaPointer(ranges, listed));
+}
+
+static cJSON *rules_with_machine(const cJSON *firewall, const cJSON *status, bool admitted)
+{
+	cJSON *rules = json_copy(json_get(firewall, "spec.inboundRules")) ?: cJSON_CreateArray();
+	for (size_t i = 0; i < G_N_ELEMENTS(peer_rules); i++) {
+		cJSON *rule = json_find(rules, "label", peer_rules[i].label);
+		if (!rule) {
+			rule = JSON_OBJECT({ "label", json_str(peer_rules[i].label) }, { "action", json_str("ACCEPT") },
+			                   { "protocol", json_str(peer_rules[i].protocol) });
+			cJSON_AddItemToArray(rules, rule);
+		}
+		JSON_EACH(entry, status, "addresses") {
+			const char *address = json_get_str(entry, "address", ":");
+			if (!strchr(address, ':'))
+				set_admitted(rule, address, admitted);
+		}
+		if (!json_count(rule, "addresses.ipv4"))
+			cJSON_Delete(cJSON_DetachItemViaPointer(rules, rule));
+	}
+	return rules;
+}
+
+/* Machines that were adopted, or are behind another firewall, must reach the new ones too. */
+static Error *admit_existing(Pass *pass, cJSON *firewall)
+{
+	g_autoptr(cJSON) machines = NULL;
+	TRY(list_in_cluster(pass, KIND_LINODE_MACHINE, &machines));
+	JSON_EACH(machine, machines, "")
+		if (!object_deleting(machine))
+			json_set(firewall, "spec.inboundRules", rules_with_machine(firewall, json_get(machine, "status"), true));
+	return NULL;
+}
+
 static Error *create_shared(Pass *pass, const char *name)
 {
 	g_autoptr(cJSON) infrastructure = NULL, firewall = NULL;
@@ -31,6 +73,7 @@ static Error *create_shared(Pass *pass, const char *name)
 	                { "cluster", json_str(object_name(pass->cluster)) },
 	                { "owner", object_as_owner(infrastructure, false) }, { "credentials", json_copy(credentials) });
 	TRY(template_render("reconcile/machines/firewall.yaml", values, &firewall));
+	TRY(admit_existing(pass, firewall));
 	return error_ignore(store_create(pass->store, firewall, NULL), ERR_EXISTS);
 }
 
@@ -66,49 +109,18 @@ Error *machine_firewall_id(Pass *pass, int64_t *out)
 	    *why ? 10 * FIREWALL_POLL_MS : FIREWALL_POLL_MS);
 }
 
-static void set_admitted(cJSON *rule, const char *address, bool admitted)
-{
-	g_autofree char *range = g_strconcat(address, "/32", NULL);
-	cJSON *ranges = json_get(rule, "addresses.ipv4"), *listed = json_find(ranges, "", range);
-	if (admitted && !listed)
-		json_set(rule, "addresses.ipv4[]", json_str(range));
-	else if (!admitted && listed)
-		cJSON_Delete(cJSON_DetachItemViaPointer(ranges, listed));
-}
-
-static cJSON *rules_with_machine(const Pass *pass, const cJSON *firewall, bool admitted)
-{
-	cJSON *rules = json_copy(json_get(firewall, "spec.inboundRules")) ?: cJSON_CreateArray();
-	for (size_t i = 0; i < G_N_ELEMENTS(peer_rules); i++) {
-		cJSON *rule = json_find(rules, "label", peer_rules[i].label);
-		if (!rule) {
-			rule = JSON_OBJECT({ "label", json_str(peer_rules[i].label) }, { "action", json_str("ACCEPT") },
-			                   { "protocol", json_str(peer_rules[i].protocol) });
-			cJSON_AddItemToArray(rules, rule);
-		}
-		JSON_EACH(entry, pass->status, "addresses") {
-			const char *address = json_get_str(entry, "address", ":");
-			if (!strchr(address, ':'))
-				set_admitted(rule, address, admitted);
-		}
-		if (!json_count(rule, "addresses.ipv4"))
-			cJSON_Delete(cJSON_DetachItemViaPointer(rules, rule));
-	}
-	return rules;
-}
-
 static Error *update_peers(Pass *pass, bool admitted)
 {
 	g_autofree char *name = shared_name(pass);
 	g_autoptr(cJSON) firewall = NULL;
-	if (pass->managed && str_eq(firewall_of(pass).name, name))
-		TRY(store_find(pass->store, firewall_of(pass), &firewall));
+	if (pass->managed)
+		TRY(store_find(pass->store, REF(KIND_LINODE_FIREWALL, pass->ref.namespace, name), &firewall));
 	if (!firewall || object_deleting(firewall))
 		return NULL;
 	return patch_other(
 	    pass->store, firewall,
 	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(firewall, "metadata.resourceVersion")) },
-	                { "spec.inboundRules", rules_with_machine(pass, firewall, admitted) }));
+	                { "spec.inboundRules", rules_with_machine(firewall, pass->status, admitted) }));
 }
 
 Error *admit_machine(Pass *pass)

@@ -1,4 +1,4 @@
-/* Replacing machines: which ones, in what order, and when not to.  */
+/* Replacing machines: which ones, in what order, and when not to. */
 #include "support/machines.h"
 
 #include <slipway/base/clock.h>
@@ -39,43 +39,48 @@ static void assert_all_have(const char *group, int count, const char *text)
 		assert_contains(user_data_of(machine), text);
 }
 
-/* Beside the example's workers, a group of one with the same templates. */
-static void add_second_group(void)
+/* Beside the example's workers, a group of one. */
+static void add_group(const char *name, const char *bootstrap_template)
 {
-	const cJSON *first = stored(KIND_MACHINE_DEPLOYMENT, "harbour-md");
-	cJSON *second = JSON("{'apiVersion': 'cluster.x-k8s.io/v1beta2', 'kind': 'MachineDeployment',"
-	                     " 'metadata': {'namespace': 'default', 'name': 'other'}}");
-	json_set(second, "spec", json_copy(json_get(first, "spec")));
-	json_set(second, "spec.replicas", json_int(1));
-	json_set(second, "spec.selector.matchLabels[cluster.x-k8s.io/deployment-name]", json_str("other"));
-	object_created(machines_store(), second);
-	assert_run(0, SLIPWAY("reconcile", "md/other"));
+	cJSON *group = JSON("{'apiVersion': 'cluster.x-k8s.io/v1beta2', 'kind': 'MachineDeployment',"
+	                    " 'metadata': {'namespace': 'default', 'name': '%s'}}",
+	                    name);
+	json_set(group, "spec", json_copy(json_get(stored(KIND_MACHINE_DEPLOYMENT, "harbour-md"), "spec")));
+	json_set(group, "spec.replicas", json_int(1));
+	json_set(group, "spec.selector.matchLabels[cluster.x-k8s.io/deployment-name]", json_str(name));
+	json_set(group, "spec.template.spec.bootstrap.configRef.name", json_str(bootstrap_template));
+	object_created(machines_store(), group);
 }
 
-static void check_one_line_edit(const char *format)
+TEST(one_line_of_cloud_config_or_ignition_replaces_exactly_that_group_new_before_old)
 {
-	g_autofree char *changes = g_strdup_printf(
-	    "{" ONE_CONTROL_PLANE ", 'KubeadmConfigTemplate': {'spec': {'template': {'spec': {'format': '%s'}}}}}", format);
-	example_build(LINODE_EXAMPLE, changes);
-	add_second_group();
-	const char *control_plane = names_of("harbour-cp"), *other = names_of("other");
+	assert_run(0, SLIPWAY("apply", "-f", example_with(LINODE_EXAMPLE, "{" ONE_CONTROL_PLANE "}")));
+	CREATE(machines_store(),
+	       "{'apiVersion': 'bootstrap.cluster.x-k8s.io/v1beta2', 'kind': 'KubeadmConfigTemplate', 'metadata':"
+	       " {'namespace': 'default', 'name': 'flat'}, 'spec': {'template': {'spec': {'format': 'ignition',"
+	       " 'files': [{'path': '/etc/motd', 'content': 'A worker'}]}}}}");
+	add_group("sharing", "harbour-md");
+	add_group("flat", "flat");
+	machines_settle();
+	assert_int_equal(sandbox_count("instances"), 5);
+	const char *control_plane = names_of("harbour-cp"), *sharing = names_of("sharing"), *flat = names_of("flat");
+
 	assert_contains(edit_user_data(WORKERS, "s/A worker/Changed/"), "replaces 2 machines, one at a time");
 	machines_settle();
 	assert_string_equal(comings_and_goings(), "+-+-");
 	assert_all_have("harbour-md", 2, "Changed");
-	assert_all_have("harbour-md", 2, str_eq(format, "ignition") ? "{\"ignition\":" : "#cloud-config");
+	assert_all_have("harbour-md", 2, "#cloud-config");
+	assert_string_equal(names_of("flat"), flat);
+
+	const char *workers = names_of("harbour-md");
+	assert_contains(edit_user_data("md/flat", "s/A worker/Changed/"), "replaces 1 machine");
+	machines_settle();
+	assert_string_equal(comings_and_goings(), "+-");
+	assert_all_have("flat", 1, "Changed");
+	assert_all_have("flat", 1, "{\"ignition\":");
+	assert_string_equal(names_of("harbour-md"), workers);
 	assert_string_equal(names_of("harbour-cp"), control_plane);
-	assert_string_equal(names_of("other"), other);
-}
-
-TEST(one_line_of_cloud_config_replaces_exactly_that_group_new_before_old)
-{
-	check_one_line_edit("cloud-config");
-}
-
-TEST(one_line_of_ignition_replaces_exactly_that_group_new_before_old)
-{
-	check_one_line_edit("ignition");
+	assert_string_equal(names_of("sharing"), sharing);
 }
 
 TEST(a_group_whose_user_data_is_a_secret_rolls_when_that_is_edited)
@@ -87,8 +92,13 @@ TEST(a_group_whose_user_data_is_a_secret_rolls_when_that_is_edited)
 	example_build(LINODE_EXAMPLE, "{'Cluster': {'spec': {'controlPlaneRef': null}}, 'KubeadmControlPlane': null,"
 	                              " 'MachineDeployment': {'spec': {'template': {'spec':"
 	                              " {'bootstrap': {'configRef': null, 'dataSecretName': 'own'}}}}}}");
-	JSON_EACH(machine, machines_of("harbour-md"), "")
+	JSON_EACH(machine, machines_of("harbour-md"), "") {
 		assert_contains(user_data_of(machine), object_name(machine));
+		assert_contains(user_data_of(machine), "slipway-guard.service");
+	}
+	/* If this changes while the example does not, upgrading slipway replaces every machine. */
+	assert_string_equal(object_annotation(stored(KIND_MACHINE_DEPLOYMENT, "harbour-md"), ANNOTATION_CHECKSUM),
+	                    "eae69e9abcdf9a0d3fa0e3b8e3bc13a7030941ac1ac187990aec0f07bd60774b");
 	assert_contains(edit_user_data(WORKERS, "s/one$/two/"), "replaces 2 machines");
 	machines_settle();
 	assert_string_equal(comings_and_goings(), "+-+-");
@@ -98,8 +108,11 @@ TEST(a_group_whose_user_data_is_a_secret_rolls_when_that_is_edited)
 /* The simulated etcd counts a member until it is removed, so leaving the old three in would cost its quorum. */
 TEST(a_control_plane_changes_one_machine_at_a_time_and_workers_upgrade_after_it)
 {
-	example_build(LINODE_EXAMPLE, "{'KubeadmControlPlane': {'spec': {'version': 'v1.33.4'}}, 'MachineDeployment':"
-	                              " {'spec': {'replicas': 1, 'template': {'spec': {'version': 'v1.33.4'}}}}}");
+	example_build(LINODE_EXAMPLE,
+	              "{'KubeadmControlPlane': {'spec': {'version': 'v1.33.4', 'kubeadmConfigSpec':"
+	              " {'joinConfiguration': {'nodeRegistration': {'name': '{{ ds.meta_data.label }}'}}}}},"
+	              " 'MachineDeployment':"
+	              " {'spec': {'replicas': 1, 'template': {'spec': {'version': 'v1.33.4'}}}}}");
 	PATCH(machines_store(), stored(KIND_KUBEADM_CONTROL_PLANE, "harbour-cp"), "{'spec': {'version': 'v1.35.0'}}");
 	assert_contains(assert_run(2, SLIPWAY("reconcile", CONTROL_PLANE)), "one minor version at a time");
 	PATCH(machines_store(), stored(KIND_KUBEADM_CONTROL_PLANE, "harbour-cp"), "{'spec': {'version': 'v1.34.3'}}");
@@ -113,6 +126,9 @@ TEST(a_control_plane_changes_one_machine_at_a_time_and_workers_upgrade_after_it)
 	JSON_EACH(machine, machines_of("harbour-cp"), "")
 		assert_true(strcmp(instance_id_of(machine), instance_id_of(machines_of("harbour-md")->child)) < 0);
 	assert_int_equal(sandbox_count("nodes"), 3);
+	/* As if it had joined, under a name that is not its own, while nothing was watching. */
+	const cJSON *unseen = PATCH(machines_store(), machines_of("harbour-cp")->child, "{'status': {'nodeRef': null}}");
+	assert_ok(store_delete(machines_store(), object_ref(unseen), NULL, DELETE_BACKGROUND));
 	assert_run(0, SLIPWAY("scale", CONTROL_PLANE, "--replicas", "1", "--yes", "--wait"));
 	g_autoptr(Store) tenant = tenant_store();
 	g_autoptr(cJSON) nodes = NULL;
@@ -128,10 +144,13 @@ TEST(a_machine_that_never_joins_stops_the_rollout_and_undo_keeps_the_old_ones)
 	edit_user_data(WORKERS, "$a preKubeadmCommands: [exit 1]");
 	edit_user_data(CONTROL_PLANE, "$a preKubeadmCommands: [exit 1]");
 	Process *core = process_start(ARGV("slipway", "--local", "serve"));
-	assert_eventually(str_eq(comings_and_goings(), "++") &&
-	                  strstr(assert_run(0, SLIPWAY("get", "machines")), "Rollout stopped"));
+	assert_eventually(
+	    sandbox_count("instances") == 5 &&
+	    strstr(json_get_str(object_condition(stored(KIND_MACHINE_DEPLOYMENT, "harbour-md"), "Ready"), "message", ""),
+	           "rollout has stopped"));
+	assert_contains(assert_run(0, SLIPWAY("get", "machines")), "Rollout stopped");
 	assert_int_equal(process_stop(core, SIGTERM), 0);
-	assert_run(0, SLIPWAY("user-data", "undo", WORKERS, "--yes"));
+	assert_lacks(assert_run(0, SLIPWAY("user-data", "undo", WORKERS, "--yes")), "replaces 3 machines");
 	assert_run(0, SLIPWAY("user-data", "undo", CONTROL_PLANE, "--yes"));
 	machines_settle();
 	assert_string_equal(comings_and_goings(), "++--");
@@ -213,10 +232,8 @@ int main(void)
 	test_init();
 #define CASE(name) cmocka_unit_test_setup_teardown(name, machines_setup, machines_teardown)
 	const struct CMUnitTest tests[] = {
-		CASE(one_line_of_cloud_config_replaces_exactly_that_group_new_before_old),
-		CASE(one_line_of_ignition_replaces_exactly_that_group_new_before_old),
+		CASE(one_line_of_cloud_config_or_ignition_replaces_exactly_that_group_new_before_old),
 		CASE(a_group_whose_user_data_is_a_secret_rolls_when_that_is_edited),
-
 		CASE(a_control_plane_changes_one_machine_at_a_time_and_workers_upgrade_after_it),
 		CASE(a_machine_that_never_joins_stops_the_rollout_and_undo_keeps_the_old_ones),
 		CASE(a_change_of_type_waits_for_a_disruption_budget),

@@ -27,7 +27,9 @@ Error *doc_add_effect(Doc *doc, Request *request, const cJSON *group, bool repoi
 	if (unknown)
 		run_by = engine_manages(engine, group, cluster) ? RUN_BY_SLIPWAY : RUN_BY_UPSTREAM;
 
-	int64_t count = json_get_int(group, "status.replicas", json_get_int(group, "spec.replicas", 1));
+	/* A rollout's surge is not replaced. */
+	int64_t count = json_get_int(group, "status.replicas", group_replicas(group));
+	count = MIN(count, json_get_int(group, "spec.replicas", count));
 	/* Upstream notices only a new reference; slipway's core compares checksums. */
 	bool rolls = object_is(group, KIND_KUBEADM_CONTROL_PLANE) ||
 	             (object_is(group, KIND_MACHINE_DEPLOYMENT) && (repointed || run_by == RUN_BY_SLIPWAY));

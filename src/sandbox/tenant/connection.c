@@ -18,7 +18,6 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_STORE, X509_STORE_free)
 
 typedef struct {
 	Watch watch;
@@ -224,24 +223,35 @@ static BIO *pem_of(const Record *cluster, const char *field)
 	return BIO_new_mem_buf(json_get_str(cluster->data, field, ""), -1);
 }
 
-static SSL *tls_for(const Record *cluster, int client)
+static SSL_CTX *context_new(const Record *cluster)
 {
-	static SSL_CTX *context;
-	if (!context) {
-		context = SSL_CTX_new(TLS_server_method());
-		SSL_CTX_set_num_tickets(context, 0);
-		SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-		SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-	}
+	SSL_CTX *context = SSL_CTX_new(TLS_server_method());
+	SSL_CTX_set_num_tickets(context, 0);
+	SSL_CTX_set_mode(context,
+	                 SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_NO_AUTO_CHAIN);
+	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
 	g_autoptr(BIO) ca_pem = pem_of(cluster, "ca"), cert_pem = pem_of(cluster, "cert"), key_pem = pem_of(cluster, "key");
 	g_autoptr(X509) ca = PEM_read_bio_X509(ca_pem, NULL, NULL, NULL),
 	                cert = PEM_read_bio_X509(cert_pem, NULL, NULL, NULL);
 	g_autoptr(EVP_PKEY) key = PEM_read_bio_PrivateKey(key_pem, NULL, NULL, NULL);
-	g_autoptr(X509_STORE) trusted = X509_STORE_new();
-	X509_STORE_add_cert(trusted, ca);
+	X509_STORE_add_cert(SSL_CTX_get_cert_store(context), ca);
+	SSL_CTX_use_cert_and_key(context, cert, key, NULL, 1);
+	return context;
+}
+
+/* Reading keys costs more than a handshake, and connections come in runs, so the last cluster's are kept. */
+static SSL *tls_for(const Record *cluster, int client)
+{
+	static SSL_CTX *context;
+	static char *made_from;
+	g_autofree char *certificates =
+	    g_strconcat(json_get_str(cluster->data, "ca", ""), json_get_str(cluster->data, "cert", ""), NULL);
+	if (!str_eq(certificates, made_from)) {
+		SSL_CTX_free(context);
+		context = context_new(cluster);
+		str_replace(&made_from, g_steal_pointer(&certificates));
+	}
 	SSL *tls = SSL_new(context);
-	SSL_use_cert_and_key(tls, cert, key, NULL, 1);
-	SSL_set1_verify_cert_store(tls, trusted);
 	SSL_set_fd(tls, client);
 	SSL_set_accept_state(tls);
 	return tls;

@@ -1,12 +1,14 @@
 tests += [
   'addons',
   'buckets',
+  'machines',
   'machines_on_kube',
+  'node_scripts',
   'provider',
   'rollouts',
 ]
 threaded_tests += [
   'linode_cluster',
-  'machines',
+  'machine_failures',
   'phases',
 ]

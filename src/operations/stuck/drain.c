@@ -102,16 +102,28 @@ static Error *read_bills(Request *request, Graph *graph, Brief *brief, Bills *bi
 	return NULL;
 }
 
+/* A deletion cannot be taken back, and revokes a bucket's keys first: whoever wants the data must be able to say so
+ * before it begins. With nobody to ask, the safe steps are done and the bucket stops it. */
+static Error *ask_about_data(Request *request, const GPtrArray *foreseen)
+{
+	static const char opening[] = RISK_EMPTY_BUCKET ": ";
+	ARRAY_EACH(const char, consent, foreseen)
+		if (g_str_has_prefix(consent, opening))
+			TRY(error_ignore(request_consent(request, RISK_EMPTY_BUCKET, "%s", consent + strlen(opening)), ERR_CONSENT));
+	return NULL;
+}
+
 static Error *confirm(Request *request, Graph *graph, const Brief *brief, const Bills *bills, bool begins)
 {
 	g_autoptr(Doc) plan = doc_new();
-	TRY(plan_write(plan, request, graph, brief, bills));
+	g_autoptr(GPtrArray) foreseen = g_ptr_array_new_with_free_func(g_free);
+	TRY(plan_write(plan, request, graph, brief, bills, foreseen));
 	bool large = str_eq(brief->root.kind, KIND_CLUSTER) || str_eq(brief->root.kind, KIND_NAMESPACE) ||
 	             str_eq(brief->root.kind, KIND_CRD);
 	bool unpauses = !brief->options.release && brief->paused;
 	g_autofree char *title = g_strdup_printf("%s %s?", begins ? "Delete" : "Drain", ref_text(brief->root).text);
-	return request_confirm(request,
-	                       &(Question){ title, plan, large && (begins || unpauses) ? brief->root.name : NULL });
+	TRY(request_confirm(request, &(Question){ title, plan, large && (begins || unpauses) ? brief->root.name : NULL }));
+	return ask_about_data(request, foreseen);
 }
 
 static Error *journal(Request *request, const Brief *brief, const Bills *bills, const Node *root)

@@ -39,8 +39,8 @@ typedef struct {
 	Error *fatal;
 } Drain;
 
-/* plan.c */
-Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills);
+/* plan.c. foreseen gains "RISK: text" for each consent that the drain is going to need. */
+Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills, GPtrArray *foreseen);
 
 /* rounds.c */
 Ref dependent_ref(const cJSON *dependent);

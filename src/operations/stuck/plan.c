@@ -53,14 +53,14 @@ static bool is_routine(const char *write, GHashTable *deletions)
 	return g_hash_table_contains(deletions, write);
 }
 
-static void plan_writes(Doc *doc, const Graph *graph, const GPtrArray *writes)
+static void plan_writes(Doc *doc, const Graph *graph, const Request *rehearsal)
 {
 	g_autoptr(GHashTable) deletions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	ARRAY_EACH(const Node, node, graph->nodes)
 		g_hash_table_add(deletions, g_strconcat("delete ", ref_text(node->ref).text, NULL));
 	int finalizers = 0, others = 0;
 	g_autoptr(Doc) lines = doc_new();
-	ARRAY_EACH(const char, write, writes) {
+	ARRAY_EACH(const char, write, rehearsal->gate.writes) {
 		if (g_str_has_prefix(write, "remove the finalizer "))
 			finalizers++;
 		else if (!is_routine(write, deletions) && ++others <= WRITES_SHOWN)
@@ -72,28 +72,30 @@ static void plan_writes(Doc *doc, const Graph *graph, const GPtrArray *writes)
 		doc_mark(lines, 1, TONE_PLAIN, "remove %d finalizer%s", finalizers,
 		         finalizers == 1 ? "" : "s, one at a time, children first");
 	if (lines->len)
-		doc_add(doc, 0, TONE_HEADING, "slipway will:");
+		doc_add(doc, 0, TONE_HEADING, "%sslipway will:", request_risks(rehearsal)->len ? "With that consent, " : "");
 	doc_append(doc, 0, lines);
 }
 
-static Error *plan_moves(Doc *doc, Request *request, const Graph *graph, const Brief *brief)
+static Error *plan_moves(Doc *doc, Request *request, const Graph *graph, const Brief *brief, GPtrArray *foreseen)
 {
 	g_autoptr(Request) rehearsal = request_rehearsal(request);
 	g_autoptr(Error) outcome = drain_run(rehearsal, brief);
-	ARRAY_EACH(const char, risk, request_risks(rehearsal))
+	ARRAY_EACH(const char, risk, request_risks(rehearsal)) {
 		doc_mark(doc, 0, TONE_WARN, "Needs its own consent, %s", risk);
+		g_ptr_array_add(foreseen, g_strdup(risk));
+	}
 	if (outcome)
 		doc_mark(doc, 0, TONE_BAD, "%s", outcome->message);
-	plan_writes(doc, graph, rehearsal->gate.writes);
+	plan_writes(doc, graph, rehearsal);
 	if (!outcome && !rehearsal->gate.writes->len)
 		doc_add(doc, 0, TONE_PLAIN, "slipway will wake what is in charge of it, and wait.");
 	return request_wait(request, 0);
 }
 
-Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills)
+Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills, GPtrArray *foreseen)
 {
 	plan_cloud(doc, brief, bills);
 	plan_objects(doc, graph);
 	doc_add_unread(doc, graph);
-	return request->options.dry_run ? NULL : plan_moves(doc, request, graph, brief);
+	return request->options.dry_run ? NULL : plan_moves(doc, request, graph, brief, foreseen);
 }

@@ -217,6 +217,12 @@ static Error *prove_owner(Pass *pass, const cJSON *found)
 	return NULL;
 }
 
+static Error *consent_to_empty(Pass *pass, const char *id)
+{
+	Error *err = pass_consent(pass, RISK_EMPTY_BUCKET, "Delete every object in bucket %s, old versions too", id);
+	return error_is(err, ERR_CONSENT) ? error_hint(err, "To keep them, set this Bucket's spec.deletionPolicy to Retain") : err;
+}
+
 static Error *destroy(Pass *pass, Login *login, const char *id, const char *emptier)
 {
 	g_autoptr(cJSON) found = NULL;
@@ -232,7 +238,7 @@ static Error *destroy(Pass *pass, Login *login, const char *id, const char *empt
 		return err;
 	error_free(err);
 	if (!storage_may_empty(storage_driver_named(driver_name(pass->object)), parameters_of(pass->object), id))
-		TRY(pass_consent(pass, RISK_EMPTY_BUCKET, "Delete every object in bucket %s, old versions too", id));
+		TRY(consent_to_empty(pass, id));
 	TRY(mark(pass, ANNOTATION_PATH(ANNOTATION_EMPTYING)));
 	return storage_purge_bucket(login->storage, found, emptier);
 }

@@ -103,7 +103,11 @@ static Error *run_step(Walk *walk, const Step *step, cJSON *row)
 	if (!off && json_is(row, "state", "pending"))
 		set_row(walk, row, "running", NULL);
 	StepFn *run = pass->deleting || off ? step->cleanup : step->ensure;
+	const GPtrArray *writes = pass->gate->writes;
+	guint earlier = writes ? writes->len : 0;
 	Error *err = run ? run(pass) : NULL;
+	if (pass->deleting && writes && writes->len > earlier)
+		json_set(row, "acted", json_bool(true));
 	/* A conflict is over by the next pass, which comes at once. */
 	if (error_is(err, ERR_CONFLICT) || error_is(err, ERR_CANCELLED))
 		return err;

@@ -8,6 +8,7 @@
 typedef struct {
 	char *text;
 	bool shown;     /* some line of this step has been */
+	bool acted;     /* it has removed something, in this pass or an earlier one */
 	int64_t due_ms; /* while its text is held back */
 	GList held;
 } Line;
@@ -81,7 +82,9 @@ void step_lines_add(StepLines *lines, Ref ref, const cJSON *progress, Doc *doc)
 	JSON_EACH(step, progress, "steps") {
 		const char *state = json_get_str(step, "state", ""), *name = json_get_str(step, "name", "");
 		Line *line = line_of(steps, name);
-		if (tone_of_progress(state) == TONE_DIM || str_eq(state, "running"))
+		line->acted |= json_get_bool(step, "acted", false);
+		/* The core's own passes cannot ask. The deletion that follows them does, or says what it lacks. */
+		if (tone_of_progress(state) == TONE_DIM || str_eq(state, "running") || (deleting && str_eq(state, "consent")))
 			continue;
 		g_autofree char *text = g_strdup_printf("%s  %s%s: %s", ref_text(ref).text, deleting ? "remove " : "", name,
 		                                        json_get_str(step, "note", state));
@@ -92,7 +95,7 @@ void step_lines_add(StepLines *lines, Ref ref, const cJSON *progress, Doc *doc)
 		if (str_eq(state, "waiting")) {
 			line->due_ms = clock_ms() + LASTING_MS;
 			g_queue_push_tail_link(&lines->held, &line->held);
-		} else if (deleting || line->shown || json_get(step, "note") || !str_eq(state, "done")) {
+		} else if (line->acted || line->shown || json_get(step, "note") || !str_eq(state, "done")) {
 			show(line, tone_of_progress(state), doc);
 		}
 	}

@@ -99,6 +99,7 @@ Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **p
 /* The latest pass over an object, from this process if it ran one, else from the object's annotation; or NULL.
  *   {"state": S, "generation": N, "deleting": true, "message": "...", "steps": [{"name", "state": S, "note"}]}
  * S is "pending", "running", "done", "off", "waiting", "retrying", "consent" (with "risk"), "failed" or "paused".
+ * A clean-up that has changed something also has "acted": true.
  * object needs only metadata.uid and that annotation. The caller owns the result. */
 cJSON *engine_progress(Engine *engine, const cJSON *object);
 

@@ -8,9 +8,12 @@ static const cJSON *doomed_pause(Graph *graph, const Node *node)
 
 static Error *ask(Request *request, const cJSON *carrier, bool *release)
 {
+	/* Either can be the wrong one for good, so Enter alone takes neither. */
+	enum { LEAVE, RELEASE, UNPAUSE };
 	static const char *const choices[] = {
-		"Release it without touching the cloud",
-		"Unpause it, and delete what it has in the cloud",
+		[LEAVE] = "Leave it as it is",
+		[RELEASE] = "Release it: its cloud resources stay, and are billed",
+		[UNPAUSE] = "Unpause it, and delete what it has in the cloud",
 		NULL,
 	};
 	g_autofree char *title = g_strdup_printf("%s is paused", ref_text(object_ref(carrier)).text);
@@ -18,10 +21,10 @@ static Error *ask(Request *request, const cJSON *carrier, bool *release)
 	doc_mark(body, 0, TONE_WARN,
 	         "clusterctl move pauses what it moves. If this was moved, its cloud resources are alive "
 	         "under another management cluster, and cleaning up would destroy them.");
-	int chosen = 0;
+	int chosen = LEAVE;
 	TRY(request->face->choose(request->face->data, &(Question){ .title = title, .body = body }, choices, &chosen));
-	*release = chosen == 0;
-	return NULL;
+	*release = chosen == RELEASE;
+	return chosen == LEAVE ? error_new(ERR_CANCELLED, "cancelled") : NULL;
 }
 
 Error *pause_choose(Request *request, Graph *graph, Brief *brief)

@@ -30,7 +30,7 @@ domain:
         manifest: |
           apiVersion: apps/v1
           kind: Deployment
-          metadata: {name: slipway-check, namespace: default}
+          metadata: {name: slipway-check, namespace: default, annotations: {slipway.dev/disposable: "true"}}
           spec:
             replicas: 1
             selector: {matchLabels: {app: slipway-check}}

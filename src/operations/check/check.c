@@ -143,26 +143,11 @@ Error *check_cluster(Request *request, Ref cluster)
 	return checks_verdict(results);
 }
 
-/* A run that was killed has left what it created, whose name the next run needs. */
-static Error *remove_leftovers(Request *request, Ref ref, const GPtrArray *validations)
-{
-	g_autoptr(cJSON) cluster = NULL;
-	g_autoptr(Store) tenant = NULL;
-	TRY(store_get(request->store, ref, &cluster));
-	TRY(tenant_open(request->session->engine, request->store, &request->gate, cluster, &tenant));
-	ARRAY_EACH(const Validation, validation, validations)
-		JSON_EACH(entry, validation->spec, "create-resources")
-			JSON_EACH(object, entry, "objects")
-				TRY(store_delete(tenant, object_ref(object), NULL, DELETE_BACKGROUND));
-	return NULL;
-}
-
 Error *check_new_cluster(Request *request, Ref cluster)
 {
 	g_autoptr(GPtrArray) validations = g_ptr_array_new_with_free_func((GDestroyNotify)validation_free);
 	g_autoptr(cJSON) results = NULL;
 	TRY(load_built_in(validations));
-	TRY(remove_leftovers(request, cluster, validations));
 	TRY(run_all(request, validations, &(CheckOptions){ .cluster = cluster, .may_create = true }, &results));
 	return checks_verdict(results);
 }

@@ -2,6 +2,28 @@
 #include "validation.h"
 
 #define GRACE_MS 15000
+#define ANNOTATION_DISPOSABLE "slipway.dev/disposable"
+
+static bool is_disposable(const cJSON *object)
+{
+	return str_eq(object_annotation(object, ANNOTATION_DISPOSABLE), "true");
+}
+
+/* A run that was killed has left what it created, whose name this one needs. Only the mark proves that. */
+static Error *clear_leftover(CheckRun *run, const cJSON *object)
+{
+	Ref ref = object_ref(object);
+	g_autoptr(cJSON) earlier = NULL;
+	if (*ref.name && is_disposable(object))
+		TRY(store_find(run->store, ref, &earlier));
+	if (!is_disposable(earlier))
+		return NULL;
+	TRY(request_journal(run->request, "delete what a check left", ref, earlier, NULL));
+	TRY(store_delete(run->store, ref, object_uid(earlier), DELETE_BACKGROUND));
+	request_say(run->request, TONE_GOOD, "delete %s, which an earlier run left", ref_text(ref).text);
+	check_wake_core(run, ref.kind);
+	return run->request->options.dry_run ? NULL : check_await_gone(run, earlier);
+}
 
 /* Records it for the clean-up, even when the reply is lost. */
 static Error *create(CheckRun *run, const cJSON *object, cJSON **out)
@@ -60,6 +82,7 @@ Error *check_create(CheckRun *run)
 		TRY(ensure_namespace(run, json_get_str(entry, "namespace", "")));
 		JSON_EACH(object, entry, "objects") {
 			TRY(request_wait(run->request, 0));
+			TRY(clear_leftover(run, object));
 			TRY(offer(run, object, accepted));
 		}
 	}

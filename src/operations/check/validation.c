@@ -2,7 +2,6 @@
 #include "validation.h"
 
 #include <slipway/base/clock.h>
-#include <slipway/base/text.h>
 
 #include <string.h>
 
@@ -161,6 +160,24 @@ static Error *load_provider(const Loading *loading, cJSON *provider)
 	return NULL;
 }
 
+/* Lula drops unknown keys. But with no provider a check passes by its stages alone, so a policy or a stage that is
+ * misspelt, or indented wrongly, would pass unseen. */
+static Error *refuse_strays(const Loading *loading, const cJSON *document)
+{
+	static const struct {
+		const char *path, *known[5];
+	} levels[] = {
+		{ "", { "lula-version", "metadata", "domain", "tests" } },
+		{ "domain", { "type", "kubernetes-spec" } },
+		{ "domain.kubernetes-spec", { "create-resources", "wait", "resources" } },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(levels); i++)
+		JSON_EACH(member, document, levels[i].path)
+			if (member->string && !g_strv_contains(levels[i].known, member->string))
+				return yaml_error(loading->file, member, "%s names no policy and no stage here, so the check would pass without it. A policy goes under provider, beside domain", member->string);
+	return NULL;
+}
+
 void validation_free(Validation *validation)
 {
 	g_free(validation->name);
@@ -177,19 +194,13 @@ Error *validations_load(const char *path, const YamlFile *file, GPtrArray *valid
 		g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 		Loading loading = { path, file, names };
 		TRY(CHECK_FIELDS(&loading, document, "a validation", { "domain", MAP, true }, { "provider", MAP }));
-		/* With no provider a check passes by its stages alone, so a misspelt one must not go unnoticed. */
-		JSON_EACH(member, document, "")
-			if (!json_get(document, "provider") &&
-			    text_nearest(member->string, (const char *const[]){ "provider", NULL }))
-				return yaml_error(file, member, "%s names no policy: give one under provider, or remove the key",
-				                  member->string);
 		TRY(load_domain(&loading, document));
-		if (json_get(document, "provider"))
-			TRY(load_provider(&loading, json_get(document, "provider")));
+		cJSON *provider = json_get(document, "provider");
+		TRY(provider ? load_provider(&loading, provider) : refuse_strays(&loading, document));
 		Validation validation = {
 			.name = g_strdup(json_get_str(document, "metadata.name", path)),
 			.spec = json_copy(json_get(document, "domain.kubernetes-spec")),
-			.provider = json_copy(json_get(document, "provider")),
+			.provider = json_copy(provider),
 		};
 		g_ptr_array_add(validations, g_memdup2(&validation, sizeof validation));
 	}

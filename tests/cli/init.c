@@ -1,5 +1,6 @@
 /* slipway init --answers, against the simulated clouds. */
 #include "support/lab.h"
+#include "support/objects.h"
 #include "support/sandbox.h"
 
 #include <slipway/base/file.h>
@@ -42,7 +43,7 @@ TEST(the_example_is_built_and_found_again_under_its_own_kubeconfig)
 	const char *said =
 	    assert_run(0, "slipway", "init", "--timeout", "40s", "--answers", source_path("examples/answers.yaml"));
 	for (const char *const *part =
-	         ARGV("$82 a month", "3 of 3 ready", "coredns, kube-proxy, flannel", "all satisfied", "harbour is Ready",
+	         ARGV("$82 a month", "the whole internet can connect", "3 of 3 ready", "coredns, kube-proxy, flannel", "all satisfied", "harbour is Ready",
 	              "keys live only in ~/.local/state/slipway/store.db", "slipway backup");
 	     *part; part++)
 		assert_contains(said, *part);
@@ -61,6 +62,12 @@ TEST(the_example_is_built_and_found_again_under_its_own_kubeconfig)
 	/* A week later the token is in no variable, and the new cluster is the current context. */
 	g_unsetenv("LINODE_TOKEN");
 	write_in_home(".kube/config", content_of(kubeconfig));
+	assert_contains(assert_run(0, "slipway", "get", "clusters"), "harbour");
+
+	/* So it is on another machine, after a restore. */
+	assert_run(0, "slipway", "backup", in_home("harbour.db"));
+	assert_run(0, "rm", "-r", in_home(".config/slipway"), in_home(".local/state/slipway"));
+	assert_run(0, "slipway", "restore", in_home("harbour.db"));
 	assert_contains(assert_run(0, "slipway", "get", "clusters"), "harbour");
 	assert_run(0, "slipway", "delete", "cluster/harbour", "--yes", "--timeout", "120s");
 	assert_string_equal(sandbox_leftovers(), "");
@@ -205,6 +212,14 @@ TEST(an_api_server_takes_the_manifests_strictly_and_is_never_chosen_silently)
 				assert_ok(store_try_apply(lab_store(lab), manifest, NULL));
 		}
 	}
+
+	/* Upstream's controller, even a dead one, would own the cluster. */
+	assert_run(0, INIT(SMALL, "--kubeconfig", kubeconfig, "--dry-run"));
+	CREATE(lab_store(lab), "{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'metadata': {'name': 'capi', 'namespace': 'default',"
+	       "'labels': {'cluster.x-k8s.io/provider': 'cluster-api'}}, 'spec': {'selector': {'matchLabels': {'a': 'b'}},"
+	       "'template': {'metadata': {'labels': {'a': 'b'}}, 'spec': {'containers': [{'name': 'm', 'image': 'm'}]}}}}");
+	assert_contains(assert_run(1, INIT(SMALL, "--kubeconfig", kubeconfig)), "lab has its own controller for Cluster");
+	assert_lacks(assert_run(0, "slipway", "--kubeconfig", kubeconfig, "get", "secrets"), "harbour");
 	assert_int_equal(sandbox_writes(), 0);
 	lab_stop(lab);
 }

@@ -39,5 +39,8 @@ cJSON *guide_draft(bool sandbox);
 bool guide_draft_is_in(const cJSON *draft, const Session *session);
 /* Is the draft's cluster half built in the request's store? A draft whose cluster has been deleted is dropped. */
 Error *guide_build_is_unfinished(Request *request, bool *out);
+/* If the request's store is the local one, makes it the default, unless the settings name one: a cluster's kubeconfig
+ * is likely to become the current one, and it does not hold the cluster's objects. */
+void guide_remember_store(Request *request);
 /* The cluster in the local store whose API is at this URL. *name stays NULL if there is none. */
 Error *guide_local_cluster_at(const char *server, char **name);

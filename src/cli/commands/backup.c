@@ -1,5 +1,6 @@
 #include "../command.h"
 
+#include <slipway/operations/guide.h>
 #include <slipway/store/backup.h>
 
 /* These commands mean the local store, whichever context is current. */
@@ -35,6 +36,7 @@ static Error *restore(Request *request, const char *path)
 	            request->session->info->location);
 	request_say(request, TONE_WARN,
 	            "This store now runs those clusters: stop using the one that the backup came from.");
+	guide_remember_store(request);
 	return NULL;
 }
 
@@ -65,7 +67,7 @@ const Command restore_command = {
 	.usage = "FILE",
 	.summary = "Fill an empty local store from a backup",
 	.help = "Brings back every object with its UID, so the clusters' cloud resources are recognised as theirs. It "
-	        "refuses a store that already holds objects.",
+	        "refuses a store that already holds objects. The local store becomes the default, unless config.yaml names one.",
 	.examples = (const char *const[]){ "slipway restore clusters.db", NULL },
 	.min_args = 1,
 	.max_args = 1,

@@ -116,7 +116,14 @@ cJSON *allow_choices(const Guide *guide)
 {
 	g_autofree char *own = own_addresses(guide);
 	return JSON_LIST(own ? guide_choice(own, NULL, "only this machine") : NULL,
-	                 guide_choice(EVERYONE, NULL, "from any address, with the kubeconfig"));
+	                 guide_choice(EVERYONE, NULL, "the whole internet can connect"));
+}
+
+void warn_of_open_default(const Guide *guide, Doc *help)
+{
+	g_autofree char *own = own_addresses(guide);
+	if (!own)
+		doc_mark(help, 0, TONE_WARN, "Behind a NAT slipway cannot tell your public address, so the default opens the API to everyone.");
 }
 
 char *default_allow(const Guide *guide)

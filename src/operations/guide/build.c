@@ -168,7 +168,7 @@ static Error *begin(Work *work)
 	/* Whatever was written, the Secret came first. */
 	g_autoptr(Error) unrecalled = guide_recall(guide);
 	if (guide->begun) {
-		guide_remember_store(guide);
+		guide_remember_store(guide->request);
 		err = err ?: draft_save(guide, 0, true);
 	}
 	return err ? error_wrap(err, "Manifests") : g_steal_pointer(&unrecalled);

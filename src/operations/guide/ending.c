@@ -26,12 +26,12 @@ static Error *save_local_as_default(void)
 	return file_write_private(target ?: path, text->str, text->len);
 }
 
-void guide_remember_store(Guide *guide)
+void guide_remember_store(Request *request)
 {
-	bool local = guide->request->session->info->local && !guide_in_sandbox(guide);
+	bool local = request->session->info->local && !request->session->sandbox;
 	g_autoptr(Error) err = local ? save_local_as_default() : NULL;
 	if (err)
-		request_say(guide->request, TONE_WARN, "The local store was not made the default: %s", err->message);
+		request_say(request, TONE_WARN, "The local store was not made the default: %s", err->message);
 }
 
 Error *guide_local_cluster_at(const char *server, char **name)

@@ -56,6 +56,7 @@ typedef struct {
 	Error *(*check)(const Guide *guide, const char *text, char **value);
 	cJSON *(*choices)(const Guide *guide); /* NULL for text */
 	bool (*skipped)(const Guide *guide);
+	void (*warn)(const Guide *guide, Doc *help); /* may be NULL */
 	bool open_ended, several;
 	bool in_place; /* a half-built cluster can take another answer */
 } GuideQuestion;
@@ -71,6 +72,7 @@ char *default_ssh_key(const Guide *guide), *default_allow(const Guide *guide);
 Error *check_ssh_key(const Guide *guide, const char *text, char **value);
 Error *check_allow(const Guide *guide, const char *text, char **value);
 cJSON *ssh_key_choices(const Guide *guide), *allow_choices(const Guide *guide);
+void warn_of_open_default(const Guide *guide, Doc *help);
 
 /* summary.c. "$82 a month" with these answers, or what is billed where no prices are known. The caller frees them. */
 char *guide_cost(const Guide *guide, const cJSON *answers);
@@ -99,10 +101,7 @@ Error *guide_remove(Guide *guide);
 /* Does building with the present answers have to begin by removing what was made? */
 bool guide_must_start_over(const Guide *guide);
 
-/* ending.c. Makes the local store the default, unless the settings name one: the new cluster's kubeconfig is likely
- * to become the current one, and it does not hold the cluster's objects. */
-void guide_remember_store(Guide *guide);
-/* Writes the kubeconfig, marks the build finished, and says what comes next. */
+/* ending.c. Writes the kubeconfig, marks the build finished, and says what comes next. */
 Error *guide_finish(Guide *guide, Doc *doc);
 /* "slipway", with the flags that lead to this cluster whichever kubeconfig is current. The caller frees it. */
 char *guide_invocation(const Guide *guide);

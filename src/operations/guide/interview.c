@@ -81,6 +81,8 @@ static Error *ask_question(Guide *guide, int step, const char *first_error, bool
 	const GuideQuestion *question = &guide_questions[step];
 	g_autoptr(cJSON) choices = priced_choices(guide, step);
 	g_autoptr(Doc) help = paragraph(question->help);
+	if (question->warn)
+		question->warn(guide, help);
 	g_autofree char *aside = aside_for(guide, step, guide->answers), *error = g_strdup(first_error);
 	g_autofree char *usual = g_strdup(guide_answer(guide, question->key)), *initial = choices ? g_strdup(usual) : NULL;
 	if (!choices)

@@ -274,7 +274,7 @@ const GuideQuestion guide_questions[] = {
 	  default_ssh_key, check_ssh_key, ssh_key_choices, .open_ended = true },
 	{ "allow", "API open to", "Who may reach the Kubernetes API?",
 	  "It always demands a certificate. To narrow it too, type CIDRs that include this machine's public address.",
-	  default_allow, check_allow, allow_choices, .open_ended = true, .in_place = true },
+	  default_allow, check_allow, allow_choices, .warn = warn_of_open_default, .open_ended = true, .in_place = true },
 	{ "addons", "Add-ons", "Which add-ons?",
 	  "CoreDNS is always installed. Turn these off only to bring a network of your own.",
 	  default_addons, check_addons, addon_choices, .several = true },

@@ -98,7 +98,10 @@ void guide_summarize(const Guide *guide, Doc *doc)
 	add_group(guide, doc, "Workers", "workers", "workerSize");
 	add_row(guide, doc, "Endpoint", item_noun(guide->cloud, ITEM_BALANCER),
 	        price(guide, guide->answers, ITEM_BALANCER, NULL));
-	add_row(guide, doc, "API open to", guide_answer(guide, "allow"), -1);
+	if (str_eq(guide_answer(guide, "allow"), EVERYONE))
+		doc_add(doc, 0, TONE_WARN, "%-14s %s", "API open to", "everyone: the whole internet can connect");
+	else
+		add_row(guide, doc, "API open to", guide_answer(guide, "allow"), -1);
 	add_row(guide, doc, "SSH", ssh, -1);
 	add_row(guide, doc, "Add-ons", addons, -1);
 	doc_add(doc, 0, TONE_HEADING, "%-14s %s", "Cost", cost);

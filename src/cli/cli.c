@@ -10,6 +10,7 @@
 #include <locale.h>
 #include <poll.h>
 #include <string.h>
+#include <unistd.h>
 
 /* kubectl's "KIND NAME" means what "KIND/NAME" does. */
 static void join_target(Invocation *call)
@@ -79,7 +80,19 @@ static Error *refuse_group(const char *group, const char *typed)
 	return nearest ? error_hint(err, "Did you mean %s %s?", group, nearest) : err;
 }
 
-/* A lone word that is near no command may be a kind for the console to open on. */
+/* Only the store knows that "service" is no slip for "serve". With no terminal there is no console to open. */
+static bool is_kind_to_open(const Invocation *call, const char *word)
+{
+	g_autoptr(Session) session = NULL;
+	const Resource *resource = NULL;
+	if (!isatty(STDOUT_FILENO))
+		return false;
+	g_autoptr(Error) err =
+	    session_open(&call->session_options, &session) ?: store_resolve(session->store, word, &resource);
+	return !err;
+}
+
+/* A lone word may be a kind for the console to open on. */
 static Error *refuse_mistyped_command(const Invocation *call)
 {
 	const char *word = call->args[0];
@@ -93,7 +106,7 @@ static Error *refuse_mistyped_command(const Invocation *call)
 	for (const Table *const *table = tables; *table; table++)
 		g_ptr_array_add(names, g_strdup((*table)->name));
 	const char *nearest = text_nearest(word, (const char *const *)names->pdata);
-	if (!nearest && !call->args[1])
+	if (!call->args[1] && (!nearest || is_kind_to_open(call, word)))
 		return NULL;
 	Error *err = error_new(ERR_INVALID, "unknown command \"%s\"", word);
 	return nearest ? error_hint(err, "Did you mean %s?", nearest) : error_hint(err, "See slipway --help.");

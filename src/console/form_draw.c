@@ -58,7 +58,11 @@ static void draw_choices(OpenForm *form, Area area)
 	}
 	if (!count && area.height && !form->open_ended) {
 		Pen pen = pen_at(area.top);
-		pen_put(&pen, TONE_DIM, "  Nothing matches.");
+		if (json_count(form->choices, "") == 2)
+			pen_printf(&pen, TONE_WARN, "  Answer %s or %s. ^U clears the line.", choice_label(form->choices->child),
+			           choice_label(form->choices->child->next));
+		else
+			pen_put(&pen, TONE_DIM, "  Nothing matches. ^U clears the line.");
 	}
 }
 

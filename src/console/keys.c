@@ -44,7 +44,16 @@ const Action row_actions[] = {
 	{ 0 },
 };
 
+#define NEW_CLUSTER "n", "new", "Build a new cluster with the guide, or go on with one", .untargeted = true, .run = guide_open
+
+/* The key works everywhere, but under another list its hint would promise a new one of those. */
+static const Action cluster_actions[] = {
+	{ NEW_CLUSTER, .footer = true },
+	{ 0 },
+};
+
 const View views[] = {
+	{ "clusters", cluster_actions },
 	{ "balancers", balancer_actions },
 	{ "stuck", stuck_actions, stuck_count },
 	{ "addons", step_actions },
@@ -69,7 +78,7 @@ const Action global_actions[] = {
 	{ "-", "last", "The list that was open last", .untargeted = true, .run = previous_view },
 	{ "0", "all", "Show every namespace", .untargeted = true, .run = show_all_namespaces },
 	{ "Ctrl-N", "namespace", "Choose a namespace", .untargeted = true, .run = pick_namespace },
-	{ "n", "new", "Build a new cluster with the guide, or go on with one", .footer = true, .untargeted = true, .run = guide_open },
+	{ NEW_CLUSTER },
 	{ ":", "command", "Type a command or a kind; Tab completes it", .footer = true, .pinned = true, .untargeted = true, .run = command_prompt },
 	{ "Ctrl-A", "kinds", "Choose from every kind that the store has", .untargeted = true, .run = pick_kind },
 	{ "C", "copy", "Copy the whole list or text", .untargeted = true, .run = copy_screen },

@@ -124,14 +124,23 @@ static bool worth_a_hint(const Console *console, const Action *action)
 	return action->footer && !(action->show && action->show == document_in_view(console));
 }
 
+static const Action *first_with_key(const GPtrArray *actions, const char *key)
+{
+	ARRAY_EACH(const Action, action, actions)
+		if (has_key(action, key))
+			return action;
+	return NULL;
+}
+
 GPtrArray *screens_footer(Console *console)
 {
 	g_autoptr(GPtrArray) actions = actions_in_reach(console, &(Target){ 0 });
-	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *shown = g_ptr_array_new();
-	ARRAY_EACH(Action, action, actions)
-		if (g_hash_table_add(taken, (void *)action->key) && worth_a_hint(console, action))
+	ARRAY_EACH(Action, action, actions) {
+		g_autofree char *key = g_strndup(action->key, strcspn(action->key, " "));
+		if (worth_a_hint(console, action) && first_with_key(actions, key) == action)
 			g_ptr_array_add(shown, action);
+	}
 	return shown;
 }
 
@@ -163,10 +172,7 @@ void screens_press(Console *console, const Key *key)
 		console_say(console, TONE_DIM, "Pasted text is not taken as keys. Press / or : first.");
 	Target target = { .key = key->name };
 	g_autoptr(GPtrArray) actions = actions_in_reach(console, &target);
-	ARRAY_EACH(const Action, action, actions) {
-		if (has_key(action, key->name)) {
-			perform(console, action, target);
-			return;
-		}
-	}
+	const Action *action = first_with_key(actions, key->name);
+	if (action)
+		perform(console, action, target);
 }

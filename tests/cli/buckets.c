@@ -47,10 +47,26 @@ TEST(the_example_is_served_shown_and_removed_by_kubectl)
 	Term *term = CONSOLE("buckets");
 	assert_row(term, "▸", "logs ● Ready Delete 1/1 us-ord/bucket-");
 	assert_shows(term, "Access logs-writer: Granted, in Secret logs-bucket");
+
+	/* Saying no to losing the data comes in time to keep the claim and its key. */
+	term_press(term, "Ctrl-D");
+	assert_shows(term, "Delete BucketClaim default/logs?");
+	term_press(term, "l o g s");
+	assert_shows(term, "Answer No or Yes");
+	term_press(term, "Ctrl-U y Enter");
+	assert_shows(term, "Allow empty-bucket?");
+	term_press(term, "Enter");
+	assert_shows(term, "cancelled");
+	assert_row(term, "▸", "logs ● Ready");
+	assert_int_equal(s3_call(key, "GET", NULL, "%s/a", key.bucket).status, 200);
+
 	assert_run(0, "kubectl", "delete", "-f", example, "--wait=false");
 	assert_row(term, "▸", "Needs consent");
 	assert_int_equal(sandbox_count("keys"), 0);
-	assert_run(0, SLIPWAY("drain", CLAIM, "--yes", "--allow", "empty-bucket"));
+	const char *said = assert_run(0, SLIPWAY("drain", CLAIM, "--yes", "--allow", "empty-bucket"));
+	assert_contains(said, "remove Storage: done");
+	assert_lacks(said, "remove Credentials");
+	assert_lacks(said, "That needs consent");
 	assert_shows(term, "No buckets");
 	term_stop(term);
 	assert_string_equal(cosi_leftovers(store), "");

@@ -65,7 +65,8 @@ TEST(nothing_is_created_without_consent_or_with_a_repeated_name)
 	                "check.yaml:8: the name maps is used twice");
 	assert_contains(check(2, DOMAIN READ_MAPS "providers: {type: opa}\n"), "check.yaml:6: providers names no policy");
 	assert_contains(check(2, DOMAIN READ_MAPS "  provider: {type: opa}\n"), "check.yaml:6: provider names no policy");
-	assert_contains(check(2, DOMAIN READ_MAPS "    wiat: {name: a}\n"), "check.yaml:6: wiat names no policy and no stage");
+	assert_contains(check(2, DOMAIN READ_MAPS "    wiat: {name: a}\n"),
+	                "check.yaml:6: wiat names no policy and no stage");
 	assert_lacks(assert_run(0, "slipway", "journal"), "default/b");
 }
 

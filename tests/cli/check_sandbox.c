@@ -65,13 +65,15 @@ TEST(a_cluster_is_waited_for_and_c_runs_the_built_in_checks_and_the_users_own_in
 
 TEST(what_a_killed_check_left_is_replaced_and_a_namesake_is_not)
 {
-	static const char leftover[] = "{apiVersion: apps/v1, kind: Deployment, spec: {replicas: 0}, metadata: {name: slipway-check, namespace: default, annotations: {slipway.dev/disposable: '%s'}}}";
+	static const char leftover[] =
+	    "{apiVersion: apps/v1, kind: Deployment, spec: {replicas: 0}, metadata: {name: slipway-check, namespace: default, annotations: {slipway.dev/disposable: '%s'}}}";
 	assert_run(0, SLIPWAY("apply", "-f", source_path("examples/cluster.yaml"), "--wait"));
 	g_autoptr(Run) admin = RUN(SLIPWAY("kubeconfig", "harbour"));
 	const char *kubeconfig = scratch_file("harbour.kubeconfig", admin->out);
 	const char *const *check = ARGV(SLIPWAY("check", "--cluster", "harbour", "--confirm-execution"));
 	for (const char *const *mark = ARGV("no", "true"); *mark; mark++) {
-		assert_run(0, "slipway", "--kubeconfig", kubeconfig, "apply", "-f", scratch_file("left.yaml", sandbox_path(leftover, *mark)));
+		assert_run(0, "slipway", "--kubeconfig", kubeconfig, "apply", "-f",
+		           scratch_file("left.yaml", sandbox_path(leftover, *mark)));
 		g_autoptr(Run) run = run_program(check, NULL);
 		bool ours = str_eq(*mark, "true");
 		assert_int_equal(run->status, !ours);

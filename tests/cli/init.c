@@ -42,9 +42,9 @@ TEST(the_example_is_built_and_found_again_under_its_own_kubeconfig)
 	write_in_home(".config/slipway/config.yaml", "# my colours\ntheme: dark");
 	const char *said =
 	    assert_run(0, "slipway", "init", "--timeout", "40s", "--answers", source_path("examples/answers.yaml"));
-	for (const char *const *part =
-	         ARGV("$82 a month", "the whole internet can connect", "3 of 3 ready", "coredns, kube-proxy, flannel", "all satisfied", "harbour is Ready",
-	              "keys live only in ~/.local/state/slipway/store.db", "slipway backup");
+	for (const char *const *part = ARGV("$82 a month", "the whole internet can connect", "3 of 3 ready",
+	                                    "coredns, kube-proxy, flannel", "all satisfied", "harbour is Ready",
+	                                    "keys live only in ~/.local/state/slipway/store.db", "slipway backup");
 	     *part; part++)
 		assert_contains(said, *part);
 	assert_lacks(said, SANDBOX_TOKEN);
@@ -215,7 +215,8 @@ TEST(an_api_server_takes_the_manifests_strictly_and_is_never_chosen_silently)
 
 	/* Upstream's controller, even a dead one, would own the cluster. */
 	assert_run(0, INIT(SMALL, "--kubeconfig", kubeconfig, "--dry-run"));
-	CREATE(lab_store(lab), "{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'metadata': {'name': 'capi', 'namespace': 'default',"
+	CREATE(lab_store(lab),
+	       "{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'metadata': {'name': 'capi', 'namespace': 'default',"
 	       "'labels': {'cluster.x-k8s.io/provider': 'cluster-api'}}, 'spec': {'selector': {'matchLabels': {'a': 'b'}},"
 	       "'template': {'metadata': {'labels': {'a': 'b'}}, 'spec': {'containers': [{'name': 'm', 'image': 'm'}]}}}}");
 	assert_contains(assert_run(1, INIT(SMALL, "--kubeconfig", kubeconfig)), "lab has its own controller for Cluster");

@@ -137,6 +137,19 @@ TEST(the_next_start_goes_on_with_a_build)
 	assert_shows(term, "Its machines are in the local store");
 	term_type(term, ":ctx --local\r");
 	assert_row(term, "▸", "Ready");
+	term_press(term, "3");
+	assert_shows(term, "Enter diff r run w why");
+	assert_hides(term, "u user-data");
+
+	/* Enter alone neither abandons a paused cluster's machines nor destroys them. */
+	term_press(term, "1");
+	assert_row(term, "▸", "Ready");
+	term_press(term, "p");
+	answer(term, "Pause Cluster", "yes");
+	assert_row(term, "▸", "Paused");
+	term_press(term, "Ctrl-D");
+	answer(term, "harbour is paused", "");
+	assert_shows(term, "delete Cluster default/harbour: cancelled");
 	term_stop(term);
 	assert_int_equal(sandbox_count("instances"), 3);
 }

@@ -152,6 +152,17 @@ TEST(commands_complete_take_a_namespace_and_a_filter_and_suggest_a_kind)
 	term_stop(term);
 }
 
+TEST(a_kind_near_a_commands_name_opens_and_a_slip_does_not)
+{
+	Term *term = CONSOLE("--local", "service");
+	assert_shows(term, "No services");
+	assert_hides(term, "n new");
+	term_press(term, "1");
+	assert_shows(term, "n new");
+	term_stop(term);
+	assert_contains(assert_run(2, "slipway", "--local", "serv"), "Did you mean serve?");
+}
+
 TEST(yaml_is_coloured_searched_and_live_under_breadcrumbs)
 {
 	Term *term = open_boats();
@@ -282,6 +293,7 @@ int main(void)
 		WITH_BOATS(a_sort_key_sorts_and_then_reverses),
 		WITH_BOATS(marked_rows_are_each_confirmed_in_the_named_store),
 		WITH_BOATS(commands_complete_take_a_namespace_and_a_filter_and_suggest_a_kind),
+		WITH_BOATS(a_kind_near_a_commands_name_opens_and_a_slip_does_not),
 		WITH_BOATS(yaml_is_coloured_searched_and_live_under_breadcrumbs),
 		WITH_BOATS(a_secret_is_hidden_until_it_is_asked_for),
 		WITH_BOATS(an_edit_shows_its_difference_and_keeps_a_change_to_another_field),

@@ -66,8 +66,9 @@ const Command restore_command = {
 	.name = "restore",
 	.usage = "FILE",
 	.summary = "Fill an empty local store from a backup",
-	.help = "Brings back every object with its UID, so the clusters' cloud resources are recognised as theirs. It "
-	        "refuses a store that already holds objects. The local store becomes the default, unless config.yaml names one.",
+	.help =
+	    "Brings back every object with its UID, so the clusters' cloud resources are recognised as theirs. It "
+	    "refuses a store that already holds objects. The local store becomes the default, unless config.yaml names one.",
 	.examples = (const char *const[]){ "slipway restore clusters.db", NULL },
 	.min_args = 1,
 	.max_args = 1,

@@ -24,17 +24,18 @@ static void start_step(Console *console, const Target *target)
 	          &(JobSpec){ .title = "run", .ref = target->subject, .args = json_copy(target->item), .run = run_step });
 }
 
-/* The row's object is the whole control plane, which is not what anyone means to delete here. */
-static void explain_turning_off(Console *console, G_GNUC_UNUSED const Target *target)
+/* The row's object is the whole control plane, which is not what anyone means to delete or scale here. */
+static void explain_changing(Console *console, G_GNUC_UNUSED const Target *target)
 {
-	console_say(console, TONE_DIM, "A step is turned off in its control plane's spec: press e to edit that.");
+	console_say(console, TONE_DIM,
+	            "A step is changed or turned off in its control plane's spec: press e to edit that.");
 }
 
 /* clang-format off */
 const Action step_actions[] = {
 	{ "Enter", "diff", "Compare the cluster with this step, and show its last repair", .footer = true, .show = &diff_document },
 	{ "r", "run", "Run this step now, or wake its controller", .footer = true, .run = start_step },
-	{ "Ctrl-D", "turn off", "Say how a step is turned off", .run = explain_turning_off },
+	{ "Ctrl-D s u U", "change", "Say how a step is changed or turned off", .run = explain_changing },
 	{ 0 },
 };
 /* clang-format on */

@@ -174,7 +174,10 @@ static Error *refuse_strays(const Loading *loading, const cJSON *document)
 	for (size_t i = 0; i < G_N_ELEMENTS(levels); i++)
 		JSON_EACH(member, document, levels[i].path)
 			if (member->string && !g_strv_contains(levels[i].known, member->string))
-				return yaml_error(loading->file, member, "%s names no policy and no stage here, so the check would pass without it. A policy goes under provider, beside domain", member->string);
+				return yaml_error(
+				    loading->file, member,
+				    "%s names no policy and no stage here, so the check would pass without it. A policy goes under provider, beside domain",
+				    member->string);
 	return NULL;
 }
 

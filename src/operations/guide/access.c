@@ -123,7 +123,8 @@ void warn_of_open_default(const Guide *guide, Doc *help)
 {
 	g_autofree char *own = own_addresses(guide);
 	if (!own)
-		doc_mark(help, 0, TONE_WARN, "Behind a NAT slipway cannot tell your public address, so the default opens the API to everyone.");
+		doc_mark(help, 0, TONE_WARN,
+		         "Behind a NAT slipway cannot tell your public address, so the default opens the API to everyone.");
 }
 
 char *default_allow(const Guide *guide)

@@ -109,7 +109,8 @@ static Error *ask_about_data(Request *request, const GPtrArray *foreseen)
 	static const char opening[] = RISK_EMPTY_BUCKET ": ";
 	ARRAY_EACH(const char, consent, foreseen)
 		if (g_str_has_prefix(consent, opening))
-			TRY(error_ignore(request_consent(request, RISK_EMPTY_BUCKET, "%s", consent + strlen(opening)), ERR_CONSENT));
+			TRY(error_ignore(request_consent(request, RISK_EMPTY_BUCKET, "%s", consent + strlen(opening)),
+			                 ERR_CONSENT));
 	return NULL;
 }
 

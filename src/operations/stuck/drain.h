@@ -40,7 +40,8 @@ typedef struct {
 } Drain;
 
 /* plan.c. foreseen gains "RISK: text" for each consent that the drain is going to need. */
-Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills, GPtrArray *foreseen);
+Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills,
+                  GPtrArray *foreseen);
 
 /* rounds.c */
 Ref dependent_ref(const cJSON *dependent);

@@ -92,7 +92,8 @@ static Error *plan_moves(Doc *doc, Request *request, const Graph *graph, const B
 	return request_wait(request, 0);
 }
 
-Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills, GPtrArray *foreseen)
+Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *brief, const Bills *bills,
+                  GPtrArray *foreseen)
 {
 	plan_cloud(doc, brief, bills);
 	plan_objects(doc, graph);

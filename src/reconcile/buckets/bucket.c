@@ -220,7 +220,8 @@ static Error *prove_owner(Pass *pass, const cJSON *found)
 static Error *consent_to_empty(Pass *pass, const char *id)
 {
 	Error *err = pass_consent(pass, RISK_EMPTY_BUCKET, "Delete every object in bucket %s, old versions too", id);
-	return error_is(err, ERR_CONSENT) ? error_hint(err, "To keep them, set this Bucket's spec.deletionPolicy to Retain") : err;
+	return error_is(err, ERR_CONSENT) ? error_hint(err, "To keep them, set this Bucket's spec.deletionPolicy to Retain")
+	                                  : err;
 }
 
 static Error *destroy(Pass *pass, Login *login, const char *id, const char *emptier)

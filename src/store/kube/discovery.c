@@ -164,6 +164,15 @@ static Error *must_exist(const Kube *kube, Error *err)
 	return kube_not_an_api_server(kube);
 }
 
+/* Versions come in order of preference, so the first to have a kind is the one to use. */
+static void prefer(Discovery *discovery, const GPtrArray *resources)
+{
+	LOCKED(&discovery->lock);
+	ARRAY_EACH(Resource, resource, resources)
+		if (!g_hash_table_contains(discovery->preferred, resource->kind))
+			g_hash_table_insert(discovery->preferred, (char *)resource->kind, resource);
+}
+
 static Error *refresh_root(Kube *kube, const char *path, Root *root)
 {
 	g_autoptr(HttpReply) reply = NULL;
@@ -173,6 +182,7 @@ static Error *refresh_root(Kube *kube, const char *path, Root *root)
 		return NULL;
 	g_auto(Root) fresh = { g_strdup(http_header(reply, "etag")), g_ptr_array_new(), g_ptr_array_new() };
 	TRY(read_root(kube, JSON_SPAN(reply->body->str, reply->body->len), &fresh));
+	prefer(kube->discovery, fresh.resources);
 	Root old = *root;
 	*root = fresh;
 	fresh = old;
@@ -206,15 +216,11 @@ static const Resource *known(Discovery *discovery, const char *kind)
 	return g_hash_table_lookup(discovery->preferred, kind);
 }
 
-/* Versions are asked in order of preference, so the first to have a kind is the one to use. */
 static Error *learn_version(Kube *kube, const char *api_version, const HttpCancel *cancel)
 {
 	g_autoptr(GPtrArray) resources = g_ptr_array_new();
 	TRY(ask_version(kube, api_version, cancel, resources));
-	LOCKED(&kube->discovery->lock);
-	ARRAY_EACH(Resource, resource, resources)
-		if (!g_hash_table_contains(kube->discovery->preferred, resource->kind))
-			g_hash_table_insert(kube->discovery->preferred, (char *)resource->kind, resource);
+	prefer(kube->discovery, resources);
 	return NULL;
 }
 

@@ -203,6 +203,7 @@ Error *pass_run(Engine *engine, Turn *turn, const PassOptions *options, int64_t 
 			.requested = options->gate->urgent,
 			.alone = options->only_step != NULL,
 			.token = options->token,
+			.listings = options->listings,
 		},
 		.reconciler = engine_reconciler(engine, turn->ref->kind),
 		.options = options,

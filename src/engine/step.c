@@ -98,8 +98,7 @@ Error *pass_delete_part(Pass *pass, const char *path)
 {
 	g_autoptr(cJSON) part = NULL, left = NULL;
 	TRY(store_find(pass->store, object_follow(pass->object, path), &part));
-	const char *cluster = object_cluster_name(part);
-	if (!part || (cluster && !str_eq(cluster, object_cluster_name(pass->object))))
+	if (!part || object_is_anothers_part(part, pass->object))
 		return NULL;
 	if (!object_deleting(part))
 		TRY(store_delete(pass->store, object_ref(part), object_uid(part), DELETE_BACKGROUND));

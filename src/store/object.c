@@ -102,6 +102,17 @@ const char *object_cluster_name(const cJSON *object)
 	return str_empty(name) ? object_owner(object, KIND_CLUSTER).name : name;
 }
 
+bool object_is_anothers_part(const cJSON *part, const cJSON *namer)
+{
+	const char *own = object_cluster_name(namer), *its = object_cluster_name(part);
+	const char *owner = object_owner(part, object_kind(namer)).name;
+	if (object_owned_by(part, object_uid(namer)))
+		return false;
+	if (owner && !str_eq(owner, object_name(namer)))
+		return true;
+	return own && ((its && !str_eq(own, its)) || !str_eq(object_namespace(part), object_namespace(namer)));
+}
+
 bool object_is_v1beta1(const cJSON *object)
 {
 	return g_str_has_suffix(json_get_str(object, "apiVersion", ""), "cluster.x-k8s.io/v1beta1");

@@ -230,6 +230,58 @@ TEST(a_cluster_that_names_anothers_infrastructure_does_not_take_it_along)
 	assert_int_equal(sandbox_writes(), 0);
 }
 
+/* In v1beta1 a reference has a namespace, which a copied manifest keeps. */
+TEST(nor_does_a_namesake_in_another_namespace)
+{
+	build("standing");
+	const char *reference =
+	    sandbox_path("'apiVersion': 'infrastructure.cluster.x-k8s.io/v1alpha2', 'namespace': '%s'", shape_namespace());
+	const cJSON *cluster = CREATE(
+	    store,
+	    "{'apiVersion': 'cluster.x-k8s.io/v1beta1', 'kind': 'Cluster', 'metadata': {'name': 'edge', 'namespace': "
+	    "'default', 'finalizers': ['cluster.cluster.x-k8s.io']}, "
+	    "'spec': {'infrastructureRef': {%s, 'kind': 'LinodeCluster', 'name': 'edge'}}}",
+	    reference);
+	CREATE(store,
+	       "{'apiVersion': 'cluster.x-k8s.io/v1beta1', 'kind': 'Machine', 'metadata': {'name': 'edge-md-a-1', "
+	       "'namespace': 'default', 'finalizers': ['machine.cluster.x-k8s.io'], "
+	       "'labels': {'cluster.x-k8s.io/cluster-name': 'edge'}}, "
+	       "'spec': {'infrastructureRef': {%s, 'kind': 'LinodeMachine', 'name': 'edge-md-a-1'}}}",
+	       reference);
+	const char *before = shape_remains();
+	assert_run(0, "slipway", "--local", "--timeout", "120s", "delete", "cluster/edge", "--yes");
+	assert_null(object_now(store, cluster));
+	assert_false(object_deleting(shape_object("LinodeCluster/edge")));
+	assert_string_equal(shape_remains(), before);
+	assert_int_equal(sandbox_writes(), 0);
+}
+
+TEST(an_instance_that_another_object_records_too_needs_consent)
+{
+	build("provider-uninstalled");
+	CREATE(store, "{'apiVersion': 'infrastructure.cluster.x-k8s.io/v1alpha2', 'kind': 'LinodeMachine', 'metadata': "
+	              "{'name': 'edge-md-a-1', 'namespace': 'default'}, 'spec': {'providerID': 'linode://7101'}}");
+	assert_contains(assert_run(1, DRAIN("cluster/edge")), "also recorded by LinodeMachine default/edge-md-a-1");
+	assert_int_equal(sandbox_writes(), 0);
+}
+
+TEST(a_release_is_refused_if_a_part_would_still_be_cleaned_up)
+{
+	build("standing");
+	PATCH(store, shape_object("LinodeCluster/edge"), "{'metadata': {'annotations': {'cluster.x-k8s.io/paused': ''}}}");
+	assert_contains(assert_run(1, IN_SHAPE("delete", "cluster/edge", "--yes", "--release")), "is not paused");
+	assert_false(object_deleting(shape_object("Cluster/edge")));
+	assert_int_equal(sandbox_writes(), 0);
+}
+
+TEST(releasing_a_namespace_spares_the_firewall_that_no_cluster_owns)
+{
+	build("moved-with-a-loose-firewall");
+	assert_run(0, IN_SHAPE("delete", sandbox_path("namespace/%s", shape_namespace()), "--yes", "--release"));
+	assert_string_equal(shape_remains(), "");
+	assert_int_equal(sandbox_writes(), 0);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -252,6 +304,10 @@ int main(void)
 		CASE(a_loop_is_broken),
 		CASE(a_namespace_loses_its_clusters_before_their_credentials),
 		CASE(a_cluster_that_names_anothers_infrastructure_does_not_take_it_along),
+		CASE(nor_does_a_namesake_in_another_namespace),
+		CASE(an_instance_that_another_object_records_too_needs_consent),
+		CASE(a_release_is_refused_if_a_part_would_still_be_cleaned_up),
+		CASE(releasing_a_namespace_spares_the_firewall_that_no_cluster_owns),
 		CASE(delete_begins_a_deletion_and_drain_does_not),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);

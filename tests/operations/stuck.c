@@ -62,13 +62,18 @@ static const cJSON *answer_to(const char *target, const char *namespace)
 	return json_kept(answer);
 }
 
+static char *blocker_line(const cJSON *blocker)
+{
+	return g_strjoin(" ", json_get_str(blocker, "cause", ""), json_get_str(blocker, "kind", ""),
+	                 json_get_str(blocker, "name", ""), NULL);
+}
+
 static const char *blockers_of(const cJSON *answer)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 	JSON_EACH(blocker, answer, "blockers") {
 		assert_true(json_get(blocker, "summary") && json_get(blocker, "remedy") && json_get(blocker, "evidence"));
-		g_ptr_array_add(lines, g_strjoin(" ", json_get_str(blocker, "cause", ""), json_get_str(blocker, "kind", ""),
-		                                 json_get_str(blocker, "name", ""), NULL));
+		g_ptr_array_add(lines, blocker_line(blocker));
 	}
 	return sorted(lines);
 }
@@ -279,6 +284,63 @@ TEST(who_may_not_see_the_controllers_cleans_up_nothing)
 	assert_int_equal(sandbox_writes(), 0);
 }
 
+TEST(who_may_not_list_a_dependent_is_not_told_that_all_is_gone)
+{
+	shape_build(lab_store(lab), "no-machines-and-nothing-installed");
+	g_setenv("KUBECONFIG",
+	         lab_user(lab, NULL,
+	                  "[{'apiGroups': ['', 'apps', 'coordination.k8s.io', 'cluster.x-k8s.io', "
+	                  "'controlplane.cluster.x-k8s.io'], 'resources': ['*'], 'verbs': ['*']}, {'apiGroups': ['*'], "
+	                  "'resources': ['linodeclusters', 'linodemachines', 'linodefirewalls'], 'verbs': ['*']}]"),
+	         true);
+	assert_contains(assert_run(1, DRAIN("cluster/edge")), "some of what depended on it may be left");
+	assert_string_equal(sandbox_leftovers(), "vpcs/6101");
+}
+
+/* A folder with a setup.sh, a teardown.sh and the expected.json. */
+TEST(gives_the_expected_blockers)
+{
+	const char *folder = *state;
+	g_autofree char *text = NULL;
+	g_autoptr(cJSON) expected = NULL;
+	assert_true(g_file_get_contents(sandbox_path("%s/expected.json", folder), &text, NULL, NULL));
+	assert_ok(json_parse(text, strlen(text), &expected));
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	JSON_EACH(blocker, expected, "blockers")
+		g_ptr_array_add(lines, blocker_line(blocker));
+	const char *blockers = sorted(lines);
+	const char *target =
+	    sandbox_path("%s/%s", json_get_str(expected, "target.resource", ""), json_get_str(expected, "target.name", ""));
+	assert_run(0, sandbox_path("%s/setup.sh", folder));
+	assert_eventually(gives(target, json_get_str(expected, "target.namespace", "default"), blockers));
+}
+
+static int tear_down_case(void **state)
+{
+	assert_run(0, sandbox_path("%s/teardown.sh", (const char *)*state));
+	return 0;
+}
+
+static int start_for_cases(void **state)
+{
+	lab = LAB(.crds = ARGV("*"), .controllers = true, .workloads = true);
+	return sandbox_start(state);
+}
+
+/* They need Deployments to make Pods, which the shapes must not have. */
+static int run_shared_cases(const char *path)
+{
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	g_autoptr(GArray) tests = g_array_new(false, false, sizeof(struct CMUnitTest));
+	for (const char *name; (name = g_dir_read_name(folder));) {
+		g_autofree char *own = g_build_filename(path, name, NULL);
+		struct CMUnitTest test = { str_intern(name), gives_the_expected_blockers, set_up, tear_down_case,
+			                       (char *)str_intern(own) };
+		g_array_append_val(tests, test);
+	}
+	return _cmocka_run_group_tests("cases", (struct CMUnitTest *)tests->data, tests->len, start_for_cases, stop);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -294,6 +356,7 @@ int main(void)
 		CASE(a_dead_webhook_is_bypassed_with_consent_for_one_object_and_not_for_good),
 		CASE(a_terminating_namespace_is_explained_and_drained_of_its_cluster),
 		CASE(who_may_not_see_the_controllers_cleans_up_nothing),
+		CASE(who_may_not_list_a_dependent_is_not_told_that_all_is_gone),
 	};
 	g_autoptr(GArray) tests = g_array_new(false, false, sizeof(struct CMUnitTest));
 	g_array_append_vals(tests, fixed, G_N_ELEMENTS(fixed));
@@ -302,5 +365,6 @@ int main(void)
 		if (json_get(shape, "target"))
 			g_array_append_val(tests, test);
 	}
-	return _cmocka_run_group_tests("stuck", (struct CMUnitTest *)tests->data, tests->len, start, stop);
+	int failed = _cmocka_run_group_tests("stuck", (struct CMUnitTest *)tests->data, tests->len, start, stop);
+	return failed + (shared_path("cases/stuck") ? run_shared_cases(shared_path("cases/stuck")) : 0);
 }

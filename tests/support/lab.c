@@ -228,10 +228,10 @@ Lab *lab_start(const LabOptions *options)
 		lab_install(lab, options->crds);
 	/* Last, because the garbage collector looks for new kinds only every 30 s. */
 	if (options->controllers)
-		lab->controllers =
-		    process_start(ARGV(GO_PROGRAM("kube-controller-manager"), "--kubeconfig", lab_kubeconfig(lab),
-		                       "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500",
-		                       "--controllers=garbagecollector,namespace,bootstrapsigner"));
+		lab->controllers = process_start(
+		    ARGV(GO_PROGRAM("kube-controller-manager"), "--kubeconfig", lab_kubeconfig(lab), "--secure-port=0",
+		         "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500",
+		         options->workloads ? "--controllers=*" : "--controllers=garbagecollector,namespace,bootstrapsigner"));
 	return lab;
 }
 

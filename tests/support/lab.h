@@ -13,6 +13,7 @@ typedef struct {
 	bool upstream_crds;       /* with their real schemas, where ../shared has them: far slower to install */
 	bool v1beta1_only;        /* an older Cluster API */
 	bool controllers;         /* garbage collection, namespace deletion and the signing of cluster-info */
+	bool workloads;           /* with controllers: every other one too, so Deployments make Pods */
 	bool audit;               /* for lab_requests */
 	const char *const *flags; /* more for kube-apiserver */
 } LabOptions;

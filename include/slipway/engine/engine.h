@@ -88,6 +88,7 @@ typedef struct {
 	bool drain;
 	const char *only_step; /* run just this one */
 	const char *token;
+	GHashTable *listings; /* as in Pass */
 	ConsentFn *consent;
 	void *consent_data;
 } PassOptions;

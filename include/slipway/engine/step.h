@@ -77,6 +77,8 @@ struct Pass {
 	bool requested;    /* an operator asked for this pass: look at the real thing, not at a listing */
 	bool alone;        /* only this step is run, and nothing is reported */
 	const char *token; /* one that the operator gave in place of a missing Secret, or NULL */
+	/* Or NULL. Indexes that the passes of one sweep share, by name; it frees keys and unrefs values. */
+	GHashTable *listings;
 };
 
 /* Takes a merge patch for the object's metadata or spec, and sends it if it changes anything. */

@@ -50,6 +50,8 @@ Ref object_resolve(const cJSON *object, const cJSON *reference);
 /* Its first owner of that kind; the name is NULL when there is none. */
 Ref object_owner(const cJSON *object, const char *kind);
 bool object_owned_by(const cJSON *object, const char *uid);
+/* Is what this object names really another's, as when its manifest was copied from that one's? */
+bool object_is_anothers_part(const cJSON *part, const cJSON *namer);
 /* A new entry for another object's metadata.ownerReferences. A controller also blocks foreground deletion. */
 cJSON *object_as_owner(const cJSON *owner, bool controller);
 

@@ -147,7 +147,16 @@ static Error *remove_bypass(Request *request, const Node *root)
 	return bypass_close_all(request);
 }
 
-static Error *see_through(Request *request, const Brief *brief, Bills *bills)
+/* What could not be listed was not recorded, and so was not seen to go. */
+static Error *doubt_dependents(const Graph *graph, Ref root)
+{
+	const Error *hidden = g_str_has_suffix(root.kind, ".cluster.x-k8s.io") ? graph_hides_parts(graph) : NULL;
+	return hidden ? error_new(ERR_FAILED, "%s is gone, but some of what depended on it may be left, and be billed: %s",
+	                          ref_text(root).text, hidden->message)
+	              : NULL;
+}
+
+static Error *see_through(Request *request, const Graph *recorded, const Brief *brief, Bills *bills)
 {
 	Error *outcome = drain_run(request, brief);
 	g_autoptr(Error) unclosed = bypass_close_all(request);
@@ -156,8 +165,10 @@ static Error *see_through(Request *request, const Brief *brief, Bills *bills)
 	if (request->options.dry_run || error_is(outcome, ERR_CANCELLED))
 		return outcome;
 	g_autoptr(Doc) ending = doc_new();
+	outcome = outcome ?: doubt_dependents(recorded, brief->root);
 	if (!outcome)
-		doc_mark(ending, 0, TONE_GOOD, "%s is gone, with all that depended on it", ref_text(brief->root).text);
+		doc_mark(ending, 0, TONE_GOOD, "%s is gone, with all that depended on it%s", ref_text(brief->root).text,
+		         reader_unread(recorded->reader)->len ? ", as far as could be read" : "");
 	bills_report_left(bills, ending);
 	request_show(request, ending);
 	return outcome;
@@ -192,10 +203,12 @@ Error *drain_with(Request *request, Ref ref, const DrainOptions *options)
 		TRY(request_check_writers(request, root->object, NULL));
 	TRY(record_dependents(graph, &brief));
 	TRY(pause_choose(request, graph, &brief));
+	if (brief.options.release)
+		TRY(pause_check_release(graph));
 	TRY(read_bills(request, graph, &brief, bills));
 	TRY(confirm(request, graph, &brief, bills, begins));
 	TRY(journal(request, &brief, bills, root));
-	return see_through(request, &brief, bills);
+	return see_through(request, graph, &brief, bills);
 }
 
 Error *delete_object(Request *request, Ref ref)

@@ -35,6 +35,8 @@ typedef struct {
 	bool moved;
 	GPtrArray *waits, *obstacles; /* sentences */
 	GHashTable *stopped;          /* nodes that cannot go on */
+	GHashTable *listings;         /* shared by its passes, until listings_end_ms */
+	int64_t listings_end_ms;
 	int64_t again_ms;
 	Error *fatal;
 } Drain;
@@ -75,6 +77,8 @@ bool drain_machine_holds(Drain *drain, Node *node, const Hold *hold);
 
 /* pause.c */
 Error *pause_choose(Request *request, Graph *graph, Brief *brief);
+/* Refuses a release that would let some clean-up go ahead, or leave a part that nothing marks as paused. */
+Error *pause_check_release(Graph *graph);
 /* Unpauses, or prepares to release, all that is paused and doomed. */
 void pause_settle(Drain *drain);
 /* Lets a paused node go with no clean-up. */

@@ -246,6 +246,15 @@ void graph_collect(Graph *graph)
 	}
 }
 
+const Error *graph_hides_parts(const Graph *graph)
+{
+	ARRAY_EACH(const Unread, unread, reader_unread(graph->reader))
+		if (!unread->kind || (g_str_has_suffix(unread->kind, ".cluster.x-k8s.io") &&
+		                      controller_of_kind(graph->session->controllers, unread->kind)))
+			return unread->error;
+	return NULL;
+}
+
 const cJSON *node_cluster(Graph *graph, const Node *node)
 {
 	const cJSON *cluster = NULL;

@@ -120,6 +120,8 @@ void graph_collect(Graph *graph);
 const char *graph_text(Graph *graph, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 /* True the first time that it is given this key. */
 bool graph_first(Graph *graph, const char *key);
+/* The first read that failed, and so may hide a part of a cluster; or NULL. */
+const Error *graph_hides_parts(const Graph *graph);
 /* Its Cluster, or NULL. */
 const cJSON *node_cluster(Graph *graph, const Node *node);
 /* What carries a pause that stops its controller: itself, its Cluster or its DataStore; or NULL. */

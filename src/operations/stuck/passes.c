@@ -6,6 +6,7 @@
 
 #define FIRST_RETRY_MS 250
 #define LONGEST_RETRY_MS 10000
+#define LISTINGS_LAST_MS 5000
 
 /* The latest try at one finalizer. It is made again only when something has changed, or its time has come. */
 typedef struct {
@@ -54,6 +55,11 @@ static Error *run_steps(Drain *drain, const Node *node, const Hold *hold, bool a
 	PassOptions options = request_pass_options(request);
 	options.drain = !as_leader;
 	options.token = token_for(drain, node, hold);
+	if (clock_ms() >= drain->listings_end_ms) {
+		g_hash_table_remove_all(drain->listings);
+		drain->listings_end_ms = clock_ms() + LISTINGS_LAST_MS;
+	}
+	options.listings = drain->listings;
 	g_autoptr(cJSON) progress = NULL;
 	if (!request->options.dry_run)
 		request_follow(request, node->ref);

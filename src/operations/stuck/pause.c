@@ -83,6 +83,13 @@ static void strip(Drain *drain, Node *node)
 			drain_remove_finalizer(drain, node, hold->name);
 }
 
+/* A firewall or a VPC that is in no cluster may still serve the one that was moved. */
+static bool is_loose(Graph *graph, const Node *node)
+{
+	CloudId cloud;
+	return kind_cloud(node->ref.kind, &cloud) && !node_cluster(graph, node);
+}
+
 /* A pause on an owner covers all that goes with it, whether or not upstream would honour it there. */
 static GHashTable *released_nodes(Graph *graph)
 {
@@ -90,7 +97,8 @@ static GHashTable *released_nodes(Graph *graph)
 	for (guint before = -1; before != g_hash_table_size(released);) {
 		before = g_hash_table_size(released);
 		ARRAY_EACH(Node, node, graph->nodes) {
-			bool covered = doomed_pause(graph, node) || g_hash_table_contains(released, node->parent);
+			bool covered =
+			    doomed_pause(graph, node) || is_loose(graph, node) || g_hash_table_contains(released, node->parent);
 			JSON_EACH(owner, node->object, "metadata.ownerReferences")
 				covered |=
 				    g_hash_table_contains(released, g_hash_table_lookup(graph->by_uid, json_get_str(owner, "uid", "")));
@@ -99,6 +107,25 @@ static GHashTable *released_nodes(Graph *graph)
 		}
 	}
 	return released;
+}
+
+Error *pause_check_release(Graph *graph)
+{
+	g_autoptr(GHashTable) released = released_nodes(graph);
+	const Error *hidden = graph_hides_parts(graph);
+	if (hidden)
+		return error_new(ERR_FAILED, "nothing is released while some of it cannot be read: %s", hidden->message);
+	ARRAY_EACH(const Node, node, graph->nodes) {
+		if (!node->doomed || g_hash_table_contains(released, node) ||
+		    !controller_of_kind(graph->session->controllers, node->ref.kind))
+			continue;
+		ARRAY_EACH(const Hold, hold, node->holds)
+			if (hold->known && hold->known->cloud)
+				return error_hint(error_new(ERR_FAILED, "%s is not paused, so it would be cleaned up in the cloud",
+				                            ref_text(node->ref).text),
+				                  "Pause its Cluster to release that too, or name only what is paused");
+	}
+	return NULL;
 }
 
 /* As clusterctl move does, finalizers come off before the deletion, so that no controller ever sees one pending. */

@@ -34,8 +34,8 @@ static void plan_cloud(Doc *doc, const Brief *brief, const Bills *bills)
 {
 	g_autofree char *billed = bills_text(bills_all(bills));
 	if (billed)
-		doc_mark(doc, 0, TONE_WARN,
-		         brief->options.release ? "What is paused stays in the cloud: %s" : "In the cloud: %s", billed);
+		doc_mark(doc, 0, TONE_WARN, brief->options.release ? "These stay in the cloud: %s" : "In the cloud: %s",
+		         billed);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, brief->tokens);
 	for (char *fault, *token; g_hash_table_iter_next(&each, (void **)&fault, (void **)&token);)

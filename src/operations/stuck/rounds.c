@@ -101,7 +101,8 @@ static Error *owners_of(Drain *drain, const Node *node, Owners *out)
 		const cJSON *owner = NULL;
 		if (!reader_get(drain->graph->reader, object_resolve(node->object, reference), &owner))
 			return error_new(ERR_FAILED, "its owner could not be read");
-		bool going = object_deleting(owner) || json_find(drain->brief->dependents, "uid", uid);
+		bool going = object_deleting(owner) ||
+		             (!g_hash_table_contains(drain->settled, uid) && json_find(drain->brief->dependents, "uid", uid));
 		*out = MAX(*out, !str_eq(object_uid(owner), uid) ? OWNERS_GONE : going ? OWNERS_GOING : OWNERS_LIVING);
 	}
 	return NULL;
@@ -252,10 +253,14 @@ static Error *next_round(Drain *drain, bool *done)
 	g_autoptr(GPtrArray) waits = g_ptr_array_new_with_free_func(g_free),
 	                     obstacles = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) stopped = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) listings =
+	    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
 	drain->graph = graph;
 	drain->waits = waits;
 	drain->obstacles = obstacles;
 	drain->stopped = stopped;
+	drain->listings = listings;
+	drain->listings_end_ms = 0;
 	drain->moved = false;
 	drain->changed = false;
 	drain->again_ms = RECHECK_MS;

@@ -65,9 +65,7 @@ static Ref beside(const Walk *walk, const char *kind, const char *name)
 static void follow_reference(Walk *walk, const char *path)
 {
 	const cJSON *part = fetch(walk, object_follow(walk->node->object, path));
-	/* A manifest that was copied may still name another cluster's part. */
-	const char *own = object_cluster_name(walk->node->object), *its = object_cluster_name(part);
-	if (!own || !its || str_eq(own, its))
+	if (part && !object_is_anothers_part(part, walk->node->object))
 		link_to(walk, part, true, EDGE_DUE);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
 	const cJSON *object;
 	ItemType type;
 	const char *id; /* in place of the recorded one, if set */
+	GHashTable *listings;
 } Search;
 
 typedef struct {
@@ -51,11 +52,54 @@ static void check_rival_text(const char *text, size_t length, void *data)
 		rival->name = g_strdup(ref_text(object_ref(other)).text);
 }
 
+typedef struct {
+	ItemType type;
+	GHashTable *by_id; /* to the UID of the object that records it, or "" if several do */
+	Error *unreadable;
+} Recorders;
+
+static void add_recorder(const char *text, size_t length, void *data)
+{
+	Recorders *recorders = data;
+	g_autoptr(cJSON) object = NULL;
+	if (recorders->unreadable || (recorders->unreadable = json_parse(text, length, &object)))
+		return;
+	char *id = recorded_id(object, recorders->type);
+	if (id)
+		g_hash_table_insert(recorders->by_id, id,
+		                    g_strdup(g_hash_table_contains(recorders->by_id, id) ? "" : object_uid(object)));
+}
+
+/* One listing serves a sweep of passes. It only ever clears an id: a rival in it may have gone since. */
+static Error *is_sole_recorder(const Search *search, const char *id, bool *out)
+{
+	const char *kind = object_kind(search->object);
+	g_autofree char *name = g_strdup_printf("recorders %s %d", kind, search->type);
+	GHashTable *by_id = g_hash_table_lookup(search->listings, name);
+	if (!by_id) {
+		g_autoptr(GHashTable) fresh = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+		Recorders recorders = { search->type, fresh };
+		Error *err = store_each(search->store, QUERY(.kind = kind), add_recorder, &recorders);
+		if (err)
+			error_free(recorders.unreadable);
+		TRY(err ?: recorders.unreadable);
+		by_id = g_steal_pointer(&fresh);
+		g_hash_table_insert(search->listings, g_steal_pointer(&name), by_id);
+	}
+	*out = str_eq(g_hash_table_lookup(by_id, id), object_uid(search->object));
+	return NULL;
+}
+
 /* Names another object of the kind that records the same id, if there is one. */
 static Error *find_rival(const Search *search, const char *id, char **out)
 {
 	const char *kind = object_kind(search->object);
 	Rival rival = { .search = search, .id = id };
+	bool sole = false;
+	if (search->listings)
+		TRY(error_wrap(is_sole_recorder(search, id, &sole), "check that no other object records %s", id));
+	if (sole)
+		return NULL;
 	CacheState state = search->cache ? cache_state(search->cache, kind) : (CacheState){ 0 };
 	error_free(state.trouble);
 	if (state.health != CACHE_CURRENT || state.partial) {
@@ -390,7 +434,7 @@ Error *owned_delete_by_id(Pass *pass, ItemType type, const char *id)
 	g_autoptr(Holding) holding = NULL;
 	g_autoptr(Error) err = pass_account(pass, &account);
 	if (!err)
-		err = search_holding(&(Search){ account, pass->store, NULL, pass->object, type, id }, &holding);
+		err = search_holding(&(Search){ account, pass->store, NULL, pass->object, type, id, pass->listings }, &holding);
 	if (err)
 		return !error_retryable(err) && never_reached_the_cloud(pass, type) ? NULL : g_steal_pointer(&err);
 	if (!holding->owned->len && !holding->unproven)

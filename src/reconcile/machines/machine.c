@@ -127,8 +127,7 @@ static Error *delete_part(Pass *pass, const char *path)
 {
 	g_autoptr(cJSON) part = NULL;
 	TRY(store_find(pass->store, object_follow(pass->object, path), &part));
-	Ref owner = object_owner(part, KIND_MACHINE);
-	if (!part || (owner.name && !str_eq(owner.name, pass->ref.name)))
+	if (!part || object_is_anothers_part(part, pass->object))
 		return NULL;
 	g_autoptr(cJSON) parts = JSON_LIST(json_copy(part));
 	g_autoptr(Error) err = delete_and_wait(pass, parts);

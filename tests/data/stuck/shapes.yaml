@@ -129,6 +129,12 @@ moved:
     Cluster/edge: {spec: {paused: true}}
   deleted: [Cluster/edge]
 
+moved-with-a-loose-firewall:
+  parts: [linode-cluster]
+  changes:
+    Cluster/edge: {spec: {paused: true}}
+    LinodeFirewall/edge: {owner: null}
+
 paused-machine:
   parts: [cluster-api, linode-provider, linode-cluster]
   changes:
@@ -329,6 +335,11 @@ not-ready-for-want-of-a-provider:
 
 standing:
   parts: [linode-cluster, linode-extras]
+
+no-machines-and-nothing-installed:
+  parts: [linode-cluster]
+  changes: *no-machines
+  deleted: [Cluster/edge]
 
 lost-token-and-nothing-installed:
   parts: [linode-cluster]

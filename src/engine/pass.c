@@ -179,6 +179,20 @@ static Error *reconcile(Walk *walk)
 	return unrecorded;
 }
 
+/* Without this, the last pass's progress would read as current. */
+static void report_no_start(Walk *walk, const Error *outcome)
+{
+	Pass *pass = &walk->pass;
+	walk_retry(walk, outcome);
+	g_autoptr(Entry) entry = cache_get(pass->engine->parts.cache, pass->ref);
+	if (!entry || walk->options->drain || !engine_manages_entry(pass->engine, entry))
+		return;
+	g_autoptr(cJSON) known = entry_parse(entry);
+	pass->uid = pass->uid ?: g_strdup(entry->uid);
+	walk->progress = engine_progress(pass->engine, known) ?: cJSON_CreateObject();
+	conclude(walk, state_of(outcome), outcome->message, json_get_str(walk->progress, "request", NULL));
+}
+
 static void walk_clear(Walk *walk)
 {
 	g_ptr_array_unref(walk->scopes);
@@ -217,9 +231,11 @@ Error *pass_run(Engine *engine, Turn *turn, const PassOptions *options, int64_t 
 	if (!outcome && walk.pass.object)
 		outcome = decide(&walk, &ours);
 	if (outcome)
-		walk_retry(&walk, outcome);
+		report_no_start(&walk, outcome);
 	else if (ours)
 		outcome = reconcile(&walk);
+	else if (walk.pass.uid && !options->gate->dry_run)
+		progress_forget(engine, walk.pass.uid);
 
 	/* If the journal cannot take the ending, the entry still shows what was about to change. */
 	ARRAY_EACH(const char, id, walk.journal_ids)

@@ -54,10 +54,12 @@ Error *await_core(Request *request, bool *leading)
 static bool is_ours(Engine *engine, const Entry *entry)
 {
 	const Reconciler *reconciler = engine_reconciler(engine, entry->ref.kind);
-	RunBy run_by = RUN_BY_NOBODY;
-	if (reconciler && !reconciler->cleanup_only)
-		error_free(engine_run_by(engine, entry->ref.kind, true, &run_by));
-	return run_by == RUN_BY_SLIPWAY;
+	if (!reconciler || reconciler->cleanup_only)
+		return false;
+	/* While that cannot be told, it is waited for and not passed over. */
+	RunBy run_by;
+	g_autoptr(Error) unknown = engine_run_by(engine, entry->ref.kind, true, &run_by);
+	return unknown || run_by == RUN_BY_SLIPWAY;
 }
 
 /* The entry, then what it owns that is ours, owners first. */

@@ -11,7 +11,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GString *calls;
 static _Atomic int outages, running, overlaps, passes;
-static _Atomic bool held_back;
+static _Atomic bool held_back, cannot_start;
 
 static void record(Pass *pass, char sign)
 {
@@ -71,6 +71,11 @@ static bool wants_extra(Pass *pass)
 	return json_get_bool(pass->object, "spec.extra", false);
 }
 
+static Error *claims(G_GNUC_UNUSED Pass *pass, G_GNUC_UNUSED bool *ours)
+{
+	return cannot_start ? error_new(ERR_UNAVAILABLE, "the store is down") : NULL;
+}
+
 static void report(Pass *pass, const Error *outcome)
 {
 	pass_condition_from(pass, "Ready", "Built", outcome);
@@ -93,6 +98,7 @@ static const Reconciler toy = {
 	    },
 	.fields =
 	    (const char *const[]){ "spec.id", "spec.extra", "spec.description", "spec.ports[].port", "spec.ttl=30", NULL },
+	.claims = claims,
 	.report = report,
 };
 static const Reconciler *const toys[] = { &toy, NULL };
@@ -138,7 +144,7 @@ static int set_up(void **state)
 	*state = rig_new(scratch_path(name), false);
 	calls = g_string_new(NULL);
 	outages = overlaps = passes = 0;
-	held_back = false;
+	held_back = cannot_start = false;
 	return 0;
 }
 
@@ -232,6 +238,28 @@ TEST(an_outage_is_retried_and_a_wait_ends_with_a_change)
 	assert_string_equal(toy_value(rig, "@steps[4].state"), "pending");
 	patch_toy(rig, "{'spec':{'description':null}}");
 	await_state(rig, "done");
+}
+
+static bool live_state_is(Rig *rig, const char *state)
+{
+	g_autoptr(cJSON) object = NULL;
+	assert_ok(store_get(rig->store, TOY, &object));
+	g_autoptr(cJSON) progress = engine_progress(rig->engine, object);
+	return json_is(progress, "state", state);
+}
+
+TEST(a_pass_that_cannot_start_does_not_leave_the_last_one_standing)
+{
+	Rig *rig = *state;
+	create_toy(rig, "{}");
+	engine_start(rig->engine);
+	await_state(rig, "done");
+	cannot_start = true;
+	patch_toy(rig, "{'spec':{'extra':true}}");
+	assert_eventually(live_state_is(rig, "retrying"));
+	cannot_start = false;
+	assert_eventually(live_state_is(rig, "done"));
+	assert_true(called("+Extra +Inner +Mast "));
 }
 
 TEST(an_unknown_field_is_refused_by_name_and_never_blocks_deletion)
@@ -334,6 +362,7 @@ int main(void)
 		WITH_RIG(steps_run_forwards_after_the_finalizer_and_backwards_before_it_comes_off),
 		WITH_RIG(an_idle_pass_writes_nothing),
 		WITH_RIG(an_outage_is_retried_and_a_wait_ends_with_a_change),
+		WITH_RIG(a_pass_that_cannot_start_does_not_leave_the_last_one_standing),
 		WITH_RIG(an_unknown_field_is_refused_by_name_and_never_blocks_deletion),
 		WITH_RIG(a_pause_and_a_risk_hold_the_finalizer_until_there_is_consent),
 		WITH_RIG(a_dry_run_lists_its_writes_and_a_real_one_needs_the_lead),

@@ -88,11 +88,16 @@ static void assert_bucket_is_exact(const cJSON *dump)
 	assert_contains(info->str, json_get_str(keys, "[0].access_key", "no key"));
 }
 
-static void assert_cloud_is_exact(void)
+/* What a late create makes is found at the next look, which a running core takes within minutes. */
+static void look_again_after_a_late_write(void)
 {
-	/* What a late create makes is found at the next look, which a running core takes within minutes. */
 	if (faults_wrote_late())
 		faults_run(ARGV("reconcile", wanted.buckets ? "bucketaccess/backups" : HARBOUR), false);
+}
+
+static void assert_cloud_is_exact(void)
+{
+	look_again_after_a_late_write();
 	const cJSON *dump = sandbox_dump();
 	(world.cloud == &on_linode ? assert_linode_is_exact : assert_cloudscale_is_exact)(dump);
 	assert_count(dump, world.cloud->balancers, 1);
@@ -168,6 +173,7 @@ static bool edit_user_data(void)
 {
 	if (!INSIST("user-data", "set", WORKERS, "-f", data_path("user-data"), "--yes") || !INSIST("reconcile", HARBOUR))
 		return false;
+	look_again_after_a_late_write();
 	const char *kind = world.cloud == &on_linode ? "instances" : "servers";
 	g_autoptr(cJSON) machines = world_resources(sandbox_dump(), kind);
 	int edited = 0;

@@ -34,7 +34,9 @@ static Error *run(Invocation *call)
 	Ref ref = object_ref(group);
 	TRY(scale_group(request, ref, flag_value(call, "replicas")));
 	RunBy run_by = RUN_BY_UPSTREAM;
-	error_free(object_run_by(request, group, &run_by));
+	g_autoptr(Error) unknown = object_run_by(request, group, &run_by);
+	if (unknown && flag_set(call, "wait"))
+		return error_wrap(g_steal_pointer(&unknown), "wait for it");
 	if (run_by == RUN_BY_SLIPWAY && flag_set(call, "wait"))
 		return await_group(request, group);
 	if (run_by == RUN_BY_SLIPWAY && !call->request_options.dry_run)

@@ -63,6 +63,8 @@ TEST(the_example_is_served_shown_and_removed_by_kubectl)
 	assert_run(0, "kubectl", "delete", "-f", example, "--wait=false");
 	assert_row(term, "▸", "Needs consent");
 	assert_int_equal(sandbox_count("keys"), 0);
+	/* As when the console, which leads, revokes the key that the drain is emptying the bucket with. */
+	sandbox_fault("{'method': 'GET', 'path': '/bucket-*', 'status': 403, 'times': 5}");
 	const char *said = assert_run(0, SLIPWAY("drain", CLAIM, "--yes", "--allow", "empty-bucket"));
 	assert_contains(said, "remove Storage: done");
 	assert_lacks(said, "remove Credentials");

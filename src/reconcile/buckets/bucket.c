@@ -7,6 +7,8 @@
 #define ANNOTATION_MADE "slipway.dev/bucket-made"
 #define ANNOTATION_EMPTYING "slipway.dev/emptying"
 
+#define EMPTYING_TRIES 5
+
 static const char *driver_name(const cJSON *bucket)
 {
 	return json_get_str(bucket, "spec.driverName", NULL);
@@ -244,6 +246,18 @@ static Error *destroy(Pass *pass, Login *login, const char *id, const char *empt
 	return storage_purge_bucket(login->storage, found, emptier);
 }
 
+/* Consent is given in the operator's process, and a leader elsewhere takes its emptying key for one that a crash left,
+ * and revokes it. Each try makes a new key, and goes on with what remains. */
+static Error *destroy_despite_revocation(Pass *pass, Login *login, const char *id, const char *emptier)
+{
+	for (int tries = 1;; tries++) {
+		Error *err = destroy(pass, login, id, emptier);
+		if (!error_is(err, ERR_DENIED) || !is_marked(pass, ANNOTATION_EMPTYING) || tries == EMPTYING_TRIES)
+			return err;
+		error_free(err);
+	}
+}
+
 static Error *delete_bucket(Pass *pass)
 {
 	bool untouched =
@@ -259,7 +273,7 @@ static Error *delete_bucket(Pass *pass)
 	if (interrupted)
 		TRY(storage_revoke(login.storage, emptier));
 	if (!retains)
-		return destroy(pass, &login, id, emptier);
+		return destroy_despite_revocation(pass, &login, id, emptier);
 	g_autoptr(cJSON) found = NULL;
 	if (unsure)
 		TRY(storage_find_bucket(login.storage, id, &found));

@@ -1,6 +1,7 @@
 #include <slipway/operations/adopt.h>
 #include <slipway/operations/reconcile.h>
 #include <slipway/reconcile/account.h>
+#include <slipway/reconcile/phases.h>
 
 static void add_member(cJSON *members, const cJSON *object)
 {
@@ -53,9 +54,22 @@ static Error *list_obstacles(Request *request, const cJSON *members, Doc *obstac
 	return NULL;
 }
 
+/* By the records of an earlier time under slipway, all that was changed since would be drift, and be undone. */
+static Error *forget_phases(Request *request, const cJSON *members)
+{
+	if (engine_manages(request->session->engine, members->child, NULL))
+		return NULL;
+	g_autoptr(cJSON) patch = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_PHASES), cJSON_CreateNull() });
+	JSON_EACH(member, members, "")
+		if (object_annotation(member, ANNOTATION_PHASES))
+			TRY(store_patch(request->store, object_ref(member), patch, NULL));
+	return NULL;
+}
+
 /* Members follow their Cluster. Those that need a token get the label too, so that only a process with it leads. */
 static Error *label_and_reconcile(Request *request, const cJSON *members)
 {
+	TRY(forget_phases(request, members));
 	JSON_EACH(member, members, "") {
 		Ref ref = object_ref(member);
 		bool is_root = member == members->child;

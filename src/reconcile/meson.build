@@ -45,6 +45,7 @@ sources += files(
   'phases/ledger.c',
   'phases/owned.c',
   'phases/render.c',
+  'phases/repairs.c',
   'phases/sets.c',
   'phases/sets_step.c',
   'phases/settings.c',

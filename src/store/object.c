@@ -178,3 +178,20 @@ cJSON *object_redacted(const cJSON *object)
 	redact_strings(copy);
 	return copy;
 }
+
+static void conceal_strings(cJSON *node)
+{
+	static const char *const names[] = { "apiVersion", "kind", "namespace", "name", "image", NULL };
+	JSON_EACH(child, node, "")
+		conceal_strings(child);
+	if (!node->string || !g_strv_contains(names, node->string))
+		hide(node);
+}
+
+cJSON *object_concealed(const cJSON *object)
+{
+	cJSON *copy = object_redacted(object);
+	if (copy && !object_is(copy, KIND_SECRET))
+		conceal_strings(copy);
+	return copy;
+}

@@ -86,6 +86,31 @@ TEST(two_steps_do_not_fight_over_one_object)
 	PATCH(store, source, "{'data': {'dns': null}}");
 }
 
+TEST(what_a_set_keeps_in_a_secret_stays_out_of_the_journal_and_the_diff)
+{
+	Ref login = REF(KIND_CONFIG_MAP, "kube-system", "login");
+	cJSON *source = JSON("{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'login'},"
+	                     " 'type': 'addons.cluster.x-k8s.io/resource-set'}");
+	json_set(source, "data.all",
+	         json_base64("{apiVersion: v1, kind: ConfigMap, metadata: {name: login, namespace: kube-system},"
+	                     " data: {cloud: swordfish}}"));
+	object_created(store, source);
+	Ref set = REF(KIND_CLUSTER_RESOURCE_SET, "default", "defaults");
+	PATCH(store, read_from(store, set), "{'spec': {'resources': [{'kind': 'Secret', 'name': 'login'}]}}");
+	assert_run(0, SLIPWAY("reconcile", "cluster/harbour", "--step", "set/defaults"));
+	PATCH(tenant, read_from(tenant, login), "{'data': {'cloud': 'swordfish too'}}");
+	assert_lacks(assert_run(1, SLIPWAY("diff", "cluster/harbour", "--step", "set/defaults")), "swordfish");
+	assert_run(0, SLIPWAY("reconcile", "cluster/harbour", "--step", "set/defaults"));
+	assert_true(json_is(read_from(tenant, login), "data.cloud", "swordfish"));
+
+	PATCH(store, read_from(store, set), "{'spec': {'resources': [{'kind': 'ConfigMap', 'name': 'defaults'}]}}");
+	assert_run(0, SLIPWAY("reconcile", "cluster/harbour", "--step", "set/defaults"));
+	assert_null(read_from(tenant, login));
+	const char *journal = assert_run(0, SLIPWAY("journal", "-o", "json"));
+	assert_contains(journal, "kube-system/login");
+	assert_lacks(journal, "swordfish");
+}
+
 TEST(kube_proxy_is_upgraded_only_after_the_control_plane)
 {
 	PATCH(store, read_from(store, CONTROL_PLANE), "{'spec': {'version': 'v1.34.4'}}");
@@ -99,6 +124,14 @@ TEST(kube_proxy_is_upgraded_only_after_the_control_plane)
 
 TEST(a_skipped_add_on_goes_and_one_that_is_taken_over_stays)
 {
+	/* Another's object in the place of one of slipway's, and one of slipway's that has lost its label. */
+	Ref theirs = REF("ServiceAccount", "kube-system", "kube-proxy");
+	assert_ok(store_delete(tenant, theirs, NULL, DELETE_BACKGROUND));
+	CREATE(tenant, "{'apiVersion': 'v1', 'kind': 'ServiceAccount',"
+	               " 'metadata': {'name': 'kube-proxy', 'namespace': 'kube-system'}}");
+	assert_run(0, SLIPWAY("reconcile", "cluster/harbour", "--step", "kube-proxy"));
+	PATCH(tenant, read_from(tenant, PROXY), "{'metadata': {'labels': {'slipway.dev/made-for': null}}}");
+
 	PATCH(store, read_from(store, CONTROL_PLANE),
 	      "{'metadata': {'annotations': {'controlplane.cluster.x-k8s.io/skip-coredns': ''}},"
 	      " 'spec': {'kubeadmConfigSpec': {'initConfiguration': {'skipPhases': ['addon', 'upload-config/kubelet']}}}}");
@@ -106,6 +139,7 @@ TEST(a_skipped_add_on_goes_and_one_that_is_taken_over_stays)
 	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
 		assert_contains(assert_run(0, SLIPWAY("reconcile", "cluster/harbour", "--step", steps[i])), "is off");
 	assert_null(read_from(tenant, PROXY));
+	assert_non_null(read_from(tenant, theirs));
 	assert_non_null(read_from(tenant, COREFILE));
 	assert_non_null(read_from(tenant, REF(KIND_CONFIG_MAP, "kube-system", "kubelet-config")));
 }
@@ -117,6 +151,7 @@ int main(void)
 		cmocka_unit_test(a_new_cluster_has_its_add_ons_and_a_binding),
 		cmocka_unit_test(the_views_show_drift_and_run_a_step),
 		cmocka_unit_test(two_steps_do_not_fight_over_one_object),
+		cmocka_unit_test(what_a_set_keeps_in_a_secret_stays_out_of_the_journal_and_the_diff),
 		cmocka_unit_test(kube_proxy_is_upgraded_only_after_the_control_plane),
 		cmocka_unit_test(a_skipped_add_on_goes_and_one_that_is_taken_over_stays),
 	};

@@ -202,10 +202,21 @@ TEST(an_observed_tenant_that_kubeadm_made_compares_equal_and_is_not_written_to)
 	assert_int_equal(lab_requests(management, "write", NULL), writes);
 }
 
+TEST(running_an_observed_step_wakes_kamaji_and_leaves_the_tenant_alone)
+{
+	assert_contains(assert_run(1, SLIPWAY("reconcile", "tcp/demo", "--step", "coredns")), "Kamaji is not installed");
+	assert_run(0, "kubectl", "create", "deployment", "kamaji", "--image=example.test/kamaji");
+	assert_contains(assert_run(0, SLIPWAY("reconcile", "tcp/demo", "--step", "coredns")), "to wake Kamaji");
+	assert_non_null(object_annotation(read_from(management, DEMO), "slipway.dev/reconcile"));
+	assert_int_equal(lab_requests(tenant, "write", NULL), 0);
+	assert_run(0, "kubectl", "delete", "deployment", "kamaji");
+}
+
 TEST(adopting_changes_nothing_in_the_tenant_until_a_step_is_asked_for)
 {
 	edit(COREFILE, "{'data': {'Corefile': 'by hand'}}");
 	edit(PROXY, NULL);
+	assert_lacks(assert_run(1, SLIPWAY("diff", "tcp/demo")), "Left alone");
 	assert_run(0, SLIPWAY("adopt", "tcp/demo", "--yes"));
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
 	assert_int_equal(lab_requests(tenant, "write", NULL), 0);
@@ -294,6 +305,26 @@ TEST(a_pass_with_nothing_changed_writes_nothing)
 	assert_true(lab_requests(tenant, "get", NULL) >= reads + 27);
 }
 
+TEST(one_pass_lists_no_tenants_and_gives_the_lease_back)
+{
+	int lists = lab_requests(management, "list", "tenantcontrolplanes"),
+	    leases = lab_requests(management, "write", "leases");
+	assert_contains(assert_run(0, SLIPWAY("reconcile", "tcp/demo")), "kube-proxy");
+	assert_int_equal(lab_requests(management, "list", "tenantcontrolplanes"), lists);
+	assert_eventually(lab_requests(management, "write", "leases") == leases + 2);
+	assert_true(json_is(read_from(management, SYSTEM(KIND_LEASE, "slipway")), "spec.holderIdentity", ""));
+}
+
+TEST(adopting_again_does_not_undo_what_was_changed_meanwhile)
+{
+	PATCH(lab_store(management), read_from(management, DEMO),
+	      "{'metadata': {'labels': {'slipway.dev/managed': null}}}");
+	edit(COREFILE, "{'data': {'Corefile': 'meanwhile'}}");
+	assert_run(0, SLIPWAY("adopt", "tcp/demo", "--yes"));
+	assert_string_equal(live_text(COREFILE, "data.Corefile"), "meanwhile");
+	assert_run(0, SLIPWAY("reconcile", "tcp/demo", "--step", "coredns", "--yes"));
+}
+
 TEST(the_pod_range_touches_kube_proxy_and_the_kubeadm_config_alone)
 {
 	const char *dns = recorded("coredns", "checksum"), *proxy = recorded("kube-proxy", "checksum");
@@ -342,6 +373,26 @@ TEST(what_others_own_or_keep_is_left_alone)
 	assert_string_equal(live_text(COREFILE, "data.Corefile"), "mine");
 	edit(COREFILE, "{'metadata': {'annotations': null}}");
 	assert_eventually(str_eq(recorded("coredns", "state"), "in sync"));
+}
+
+TEST(repairs_of_one_object_stop_when_something_keeps_undoing_them)
+{
+	Ref contested = SYSTEM(KIND_CONFIG_MAP, "kube-proxy");
+	for (int i = 0; i < 20; i++) {
+		edit(contested, "{'metadata': {'labels': {'app': 'rival'}}}");
+		assert_eventually(json_is(live(contested), "metadata.labels.app", "kube-proxy"));
+	}
+	edit(contested, "{'metadata': {'labels': {'app': 'rival'}}}");
+	assert_eventually(strstr(recorded("kube-proxy", "note"), "keeps changing it"));
+	edit(PROXY, NULL);
+	assert_eventually(live(PROXY));
+	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
+	assert_string_equal(live_text(contested, "metadata.labels.app"), "rival");
+
+	assert_run(0, SLIPWAY("reconcile", "tcp/demo", "--step", "kube-proxy", "--yes"));
+	assert_string_equal(live_text(contested, "metadata.labels.app"), "kube-proxy");
+	edit(contested, "{'metadata': {'labels': {'app': 'once more'}}}");
+	assert_eventually(json_is(live(contested), "metadata.labels.app", "kube-proxy"));
 }
 
 TEST(images_follow_the_version_and_past_the_table_need_a_tag)
@@ -397,9 +448,9 @@ static void declare_set(const char *name, const char *strategy, const char *mani
 #define NETWORK                                                                                                        \
 	"\xEF\xBB\xBF# a comment\r\n---\r\n"                                                                               \
 	"{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: net}, spec: {hard: {cpu: 0.5}}}\r\n---\r\n"  \
-	"{apiVersion: v1, kind: Namespace, metadata: {name: net}}\r\n---\r\n"
+	"{apiVersion: v1, kind: namespace, metadata: {name: net}}\r\n---\r\n"
 #define NETWORK_SECRET                                                                                                 \
-	"{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: net}, stringData: {word: swordfish}}\n"
+	"{apiVersion: v1, kind: secret, metadata: {name: s, namespace: net}, stringData: {word: swordfish}}\n"
 
 TEST(a_reconciled_set_is_repaired_pruned_and_removed)
 {
@@ -463,13 +514,17 @@ int main(void)
 	/* Each goes on from where the one before left the tenant. */
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_observed_tenant_that_kubeadm_made_compares_equal_and_is_not_written_to),
+		cmocka_unit_test(running_an_observed_step_wakes_kamaji_and_leaves_the_tenant_alone),
 		cmocka_unit_test(adopting_changes_nothing_in_the_tenant_until_a_step_is_asked_for),
 		cmocka_unit_test(the_objects_equal_kubeadms),
 		cmocka_unit_test(kubeadm_discovers_the_cluster_with_a_token_that_goes_when_it_expires),
 		cmocka_unit_test(a_pass_with_nothing_changed_writes_nothing),
+		cmocka_unit_test(one_pass_lists_no_tenants_and_gives_the_lease_back),
+		cmocka_unit_test(adopting_again_does_not_undo_what_was_changed_meanwhile),
 		cmocka_unit_test(the_pod_range_touches_kube_proxy_and_the_kubeadm_config_alone),
 		cmocka_unit_test(edits_and_deletions_are_seen_journalled_and_repaired),
 		cmocka_unit_test(what_others_own_or_keep_is_left_alone),
+		cmocka_unit_test(repairs_of_one_object_stop_when_something_keeps_undoing_them),
 		cmocka_unit_test(images_follow_the_version_and_past_the_table_need_a_tag),
 		cmocka_unit_test(turning_an_add_on_off_removes_what_was_made_for_it),
 		cmocka_unit_test(a_reconciled_set_is_repaired_pruned_and_removed),

@@ -8,9 +8,11 @@
  *   state             "in sync", "pending", "drifted", "failed" or "off", and `note`, which says why
  *   checksum, applied of what was last applied, and when; `inputs` leaves out the template
  *   image, rollout    of its workloads
- *   repaired          {at, what} for the latest drift, and {since, count} for how often it comes back
- *   objects           from each object's key to "made" (by slipway) or "found"
- *   held              what differed when slipway came to it, and is left so until its own inputs change
+ *   repaired          {at, what} for the latest drift
+ *   repairs           from an object's key to how often it has been put back: {of, at, count}
+ *   objects           from each object's key to its UID if slipway made it, else ""
+ *   confidential      some of them came out of a Secret
+ *   held              what differed when slipway came to it, or is fought over: left so until its own inputs change
  *   released          an operator has asked for what is held to be applied
  *   stored            digests of what the server made of an object, where that is not what was sent
  *   once              the sources of an ApplyOnce set that have been applied */

@@ -66,6 +66,8 @@ bool object_paused(const cJSON *object);
 Error *object_secret_value(const cJSON *secret, const char *key, GString **out);
 /* A copy that is fit for a journal or a screen: no managedFields, and no secret values or private keys. */
 cJSON *object_redacted(const cJSON *object);
+/* The same for a manifest that was kept in a Secret, where any text but a name may be a token. */
+cJSON *object_concealed(const cJSON *object);
 
 /* RFC 6902, in place. After a failure the object is half changed. */
 Error *json_patch_apply(cJSON *object, const cJSON *operations);

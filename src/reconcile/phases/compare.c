@@ -5,6 +5,7 @@ typedef struct {
 	Store *tenant;
 	const cJSON *records;
 	const char *only;
+	bool managed;
 	cJSON *steps;
 } Comparison;
 
@@ -24,9 +25,13 @@ static void add_step(Comparison *comparison, const char *name, Bundle *given, Er
 	cJSON *step = JSON_OBJECT({ "name", json_str(name) }, { "checksum", bundle ? json_str(bundle->checksum) : NULL },
 	                          { "once", bundle && bundle->once ? json_bool(true) : NULL },
 	                          { "error", err ? json_str(err->message) : NULL }, { "objects", cJSON_CreateArray() });
-	ARRAY_EACH(const Finding, finding, findings)
+	ARRAY_EACH(Finding, finding, findings) {
+		/* All of an observed cluster is left alone, and for another reason. */
+		if (!comparison->managed)
+			finding->spared = NULL;
 		if (finding->wanted || finding->verdict)
 			json_set(step, "objects[]", finding_describe(finding));
+	}
 	cJSON_AddItemToArray(comparison->steps, step);
 }
 
@@ -64,7 +69,7 @@ Error *phases_compare(Engine *engine, Store *store, Gate *gate, const cJSON *own
 	g_autoptr(cJSON) settings = NULL, records = phases_records(owner), steps = cJSON_CreateArray();
 	TRY(tenant_open(engine, store, gate, tenant_owner(owner, cluster), &tenant));
 	TRY(settings_of(store, owner, cluster, &settings));
-	Comparison comparison = { tenant, records, only, steps };
+	Comparison comparison = { tenant, records, only, engine_manages(engine, owner, cluster), steps };
 	for (const Step *step = phase_steps; step->name; step++)
 		if (step->data && phase_applies(step->data, owner) && is_asked_for(&comparison, step->name))
 			add_phase(&comparison, step, owner, settings);

@@ -4,9 +4,7 @@
 #include <slipway/base/clock.h>
 
 #define WRITES_AT_ONCE 8
-/* Past this, something else is undoing each repair, and racing it helps nobody. */
-#define MOST_REPAIRS 20
-#define REPAIR_WINDOW_S 60
+#define NEW_KIND_S 60
 #define NEW_KIND_RETRY_MS 500
 
 static cJSON *now_text(void)
@@ -17,7 +15,7 @@ static cJSON *now_text(void)
 
 static bool needs_write(const Finding *finding)
 {
-	return (finding->verdict && !finding->spared) || finding->unlabelled;
+	return finding->verdict && !finding->spared;
 }
 
 /* Two steps that wanted one object would undo each other for ever. The earlier has it. */
@@ -63,44 +61,33 @@ static char *summary_of(const GPtrArray *findings, bool spared)
 	                       spared ? first->spared : "");
 }
 
-static Error *count_repair(Pass *pass, cJSON *record, const char *what)
-{
-	int64_t now = clock_unix(), since = json_get_int(record, "repaired.since", 0);
-	bool recent = now - since < REPAIR_WINDOW_S;
-	int64_t count = recent ? json_get_int(record, "repaired.count", 0) : 0;
-	if (count >= MOST_REPAIRS && !pass->requested)
-		return error_retry_after(
-		    error_new(ERR_FAILED, "%s again after %d repairs. Stop what changes it, or annotate it " ANNOTATION_KEEP,
-		              what, MOST_REPAIRS),
-		    (int)(since + REPAIR_WINDOW_S - now) * 1000);
-	json_set(record, "repaired",
-	         JSON_OBJECT({ "at", now_text() }, { "what", json_str(what) }, { "since", json_int(recent ? since : now) },
-	                     { "count", json_int(count + 1) }));
-	return NULL;
-}
-
 static Error *journal(Pass *pass, const Bundle *bundle, const Finding *finding, bool drift)
 {
-	if (!finding->verdict || (!finding->live && !drift))
+	if (!finding->live && !drift)
 		return NULL;
 	g_autoptr(cJSON) detail = finding_describe(finding);
 	json_set(detail, "tenant", json_str(ref_text(pass->ref).text));
 	json_set(detail, "owner", json_str(pass->uid));
 	json_set(detail, "step", json_str(bundle->name));
 	const char *action = !finding->wanted ? "remove" : drift ? "repair" : "update";
-	return pass_journal(pass, action, *finding->ref, finding->live, detail);
+	g_autoptr(cJSON) before = finding->confidential ? object_concealed(finding->live) : json_copy(finding->live);
+	return pass_journal(pass, action, *finding->ref, before, detail);
 }
 
 static void record_objects(const Bundle *bundle, const GPtrArray *findings, cJSON *record)
 {
 	cJSON *objects = cJSON_CreateObject(), *held = cJSON_CreateObject(), *stored = cJSON_CreateObject();
+	bool confidential = false;
 	ARRAY_EACH(const Finding, finding, findings) {
 		bool there = finding->wanted ? finding->live || !finding->spared : finding->verdict == VERDICT_UNWANTED;
 		if (there && !bundle->once)
-			json_set_member(objects, finding->key, json_str(finding->made ? "made" : "found"));
+			json_set_member(objects, finding->key,
+			                json_str(finding->made && finding->live ? object_uid(finding->live) : ""));
+		confidential |= there && finding->confidential;
 		json_set_member(held, finding->key, json_str(finding->hold));
 		json_set_member(stored, finding->key, bundle->once ? NULL : json_str(finding->stored));
 	}
+	json_set(record, "confidential", confidential ? json_bool(true) : NULL);
 	const JsonField maps[] = { { "objects", objects }, { "held", held }, { "stored", stored } };
 	for (size_t i = 0; i < G_N_ELEMENTS(maps); i++) {
 		json_set(record, maps[i].path, maps[i].value);
@@ -131,6 +118,7 @@ static void record_workloads(const GPtrArray *findings, cJSON *record)
 static void record_outcome(const Bundle *bundle, GPtrArray *findings, bool wrote, cJSON *record)
 {
 	g_autofree char *spared = summary_of(findings, true);
+	repairs_forget(findings, record);
 	ARRAY_EACH(Finding, finding, findings)
 		if (!finding->wanted && !finding->spared)
 			finding->verdict = VERDICT_SAME;
@@ -152,8 +140,7 @@ static Error *allow_for_new_kinds(const GPtrArray *findings, Error *err)
 {
 	ARRAY_EACH(const Finding, finding, error_is(err, ERR_NO_KIND) ? findings : NULL)
 		if (object_is(finding->live, KIND_CRD) &&
-		    clock_unix() - clock_parse(json_get_str(finding->live, "metadata.creationTimestamp", NULL)) <
-		        REPAIR_WINDOW_S) {
+		    clock_unix() - clock_parse(json_get_str(finding->live, "metadata.creationTimestamp", NULL)) < NEW_KIND_S) {
 			err->kind = ERR_WAITING;
 			err->retry_after_ms = NEW_KIND_RETRY_MS;
 		}
@@ -167,8 +154,6 @@ static Error *put_right(Pass *pass, Store *tenant, const Bundle *bundle, const G
 	g_autofree char *what = summary_of(findings, false);
 	bool drift = what && bundle->checksum && !bundle->once && json_is(record, "checksum", bundle->checksum) &&
 	             !json_get(record, "released");
-	if (drift)
-		TRY(count_repair(pass, record, what));
 	ARRAY_EACH(const Finding, finding, due)
 		TRY(journal(pass, bundle, finding, drift));
 	/* Only its record knows a set's objects once they have left the manifests, so that is written first. */
@@ -178,7 +163,13 @@ static Error *put_right(Pass *pass, Store *tenant, const Bundle *bundle, const G
 	}
 	/* A set's manifests may count on their order. */
 	size_t threads = bundle_is_set(bundle) ? 1 : WRITES_AT_ONCE;
-	return allow_for_new_kinds(findings, findings_each(due, threads, tenant, pass->gate, finding_put_right));
+	Error *err = findings_each(due, threads, tenant, pass->gate, finding_put_right);
+	/* A step that goes on failing never records its checksum, yet its other objects may be fought over. */
+	if (drift || json_is(record, "state", "failed"))
+		repairs_count(findings, record);
+	if (drift && !err)
+		json_set(record, "repaired", JSON_OBJECT({ "at", now_text() }, { "what", json_str(what) }));
+	return allow_for_new_kinds(findings, err);
 }
 
 /* Of cluster-info, without the signatures that come and go with tokens. */

@@ -20,6 +20,7 @@ typedef struct {
 	cJSON *former;           /* objects to remove if slipway made them, beside those in its record */
 	char *checksum, *inputs; /* NULL when it is off */
 	cJSON *sources;          /* a set's {kind, name, hash} */
+	cJSON *confidential;     /* the names of a set's objects that come out of a Secret */
 	bool once;               /* what exists is never changed or removed */
 } Bundle;
 Bundle *bundle_new(const char *step, const char *set);
@@ -61,7 +62,8 @@ typedef struct {
 	Verdict verdict;
 	bool read; /* live is known */
 	bool made;
-	bool unlabelled; /* it lacks only LABEL_MADE_FOR */
+	bool confidential;
+	bool written; /* by this pass */
 } Finding;
 
 /* survey.c: an array of Finding *, from fresh reads. record and ahead may be NULL. */
@@ -103,6 +105,12 @@ Error *ledger_conclude(Pass *pass, const char *name, Error *outcome);
 
 /* converge.c: brings the tenant into line with the bundle, and its record with the tenant. */
 Error *bundle_converge(Pass *pass, const Bundle *bundle);
+/* repairs.c: something that undoes each repair of an object is not raced for ever. */
+bool repairs_exhausted(const cJSON *record, const Finding *finding);
+/* Of the findings that were written. */
+void repairs_count(const GPtrArray *findings, cJSON *record);
+/* Those that are old, or were of something that is no longer wanted. Call it before `held` is recorded anew. */
+void repairs_forget(const GPtrArray *findings, cJSON *record);
 /* write.c: one finding's create, apply or delete. */
 Error *finding_put_right(Store *tenant, Finding *finding);
 

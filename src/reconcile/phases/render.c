@@ -187,6 +187,7 @@ void bundle_free(Bundle *bundle)
 	cJSON_Delete(bundle->objects);
 	cJSON_Delete(bundle->former);
 	cJSON_Delete(bundle->sources);
+	cJSON_Delete(bundle->confidential);
 	g_free(bundle->checksum);
 	g_free(bundle->inputs);
 	g_free(bundle->name);

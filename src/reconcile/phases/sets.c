@@ -62,7 +62,8 @@ static cJSON *sendable(const cJSON *manifest)
 	/* Whoever aggregates a role owns its rules. */
 	if (json_get(object, "aggregationRule"))
 		json_set(object, "rules", NULL);
-	g_autoptr(cJSON) plain = object_is(object, KIND_SECRET) ? json_take(object, "stringData") : NULL;
+	bool secret = g_ascii_strcasecmp(object_kind(object), KIND_SECRET) == 0;
+	g_autoptr(cJSON) plain = secret ? json_take(object, "stringData") : NULL;
 	JSON_EACH(value, cJSON_IsObject(plain) ? plain : NULL, "") {
 		g_autofree char *path = g_strdup_printf("data[%s]", value->string);
 		json_set(object, path, cJSON_IsString(value) ? json_base64(value->valuestring) : json_copy(value));
@@ -137,6 +138,7 @@ Error *set_render(Store *store, const cJSON *set, const cJSON *record, Bundle **
 	if (bundle->once && !str_eq(strategy, "ApplyOnce"))
 		return error_new(ERR_INVALID, "spec.strategy must be ApplyOnce or Reconcile, not \"%s\"", strategy);
 	bundle->sources = cJSON_CreateArray();
+	bundle->confidential = cJSON_CreateArray();
 	g_autoptr(cJSON) objects = cJSON_CreateArray();
 	JSON_EACH(resource, set, "spec.resources") {
 		const cJSON *applied = bundle->once ? source_among(json_get(record, "once"), resource) : NULL;
@@ -147,7 +149,11 @@ Error *set_render(Store *store, const cJSON *set, const cJSON *record, Bundle **
 		Ref ref = REF(json_get_str(resource, "kind", ""), object_namespace(set), json_get_str(resource, "name", "-"));
 		g_autoptr(cJSON) texts = NULL;
 		TRY(read_source(store, ref, &texts));
+		int before = json_count(objects, "");
 		TRY(add_manifests(ref, texts, objects));
+		const cJSON *added = str_eq(ref.kind, KIND_SECRET) ? cJSON_GetArrayItem(objects, before) : NULL;
+		for (; added; added = added->next)
+			cJSON_AddItemToArray(bundle->confidential, json_str(object_name(added)));
 		g_autofree char *hash = values_digest(texts, G_CHECKSUM_SHA256);
 		cJSON_AddItemToArray(bundle->sources,
 		                     JSON_OBJECT({ "kind", json_str(ref.kind) }, { "name", json_str(ref.name) },

@@ -181,21 +181,21 @@ static void judge_wanted(const Bundle *bundle, const cJSON *record, Finding *fin
 		finding->verdict = VERDICT_DIFFERENT;
 
 	bool kept = object_annotation(finding->live, ANNOTATION_KEEP);
-	finding->hold = finding->verdict ? g_strdup(hold_for(bundle, record, finding)) : NULL;
+	bool contested = finding->verdict && repairs_exhausted(record, finding);
+	finding->hold = finding->verdict ? g_strdup(contested ? finding->digest : hold_for(bundle, record, finding)) : NULL;
 	if (finding->verdict && kept)
 		finding->spared = "it is annotated " ANNOTATION_KEEP;
+	else if (contested)
+		finding->spared = "something else keeps changing it, so repairs have stopped";
 	else if (finding->hold)
 		finding->spared = "it was so before slipway, or this version of it, came";
 	finding->made |= !finding->live && !finding->spared;
-	finding->unlabelled =
-	    finding->made && !finding->verdict && !kept && !bundle->once && !object_label(finding->live, LABEL_MADE_FOR);
 	if (finding->made)
 		json_set(finding->wanted, LABEL_PATH(LABEL_MADE_FOR), json_str(bundle->step));
 }
 
-static void judge_former(const Bundle *bundle, const GPtrArray *findings, Finding *finding)
+static void judge_former(const GPtrArray *findings, Finding *finding)
 {
-	finding->made = str_eq(object_label(finding->live, LABEL_MADE_FOR), bundle->step);
 	/* One object can have two keys, since a manifest may leave out its namespace. */
 	ARRAY_EACH(const Finding, other, findings)
 		if (other->wanted && str_eq(object_uid(other->live), object_uid(finding->live)))
@@ -205,7 +205,7 @@ static void judge_former(const Bundle *bundle, const GPtrArray *findings, Findin
 	finding->verdict = VERDICT_UNWANTED;
 	if (object_annotation(finding->live, ANNOTATION_KEEP))
 		finding->spared = "it is annotated " ANNOTATION_KEEP;
-	else if (g_strv_contains(containers, finding->ref->kind))
+	else if (g_strv_contains(containers, object_kind(finding->live)))
 		finding->spared = "it may hold what others have put there";
 }
 
@@ -239,8 +239,15 @@ Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, c
 {
 	g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(finding_free);
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-	JSON_EACH(object, bundle->objects, "")
+	JSON_EACH(object, bundle->objects, "") {
+		const Resource *resource = NULL;
+		if (bundle_is_set(bundle))
+			TRY(error_ignore(store_resolve(tenant, object_kind(object), &resource), ERR_NO_KIND));
+		/* A manifest may give its kind in other letter case. */
+		if (resource && g_ascii_strcasecmp(resource->kind, object_kind(object)) == 0)
+			json_set(object, "kind", json_str(kind_name(resource->kind)));
 		add_finding(findings, listed, object_key(object), object);
+	}
 	JSON_EACH(object, bundle->former, "")
 		add_finding(findings, listed, object_key(object), NULL);
 	JSON_EACH(known, bundle->once ? NULL : record, "objects")
@@ -248,22 +255,25 @@ Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, c
 			add_finding(findings, listed, g_strdup(known->string), NULL);
 	TRY(read_the_rest(tenant, findings, ahead));
 	ARRAY_EACH(Finding, finding, findings) {
-		finding->made = str_eq(object_label(finding->live, LABEL_MADE_FOR), bundle->step) ||
-		                str_eq(recorded(record, "objects", finding), "made");
+		/* An edit may drop the label. Another object of the same name has another UID. */
+		finding->made = finding->live && (str_eq(object_label(finding->live, LABEL_MADE_FOR), bundle->step) ||
+		                                  str_eq(recorded(record, "objects", finding), object_uid(finding->live)));
+		finding->confidential = finding->wanted ? json_find(bundle->confidential, "", finding->ref->name) != NULL
+		                                        : json_get_bool(record, "confidential", false);
 		if (finding->wanted)
 			judge_wanted(bundle, record, finding);
 		else
-			judge_former(bundle, findings, finding);
+			judge_former(findings, finding);
 	}
 	*out = g_steal_pointer(&findings);
 	return NULL;
 }
 
-static cJSON *shown(const cJSON *object)
+static cJSON *shown(const Finding *finding, const cJSON *object)
 {
 	if (!object)
 		return NULL;
-	g_autoptr(cJSON) safe = object_redacted(object);
+	g_autoptr(cJSON) safe = finding->confidential ? object_concealed(object) : object_redacted(object);
 	drop_own_marks(safe);
 	g_autofree char *text = yaml_print(safe);
 	return json_str(text);
@@ -280,6 +290,6 @@ cJSON *finding_describe(const Finding *finding)
 	bool compared = finding->verdict == VERDICT_DIFFERENT;
 	return JSON_OBJECT({ "name", json_str(ref_text(*finding->ref).text) },
 	                   { "verdict", json_str(verdicts[finding->verdict]) }, { "spared", json_str(finding->spared) },
-	                   { "live", compared ? shown(finding->seen) : NULL },
-	                   { "wanted", finding->verdict ? shown(finding->wanted) : NULL });
+	                   { "live", compared ? shown(finding, finding->seen) : NULL },
+	                   { "wanted", finding->verdict ? shown(finding, finding->wanted) : NULL });
 }

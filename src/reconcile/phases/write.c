@@ -31,6 +31,7 @@ Error *finding_put_right(Store *tenant, Finding *finding)
 		return store_delete(tenant, *finding->ref, object_uid(finding->live), DELETE_BACKGROUND);
 	g_autoptr(cJSON) reply = NULL, again = NULL;
 	TRY(apply(tenant, finding, &reply));
+	finding->written = true;
 	finding_take_live(finding, g_steal_pointer(&reply));
 	g_clear_pointer(&finding->stored, g_free);
 	if (json_equal(finding->seen, finding->wanted))

@@ -26,7 +26,7 @@ ETCD_BATCH = 100
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived", "ResponseStarted"],
     "rules": [{"level": "Request", "users": ["admin"], "verbs": ["create", "update", "patch", "delete"]},
-              {"level": "Metadata", "users": ["admin"]}],
+              {"level": "Metadata", "users": ["admin", "kubernetes-admin"]}],
 }
 
 

@@ -1,5 +1,8 @@
 /* The engine's life, its workers, and who runs what. */
 #include "internal.h"
+#include "lease.h"
+
+#include <slipway/base/clock.h>
 
 #define SURVEY_INTERVAL_MS 60000
 
@@ -184,14 +187,15 @@ bool engine_is_busy(Engine *engine, Ref ref)
 	return queue_is_busy(engine->queue, ref);
 }
 
-Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress)
+static Error *run_here(Engine *engine, Ref ref, const PassOptions *options, Error *(*permit)(void *data), void *data,
+                       cJSON **progress)
 {
 	if (!engine_reconciler(engine, ref.kind))
 		return error_new(ERR_FAILED, "slipway has no steps for a %s", kind_name(ref.kind));
 	Gate *gate = options->gate, before = *gate;
 	if (!options->drain) {
-		gate->permit = leader_permit;
-		gate->permit_data = engine->leader;
+		gate->permit = permit;
+		gate->permit_data = data;
 	}
 	Turn *turn = queue_take(engine->queue, ref);
 	int64_t again_ms = -1;
@@ -200,6 +204,31 @@ Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **p
 		again_ms = 0; /* a whole pass then records what the step did */
 	queue_done(engine->queue, turn, engine->leading && !gate->dry_run ? again_ms : -1);
 	*gate = before;
+	return outcome;
+}
+
+Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress)
+{
+	return run_here(engine, ref, options, leader_permit, engine->leader, progress);
+}
+
+static Error *within_tenure(void *tenure)
+{
+	if (clock_ms() < ((const Tenure *)tenure)->valid_until_ms)
+		return NULL;
+	return error_new(ERR_CANCELLED, "this process does not hold the Lease");
+}
+
+Error *engine_run_briefly(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress)
+{
+	if (leader_started(engine->leader))
+		return NULL;
+	Lease *lease = lease_new(engine->parts.store, NULL, NULL);
+	Tenure tenure = { 0 };
+	error_free(lease_update(lease, true, &tenure)); /* the core will say why, if it cannot lead either */
+	Error *outcome = tenure.ours ? run_here(engine, ref, options, within_tenure, &tenure, progress) : NULL;
+	error_free(lease_update(lease, false, &tenure)); /* if this fails, it expires */
+	lease_free(lease);
 	return outcome;
 }
 

@@ -144,6 +144,12 @@ void leader_start(Leader *leader)
 	leader->started = true;
 }
 
+bool leader_started(Leader *leader)
+{
+	LOCKED(&leader->lock);
+	return leader->started;
+}
+
 void leader_free(Leader *leader)
 {
 	{

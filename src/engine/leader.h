@@ -10,6 +10,7 @@ Leader *leader_new(Engine *engine, void (*changed)(Engine *engine, bool leading)
 /* Gives up the Lease. */
 void leader_free(Leader *leader);
 void leader_start(Leader *leader);
+bool leader_started(Leader *leader);
 void leader_suspend(Leader *leader, bool suspend);
 
 EngineState leader_state(Leader *leader);

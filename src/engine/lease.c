@@ -65,7 +65,7 @@ Lease *lease_new(Store *store, void (*changed)(void *data), void *data)
 		.lock_fd = -1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	if (!store_info(store)->local)
+	if (!store_info(store)->local && changed)
 		lease->watch =
 		    store_watch(store, QUERY(.kind = KIND_LEASE, .namespace = "kube-system", .fields = "metadata.name=slipway"),
 		                on_lease, lease);
@@ -151,6 +151,13 @@ static Error *release(Lease *lease, Tenure *tenure)
 	return error_ignore(store_update(lease->store, record, NULL), ERR_CONFLICT);
 }
 
+static Error *take_if_free(Lease *lease, Tenure *tenure)
+{
+	g_autoptr(cJSON) record = NULL;
+	TRY(store_find(lease->store, LEASE_REF, &record));
+	return *json_get_str(record, "spec.holderIdentity", "") ? NULL : hold(lease, record, tenure);
+}
+
 static Error *contend(Lease *lease, bool wanted, Tenure *tenure)
 {
 	g_autoptr(cJSON) seen = NULL;
@@ -182,6 +189,8 @@ Error *lease_update(Lease *lease, bool wanted, Tenure *tenure)
 {
 	if (store_info(lease->store)->local)
 		return update_file_lock(lease, wanted, tenure);
+	if (!lease->held && !lease->watch)
+		return wanted ? take_if_free(lease, tenure) : NULL;
 	if (!lease->held)
 		return contend(lease, wanted, tenure);
 	if (!wanted)

@@ -12,7 +12,8 @@ typedef struct {
 	int64_t next_ms;        /* when to call again */
 } Tenure;
 
-/* changed is called, on any thread, when another call is worth while sooner than next_ms. */
+/* changed is called, on any thread, when another call is worth while sooner than next_ms. Without it the Lease is read
+ * and not watched, and so is taken only if it has no holder. */
 Lease *lease_new(Store *store, void (*changed)(void *data), void *data);
 void lease_free(Lease *lease);
 /* Takes or renews it if wanted and possible, and gives it up if not wanted. One thread calls this. On failure

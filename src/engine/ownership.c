@@ -6,6 +6,8 @@
 #define REFUSED_RETRY_MS 300000
 /* A Lease that has been quiet this long has run out. */
 #define LEASE_QUIET_MS 65000
+/* Most commands have ended by then. The watches' first listings cover the gap. */
+#define WATCH_AFTER_MS 500
 
 typedef struct {
 	Ownership *ownership;
@@ -13,7 +15,7 @@ typedef struct {
 	GPtrArray *watches; /* only the thread uses it */
 	bool known, installed;
 	Error *trouble;
-	int64_t check_ms, lease_ends_ms;
+	int64_t check_ms, lease_ends_ms, watch_ms;
 } Verdict;
 
 struct Ownership {
@@ -101,13 +103,15 @@ static void check(Verdict *verdict)
 	ControllerHealth health = CONTROLLER_ABSENT;
 	Error *trouble = error_wrap(controller_health(ownership->store, controller, &health, NULL),
 	                            "cannot tell whether %s is installed", controller->title);
-	bool first, differs, installed = health != CONTROLLER_ABSENT, may_watch = !trouble;
+	bool first, differs, installed = health != CONTROLLER_ABSENT;
 	{
 		LOCKED(&ownership->lock);
 		first = !verdict->known;
 		differs = first || installed != verdict->installed || !trouble != !verdict->trouble;
 		if (trouble)
 			verdict->check_ms = clock_ms() + (error_retryable(trouble) ? RETRY_MS : REFUSED_RETRY_MS);
+		else if (!verdict->watches)
+			verdict->watch_ms = clock_ms() + WATCH_AFTER_MS;
 		error_free(verdict->trouble);
 		verdict->trouble = trouble;
 		verdict->installed = installed;
@@ -116,22 +120,27 @@ static void check(Verdict *verdict)
 	}
 	if (differs)
 		ownership->changed(ownership->data, first);
-	if (may_watch && !verdict->watches) {
-		verdict->watches = g_ptr_array_new_with_free_func((GDestroyNotify)watch_stop);
-		watch_for(verdict, KIND_DEPLOYMENT, controller->deployment, NULL, on_deployment);
-		watch_for(verdict, KIND_DEPLOYMENT, NULL, controller->label, on_deployment);
-		watch_for(verdict, KIND_LEASE, controller->lease, NULL, on_lease);
-	}
 }
 
-/* Waits for a verdict that needs checking; NULL when it is time to stop. */
-static Verdict *next_due(Ownership *ownership)
+static void start_watches(Verdict *verdict)
+{
+	const Controller *controller = verdict->controller;
+	verdict->watches = g_ptr_array_new_with_free_func((GDestroyNotify)watch_stop);
+	watch_for(verdict, KIND_DEPLOYMENT, controller->deployment, NULL, on_deployment);
+	watch_for(verdict, KIND_DEPLOYMENT, NULL, controller->label, on_deployment);
+	watch_for(verdict, KIND_LEASE, controller->lease, NULL, on_lease);
+}
+
+/* Waits for a verdict that needs checking, or else watching; NULL when it is time to stop. */
+static Verdict *next_due(Ownership *ownership, bool *to_watch)
 {
 	LOCKED(&ownership->lock);
 	while (!ownership->stopping) {
 		int64_t soonest_ms = INT64_MAX, now_ms = clock_ms();
 		ARRAY_EACH(Verdict, verdict, ownership->verdicts) {
 			int64_t *due_ms = verdict->check_ms < verdict->lease_ends_ms ? &verdict->check_ms : &verdict->lease_ends_ms;
+			*to_watch = verdict->watch_ms < *due_ms;
+			due_ms = *to_watch ? &verdict->watch_ms : due_ms;
 			if (*due_ms <= now_ms) {
 				*due_ms = INT64_MAX;
 				return verdict;
@@ -145,8 +154,9 @@ static Verdict *next_due(Ownership *ownership)
 
 static void *run(void *data)
 {
-	for (Verdict *verdict; (verdict = next_due(data));)
-		check(verdict);
+	bool to_watch = false;
+	for (Verdict *verdict; (verdict = next_due(data, &to_watch));)
+		(to_watch ? start_watches : check)(verdict);
 	return NULL;
 }
 
@@ -158,7 +168,9 @@ static Verdict *verdict_for(Ownership *ownership, const Controller *controller)
 	if (!ownership->verdicts->len)
 		ownership->thread = thread_start(run, ownership);
 	Verdict *verdict = g_new(Verdict, 1);
-	*verdict = (Verdict){ .ownership = ownership, .controller = controller, .lease_ends_ms = INT64_MAX };
+	*verdict = (Verdict){
+		.ownership = ownership, .controller = controller, .lease_ends_ms = INT64_MAX, .watch_ms = INT64_MAX
+	};
 	g_ptr_array_add(ownership->verdicts, verdict);
 	pthread_cond_broadcast(&ownership->wake);
 	return verdict;

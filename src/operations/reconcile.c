@@ -256,6 +256,37 @@ Error *reconcile_until_ready(Request *request, const GPtrArray *refs)
 	return see_through(request, refs, false);
 }
 
+/* Starting the core lists every kind and wakes every managed object, which costs more than a pass that is soon done.
+ * Whatever has to be waited for is left to the core. */
+static Error *try_one_pass(Request *request, Ref ref, bool *done)
+{
+	PassOptions options = request_pass_options(request);
+	g_autoptr(cJSON) progress = NULL;
+	request_follow(request, ref);
+	g_autoptr(Error) outcome = engine_run_briefly(request->session->engine, ref, &options, &progress);
+	*done = json_is(progress, "state", "done");
+	if (*done)
+		request_show_progress(request, ref, progress);
+	if (!outcome || error_retryable(outcome) || outcome->kind == ERR_CANCELLED)
+		return NULL;
+	return error_wrap(g_steal_pointer(&outcome), "%s", ref_text(ref).text);
+}
+
+static Error *reconcile_in_person(Request *request, Ref ref, bool solitary)
+{
+	bool done = false;
+	if (solitary && !request->options.dry_run)
+		TRY(try_one_pass(request, ref, &done));
+	if (done)
+		return NULL;
+	g_autoptr(GPtrArray) refs = g_ptr_array_new();
+	g_ptr_array_add(refs, &ref);
+	engine_reserve(request->session->engine, ref, !request->options.dry_run);
+	Error *err = see_through(request, refs, true);
+	engine_reserve(request->session->engine, ref, false);
+	return err;
+}
+
 Error *reconcile_object(Request *request, Ref ref)
 {
 	g_autoptr(cJSON) object = NULL;
@@ -274,12 +305,8 @@ Error *reconcile_object(Request *request, Ref ref)
 			            controller ? controller->title : "its controller");
 		return NULL;
 	}
-	g_autoptr(GPtrArray) refs = g_ptr_array_new();
-	g_ptr_array_add(refs, &ref);
 	ref = object_ref(object);
-	engine_reserve(request->session->engine, ref, !request->options.dry_run);
-	Error *err = see_through(request, refs, true);
-	engine_reserve(request->session->engine, ref, false);
+	Error *err = reconcile_in_person(request, ref, reconciler->solitary);
 	if (object_deleting(object))
 		err = error_ignore(err, ERR_NOT_FOUND);
 	if (!err && !request->options.dry_run)

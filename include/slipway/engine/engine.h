@@ -96,6 +96,9 @@ typedef struct {
 /* Runs one pass on the calling thread, once no other has the object. It gives the walk's outcome: NULL when all is
  * done, or the object is gone. progress, unless NULL, gets the steps as engine_progress gives them, or stays NULL. */
 Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress);
+/* The same without starting the core: the Lease is held for this one pass, and is not renewed. It does nothing, and
+ * *progress stays NULL, if the core has been started or the Lease is not free. */
+Error *engine_run_briefly(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress);
 
 /* The latest pass over an object, from this process if it ran one, else from the object's annotation; or NULL.
  *   {"state": S, "generation": N, "deleting": true, "message": "...", "steps": [{"name", "state": S, "note"}]}

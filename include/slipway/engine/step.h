@@ -39,6 +39,7 @@ typedef struct {
 	const char *const *old_finalizers; /* other names that the same clean-up satisfies */
 	const Step *steps;
 	bool root;         /* it can be managed without belonging to a Cluster */
+	bool solitary;     /* it owns nothing that has steps, and its own read no cache: a pass needs no core around it */
 	bool cleanup_only; /* slipway cannot create it: only its deletion is ever run */
 
 	/* The spec fields it implements; any other that is set and not empty is refused by name. "spec.a" allows all

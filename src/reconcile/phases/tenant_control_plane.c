@@ -72,6 +72,7 @@ const Reconciler tenant_control_plane_reconciler = {
 	.kind = KIND_TENANT_CONTROL_PLANE,
 	.steps = (const Step[]){ { .name = "API", .ensure = reach_tenant }, { .include = phase_steps }, { 0 } },
 	.root = true,
+	.solitary = true,
 	/* What describes its pods is let through for whoever runs them. */
 	.fields =
 	    (const char *const[]){ "spec.addons.coreDNS", "spec.addons.kubeProxy", "spec.addons.konnectivity",

@@ -171,9 +171,19 @@ static void probe_if_stale(Tenant *tenant)
 	                            probe_heard, tenant);
 }
 
+/* Once it has answered, its thread and its request serve nothing. */
+static void end_probe_if_answered(Tenant *tenant)
+{
+	LOCKED(&tenant->watches_lock);
+	pthread_mutex_lock(&tenant->lock);
+	bool answered = tenant->answered_at;
+	pthread_mutex_unlock(&tenant->lock);
+	if (answered)
+		g_clear_pointer(&tenant->probe, watch_stop);
+}
+
 static Error *await_answer(Tenant *tenant, bool urgent)
 {
-	probe_if_stale(tenant);
 	LOCKED(&tenant->lock);
 	int64_t deadline = tenant->asked_at + (urgent ? URGENT_PROBE_WAIT_MS : PROBE_WAIT_MS);
 	while (!tenant->answered_at && clock_ms() < deadline)
@@ -199,7 +209,10 @@ static Error *tenant_reach(Engine *engine, Store *store, const Gate *gate, const
 	TRY(err);
 	g_autoptr(Tenant) tenant = NULL;
 	TRY(tenant_connect(engine, owner, kubeconfig->str, &tenant));
-	TRY(await_answer(tenant, gate->urgent));
+	probe_if_stale(tenant);
+	err = await_answer(tenant, gate->urgent);
+	end_probe_if_answered(tenant);
+	TRY(err);
 	*out = g_steal_pointer(&tenant);
 	return NULL;
 }

@@ -391,7 +391,7 @@ TEST(repairs_of_one_object_stop_when_something_keeps_undoing_them)
 
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo", "--step", "kube-proxy", "--yes"));
 	assert_string_equal(live_text(contested, "metadata.labels.app"), "kube-proxy");
-	edit(contested, "{'metadata': {'labels': {'app': 'once more'}}}");
+	edit(contested, "{'metadata': {'labels': {'app': 'again'}}}");
 	assert_eventually(json_is(live(contested), "metadata.labels.app", "kube-proxy"));
 }
 

@@ -47,6 +47,11 @@ static Error *read_source(Store *store, Ref ref, cJSON **out)
 	return NULL;
 }
 
+static bool names_kind(const cJSON *manifest, const char *kind)
+{
+	return g_ascii_strcasecmp(object_kind(manifest), kind) == 0;
+}
+
 /* Leaves what can be sent, in the form that a server gives back. */
 static cJSON *sendable(const cJSON *manifest)
 {
@@ -62,8 +67,7 @@ static cJSON *sendable(const cJSON *manifest)
 	/* Whoever aggregates a role owns its rules. */
 	if (json_get(object, "aggregationRule"))
 		json_set(object, "rules", NULL);
-	bool secret = g_ascii_strcasecmp(object_kind(object), KIND_SECRET) == 0;
-	g_autoptr(cJSON) plain = secret ? json_take(object, "stringData") : NULL;
+	g_autoptr(cJSON) plain = names_kind(object, KIND_SECRET) ? json_take(object, "stringData") : NULL;
 	JSON_EACH(value, cJSON_IsObject(plain) ? plain : NULL, "") {
 		g_autofree char *path = g_strdup_printf("data[%s]", value->string);
 		json_set(object, path, cJSON_IsString(value) ? json_base64(value->valuestring) : json_copy(value));
@@ -114,7 +118,7 @@ static cJSON *in_order(const cJSON *objects)
 	for (int early = 1; early >= 0; early--)
 		JSON_EACH(object, objects, "") {
 			g_autofree char *key = object_key(object);
-			if (early == (object_is(object, KIND_NAMESPACE) || object_is(object, KIND_CRD)) &&
+			if (early == (names_kind(object, KIND_NAMESPACE) || names_kind(object, KIND_CRD)) &&
 			    g_hash_table_lookup(last, key) == object)
 				cJSON_AddItemToArray(ordered, json_copy(object));
 		}

@@ -62,7 +62,8 @@ TEST(a_cluster_has_no_orphans_until_its_finalizer_is_forced)
 	assert_contains(found(), "address!");
 	assert_contains(assert_run(0, SLIPWAY("get", "balancers", "-A")), "Orphan");
 	assert_contains(assert_run(1, ORPHANS("--delete")), "add --yes");
-	assert_run(0, ORPHANS("--delete", "--yes"));
+	assert_contains(assert_run(1, ORPHANS("--delete", "--yes")), "--allow unproven-owner");
+	assert_run(0, ORPHANS("--delete", "--yes", "--allow", "unproven-owner"));
 	assert_string_equal(sandbox_leftovers(), "");
 }
 
@@ -88,7 +89,8 @@ TEST(only_this_stores_identity_is_certain_and_only_that_is_deleted)
 	assert_contains(assert_run(0, ORPHANS("--delete", "--dry-run")), "delete NodeBalancer 1 (ours)");
 	assert_run(1, ORPHANS("--delete", "--yes", "--read-only"));
 	assert_int_equal(sandbox_writes(), 0);
-	assert_run(0, ORPHANS("--delete", "--yes"));
+	assert_contains(assert_run(1, ORPHANS("--delete", "--yes")), "--allow unproven-owner");
+	assert_run(0, ORPHANS("--delete", "--yes", "--allow", "unproven-owner"));
 	assert_int_equal(sandbox_writes(), 1);
 	assert_string_equal(found(), possible);
 }

@@ -26,7 +26,8 @@ const Command orphans_command = {
 	    "store's identity is certain; the rest may belong to another management cluster. It exits 1 if anything "
 	    "could not be read.",
 	.examples = (const char *const[]){ "slipway orphans", "slipway orphans --delete --dry-run", NULL },
-	.flags = (const Flag[]){ { "delete", 0, NULL, "Delete those that are certain, and no others" }, { 0 } },
+	.flags =
+	    (const Flag[]){ { "delete", 0, NULL, "Delete those that are certain, with --allow unproven-owner" }, { 0 } },
 	.needs = NEEDS_SESSION,
 	.changes = true,
 	.run = run,

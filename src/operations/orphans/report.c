@@ -149,10 +149,11 @@ Error *orphans_delete(Request *request)
 		request_say(request, TONE_PLAIN, "Nothing here is certainly an orphan, so nothing was deleted.");
 		return incompleteness(&shown);
 	}
-	doc_mark(plan, 0, TONE_WARN,
-	         "A cluster that was moved away from here looks the same, until slipway adopts it in its new place.");
 	g_autofree char *title = g_strdup_printf("Delete %d orphan%s, and any data there?", count, count == 1 ? "" : "s");
 	TRY(request_confirm(request, &(Question){ .title = title, .body = plan }));
+	TRY(request_consent(request, RISK_UNPROVEN_OWNER,
+	                    "Take their owners for deleted, though a cluster that was moved to another management cluster "
+	                    "looks the same until slipway adopts it there"));
 	/* The question may have stood for long. */
 	TRY(search_run(request, &fresh));
 	ARRAY_EACH(const Searched, searched, fresh.accounts)

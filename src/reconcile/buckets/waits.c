@@ -86,11 +86,14 @@ Error *await_ready(Pass *pass, const cJSON *object)
 		engine_request(pass->engine, ref);
 	if (ready)
 		return NULL;
+	bool busy = engine_is_busy(pass->engine, ref);
 	g_autoptr(cJSON) progress = engine_progress(pass->engine, object);
 	const char *message = json_get_str(progress, "message", NULL);
 	bool failed = json_is(progress, "state", "failed") || json_is(progress, "state", "consent");
 	/* The pass under way may succeed, or fail alike and write nothing that would wake this one. */
-	if (failed && engine_is_busy(pass->engine, ref))
+	if (json_is(progress, "state", "running"))
+		return error_retry_after(error_new(ERR_WAITING, "%s is not ready", ref_text(ref).text), BUSY_POLL_MS);
+	if (failed && (busy || engine_is_busy(pass->engine, ref)))
 		return error_retry_after(error_new(ERR_WAITING, "%s is being tried again", ref_text(ref).text), BUSY_POLL_MS);
 	if (!message || (!failed && !object_is(object, KIND_BUCKET)))
 		return error_new(ERR_WAITING, "%s is not ready", ref_text(ref).text);

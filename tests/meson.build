@@ -21,6 +21,11 @@ support = declare_dependency(
   dependencies: test_libraries,
 )
 
+# These start first, so that none of them is left to run alone at the end.
+slow_tests = [
+  'cli-operators', 'console-server', 'operations-stuck', 'reconcile-buckets', 'reconcile-phases', 'store-kube',
+]
+
 # tests/MODULE/NAME.c is the program MODULE-NAME. Those in threaded_tests also run under ThreadSanitizer.
 foreach module : [
   'base', 'store', 'sandbox', 'cloud', 'userdata', 'engine', 'reconcile', 'operations', 'console', 'cli',
@@ -34,6 +39,7 @@ foreach module : [
       suite: name in threaded_tests ? [module, 'threaded'] : [module],
       env: test_environment,
       timeout: 600,
+      priority: test_name in slow_tests ? 1 : 0,
     )
   endforeach
 endforeach

@@ -65,6 +65,7 @@ TEST(orphans_are_marked_listed_and_only_the_certain_one_is_deleted)
 	assert_shows(term, "1 possible orphan");
 	term_press(term, "Ctrl-D");
 	answer_yes(term, "Delete 1 orphan");
+	answer_yes(term, "Allow unproven-owner");
 	assert_shows(term, "(staging) deleted");
 	assert_hides(term, "1 certain orphan");
 	assert_shows(term, "1 possible orphan");

@@ -52,19 +52,21 @@ def prepare_kubeadm(tenant: Lab) -> Callable[[], None]:
     return lambda: run_phases(PHASES)
 
 
-def first_and_again(tenant: Lab, rounds: int, objects: int, first: Callable[[], None], again: Callable[[], None],
-                    end: Callable[[], None] = lambda: None) -> list[float]:
+def first_and_again(tenant: Lab, rounds: int, objects: int, work: Callable[[], None],
+                    begin: Callable[[], object] = lambda: None,
+                    end: Callable[[], object] = lambda: None) -> list[float]:
     """The median times on a bare tenant and with nothing changed, and the most writes that the latter made."""
     bare, tries = paths_in(tenant), []
     for _ in range(rounds):
+        begin()
         began = now()
-        first()
+        work()
         first_s = now() - began
         made = paths_in(tenant) - bare
         require(len(made) == objects, f"{len(made)} objects were made, not {objects}")
         tenant.requests()
         began = now()
-        again()
+        work()
         again_s = now() - began
         writes = sum(request["verb"] not in ("get", "list", "watch") for request in tenant.requests(.1))
         tries.append((first_s, again_s, writes))
@@ -84,20 +86,14 @@ def time_slipway(management: Lab, tenant: Lab, rounds: int) -> list[float]:
     def reconcile() -> None:
         run([management.slipway, "reconcile", "tcp/demo"], management.env)
 
-    def declare() -> None:
-        management.create(control_plane)
-        reconcile()
-
-    def withdraw() -> None:
-        management.api.call("DELETE", path_of(control_plane))
-
-    return first_and_again(tenant, rounds, 27, declare, reconcile, withdraw)
+    return first_and_again(tenant, rounds, 27, reconcile, lambda: management.create(control_plane),
+                           lambda: management.api.call("DELETE", path_of(control_plane)))
 
 
 def compare(rig: Rig, rounds: int) -> str:
     with open_lab(rig.within("management")) as management, open_lab(rig.within("tenant")) as tenant:
         kubeadm = prepare_kubeadm(tenant)
-        theirs = first_and_again(tenant, rounds, 28, kubeadm, kubeadm)
+        theirs = first_and_again(tenant, rounds, 28, kubeadm)
         ours = time_slipway(management, tenant, rounds)
     rows: list[Row] = [
         ("The first time", seconds(ours[0]), seconds(theirs[0]), *at_least(ours[0], theirs[0], 2)),

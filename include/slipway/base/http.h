@@ -32,7 +32,7 @@ typedef struct {
 	const char *sigv4, *sigv4_credentials; /* libcurl's "aws:amz:REGION:SERVICE", and "KEY:SECRET" */
 	int timeout_ms;                        /* for the whole exchange; 0 is 30 s */
 	bool compressed;                       /* the reply may travel as gzip */
-	HttpSink *sink;                        /* if set, takes the place of the reply's body */
+	HttpSink *sink;                        /* if set, takes the place of the body, which must begin in 65 s */
 	void *sink_data;
 	const HttpCancel *cancel;
 	/* If set, this is fetched when the server has been silent for 10 s. Unless something arrives in 7 s more, all

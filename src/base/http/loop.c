@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define DEFAULT_TIMEOUT_MS 30000
+/* A stream may last for long, but an API server begins one, or gives up itself, within a minute. */
+#define STREAM_BEGINS_MS 65000
 #define SILENCE_MS 10000
 #define PROBE_PATIENCE_MS 7000
 #define LONGEST_SLEEP_MS 3600000
@@ -20,7 +22,7 @@
 typedef struct {
 	HttpRequest request;
 	Exchange exchange;
-	int64_t deadline_ms;
+	int64_t began_ms, deadline_ms;
 	bool probe, finished;
 	pthread_cond_t wake;
 } Call;
@@ -75,15 +77,22 @@ static void finish(Call *call)
 	pthread_cond_signal(&call->wake);
 }
 
+static int64_t expiry_ms(const Call *call)
+{
+	bool unanswered = call->request.sink && !call->exchange.reply->status;
+	return unanswered ? MIN(call->deadline_ms, call->began_ms + STREAM_BEGINS_MS) : call->deadline_ms;
+}
+
 static int64_t next_duty_ms(const Call *call)
 {
-	return call->request.probe_url ? MIN(call->deadline_ms, call->exchange.heard_ms + SILENCE_MS) : call->deadline_ms;
+	return call->request.probe_url ? MIN(expiry_ms(call), call->exchange.heard_ms + SILENCE_MS) : expiry_ms(call);
 }
 
 static void start(Call *call)
 {
 	call->exchange.error = exchange_open(&call->exchange, &call->request);
-	call->deadline_ms = clock_ms() + (call->request.timeout_ms ? call->request.timeout_ms : DEFAULT_TIMEOUT_MS);
+	call->began_ms = clock_ms();
+	call->deadline_ms = call->began_ms + (call->request.timeout_ms ? call->request.timeout_ms : DEFAULT_TIMEOUT_MS);
 	duties_ms = MIN(duties_ms, next_duty_ms(call));
 	g_ptr_array_add(running, call);
 	curl_easy_setopt(call->exchange.easy, CURLOPT_PRIVATE, call);
@@ -140,7 +149,7 @@ static void keep_time(void)
 {
 	int64_t now = clock_ms();
 	ARRAY_EACH(Call, call, running) {
-		if (now >= call->deadline_ms)
+		if (now >= expiry_ms(call))
 			expire(call);
 		else if (now >= next_duty_ms(call) && !call->exchange.error)
 			start_probe(call);

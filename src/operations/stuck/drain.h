@@ -33,6 +33,7 @@ typedef struct {
 	/* Of the present round. */
 	Graph *graph;
 	bool moved;
+	bool awaits_core;
 	GPtrArray *waits, *obstacles; /* sentences */
 	GHashTable *stopped;          /* nodes that cannot go on */
 	GHashTable *listings;         /* shared by its passes, until listings_end_ms */

@@ -160,8 +160,9 @@ static void serve_managed(Drain *drain, const Node *node, const Hold *hold)
 	request_follow(drain->request, node->ref);
 	engine_start(engine);
 	EngineRole role = engine_state(engine).role;
+	drain->awaits_core |= role == ROLE_STARTING;
 	if (role == ROLE_STARTING)
-		drain_outcome(drain, node, error_retry_after(error_new(ERR_WAITING, "the core is starting"), 50));
+		drain_outcome(drain, node, error_new(ERR_WAITING, "the core is starting"));
 	else if (role == ROLE_FOLLOWING)
 		follow_leader(drain, node, hold);
 	else

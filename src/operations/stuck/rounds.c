@@ -226,13 +226,19 @@ static Error *blocked(Drain *drain)
 	return error_new(ERR_FAILED, "%s", text);
 }
 
+static bool has_changed(const Drain *drain)
+{
+	return drain->changed ||
+	       (drain->awaits_core && engine_state(drain->request->session->engine).role != ROLE_STARTING);
+}
+
 static Error *sleep_until_changed(Drain *drain)
 {
 	int64_t until_ms = clock_ms() + (drain->moved ? 0 : drain->again_ms);
 	Error *err = NULL;
 	do
 		err = request_wait(drain->request, MAX(until_ms - clock_ms(), 0));
-	while (!err && !drain->changed && clock_ms() < until_ms);
+	while (!err && !has_changed(drain) && clock_ms() < until_ms);
 	if (!error_is(err, ERR_WAITING))
 		return err;
 	ARRAY_EACH(const char, obstacle, drain->obstacles)
@@ -263,6 +269,7 @@ static Error *next_round(Drain *drain, bool *done)
 	drain->listings_end_ms = 0;
 	drain->moved = false;
 	drain->changed = false;
+	drain->awaits_core = false;
 	drain->again_ms = RECHECK_MS;
 
 	Error *err = play_round(drain, done);

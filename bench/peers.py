@@ -8,7 +8,7 @@ from statistics import median
 
 import fleet
 from lab import Lab, Rig, cached_lists, open_lab
-from programs import Environment, memory_of, now, require, run_often
+from programs import Environment, memory_of, now, require, run, run_often
 from report import Row, at_least, exactly, megabytes, seconds, table, verdict, within
 from terminal import DOWN, ENTER, ESCAPE, Terminal
 
@@ -207,10 +207,25 @@ def get_rows(lab: Lab, peer_env: Environment, size: int) -> list[Row]:
     return rows
 
 
+def why_row(lab: Lab) -> Row:
+    """Both read afresh, as a diagnosis must. kubectl is given the kinds, and asks for them all in one call."""
+    lab.add_namespace("going")
+    lab.create({"apiVersion": "v1", "kind": "ConfigMap",
+                "metadata": {"name": "held", "namespace": "going", "finalizers": ["example.com/hold"]}})
+    lab.api.call("DELETE", "/api/v1/namespaces/going/configmaps/held")
+    lab.api.call("DELETE", "/api/v1/namespaces/going")
+    kinds = run(["kubectl", "api-resources", "--namespaced", "--verbs=list", "-o", "name"], lab.env)[1].split()
+    theirs = run_often(["kubectl", "get", ",".join(kinds), "-n", "going", "-o", "name"], lab.env, "/held", 1, 5)
+    ours = run_often([lab.slipway, "why", "ns/going", "-o", "json"], lab.env, '"unknown-finalizer"', 1, 5)
+    return ("`why` on a namespace", seconds(ours.wall), "kubectl's sweep " + seconds(theirs.wall),
+            *at_least(ours.wall, theirs.wall, 5))
+
+
 def compare(rig: Rig, size: int) -> str:
     with open_lab(rig) as lab:
         fleet.fill(lab, size)
         with cached_lists(lab) as peer_env:
             rows = get_rows(lab, peer_env, size)
             rows = console_rows(lab, peer_env, size) + rows
+        rows.append(why_row(lab))
     return table((f"{size:,} clusters", "slipway", "Beside it", "Target", "Result"), rows)

@@ -12,7 +12,8 @@ static Term *open_on_stuck(void)
 	Term *term = CONSOLE("--sandbox");
 	assert_shows(term, "Stuck 3");
 	term_type(term, ":stuck\r");
-	assert_row(term, "reports", "unknown finalizer");
+	assert_row(term, "unknown finalizer", "Namespace");
+	assert_hides(term, "ConfigMap ✖");
 	assert_row(term, "moved", "paused");
 	assert_row(term, "edge", "credentials missing");
 	return term;

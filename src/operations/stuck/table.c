@@ -63,11 +63,15 @@ static bool is_watched(Session *session, const char *kind)
 
 static cJSON *all_deletions(Session *session, Memory *memory)
 {
-	cJSON *deletions = deletions_cached(session);
 	LOCKED(&memory->lock);
+	/* Chosen before the cache is read, or a kind that finished loading between the two would be in neither. */
+	g_autoptr(GPtrArray) unwatched = g_ptr_array_new();
 	JSON_EACH(deletion, memory->swept, "")
 		if (!is_watched(session, deletion_ref(deletion).kind))
-			cJSON_AddItemToArray(deletions, json_copy(deletion));
+			g_ptr_array_add(unwatched, deletion);
+	cJSON *deletions = deletions_cached(session);
+	ARRAY_EACH(const cJSON, deletion, unwatched)
+		cJSON_AddItemToArray(deletions, json_copy(deletion));
 	deletions_order(deletions);
 	return deletions;
 }

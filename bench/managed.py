@@ -94,6 +94,10 @@ def converge(lab: Lab, where: str, count: int) -> Convergence:
     endpoints, before, began = Endpoints(lab, where, count), cloud_writes(lab), now()
     with running([lab.slipway, "serve"], lab.env, lab.scratch / "serve.log") as core:
         cost = Cost(endpoints.wait() - began, cpu_of(core.pid), memory_of(core.pid))
+        # A port's id is read when the core's share of the rate limit allows, which can be after the endpoint is up.
+        parts = collection_of(fleet.INFRASTRUCTURE, "LinodeCluster", where)
+        wait_until(lambda: all("apiserverNodeBalancerConfigID" in part["spec"]["network"] for part in lab.items(parts)),
+                   "every port's id", 2)
         requests = lab.requests()
         while any(map(is_write, more := lab.requests(after=1))):
             requests += more

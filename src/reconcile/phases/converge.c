@@ -3,7 +3,7 @@
 
 #include <slipway/base/clock.h>
 
-#define WRITES_AT_ONCE 8
+#define WRITES_AT_ONCE 16
 #define NEW_KIND_S 60
 #define NEW_KIND_RETRY_MS 500
 

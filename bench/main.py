@@ -45,7 +45,7 @@ PARTS = [
     Part("limits", 1000, managed.under_limits, "clusters: the same with rate limits and 100 ms on every call"),
     feature("stuck", 200, "machines", deletions.stuck, "why, drain, orphans and the Stuck view"),
     feature("phases", 200, "tenants", tenants.phases, "kubeadm's phases and the add-ons"),
-    Part("kubeadm", 7, kubeadm.compare, "rounds: the phases, beside kubeadm's"),
+    Part("kubeadm", 15, kubeadm.compare, "rounds: the phases, beside kubeadm's"),
     feature("user-data", 1000, "kB", features.user_data, "validating and editing"),
     feature("checks", 10000, "Pods", features.checks, "waiting, and a policy"),
     feature("apply", 5000, "documents", features.apply, "beside kubectl"),

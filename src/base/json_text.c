@@ -73,6 +73,10 @@ Error *json_parse(const char *text, size_t length, cJSON **out)
 	if (length == 0)
 		return error_new(ERR_INVALID, "no JSON: the text is empty");
 	const char *stop = text, *end = text + length;
+	/* cJSON takes one into a string, and cuts the string there. */
+	const char *nul = memchr(text, '\0', length);
+	if (nul)
+		return error_at(text, nul, "not valid JSON: a NUL byte");
 	g_autoptr(cJSON) root = cJSON_ParseWithLengthOpts(text, length, &stop, false);
 	if (!root)
 		return error_at(text, stop, "not valid JSON");

@@ -45,6 +45,7 @@ TEST(junk_and_deep_nesting_are_refused_with_their_place)
 {
 	cJSON *root = NULL;
 	assert_error(json_parse("{}\n x", 5, &root), ERR_INVALID, "line 2, column 2");
+	assert_error(json_parse("\"a\0\\u0000\"", 10, &root), ERR_INVALID, "column 3: not valid JSON: a NUL byte");
 	assert_error(json_parse("", 0, &root), ERR_INVALID, "empty");
 	g_autofree char *deep = g_strnfill(5000, '[');
 	assert_error(json_parse(deep, strlen(deep), &root), ERR_INVALID, "not valid JSON");

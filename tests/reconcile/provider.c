@@ -222,6 +222,22 @@ TEST(recreate_keeps_the_address_and_survives_a_kill_at_each_step)
 	assert_string_equal(sandbox_leftovers(), "");
 }
 
+TEST(a_replacement_that_is_asked_for_during_a_pass_is_made)
+{
+	build_guarded();
+	const char *host = harbour_host(), *old = harbour_balancer_id();
+	set_extra_port(CLOUD, true);
+	sandbox_fault("{'method': 'WRITE', 'hold': true}");
+	Process *pass = process_start(ARGV(SLIPWAY("reconcile", HARBOUR)));
+	assert_eventually(sandbox_held());
+	harbour_annotate(ANNOTATION_REPLACE, old);
+	sandbox_release(true);
+	assert_int_equal(process_stop(pass, 0), 0);
+	RECONCILE(0);
+	assert_string_not_equal(harbour_balancer_id(), old);
+	assert_one_balancer_at(CLOUD, host);
+}
+
 TEST(a_vanished_balancer_is_rebuilt_at_its_stable_address)
 {
 	build_guarded();
@@ -346,6 +362,7 @@ int main(void)
 		ON_BOTH(hand_edits_show_as_open_and_are_repaired),
 		ON_BOTH(endpoint_set_asks_before_narrowing_the_api_port_or_opening_one),
 		ON_BOTH(recreate_keeps_the_address_and_survives_a_kill_at_each_step),
+		ON_BOTH(a_replacement_that_is_asked_for_during_a_pass_is_made),
 		ON_BOTH(a_vanished_balancer_is_rebuilt_at_its_stable_address),
 		ON_BOTH(without_a_stable_address_the_endpoint_never_changes),
 		ON_BOTH(a_supplied_address_is_used_and_kept),

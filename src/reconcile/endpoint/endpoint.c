@@ -46,6 +46,8 @@ static Error *find_balancer(Pass *pass, Endpoint *endpoint)
 {
 	g_autoptr(Holding) holding = NULL;
 	TRY(owned_find(pass, ITEM_BALANCER, &holding));
+	const char *replaced = object_annotation(pass->object, ANNOTATION_REPLACE);
+	endpoint->replacing = replaced;
 	endpoint->vanished = g_steal_pointer(&holding->missing);
 	if (holding->unproven && item_owner(holding->unproven)) {
 		Item *taken = NULL;
@@ -56,7 +58,6 @@ static Error *find_balancer(Pass *pass, Endpoint *endpoint)
 		endpoint->balancer = g_steal_pointer(&holding->unproven);
 		return NULL;
 	}
-	const char *replaced = object_annotation(pass->object, ANNOTATION_REPLACE);
 	ARRAY_EACH(const Item, item, holding->owned)
 		if (!endpoint->balancer && !str_eq(item->id, replaced))
 			endpoint->balancer = item_ref(item);
@@ -159,7 +160,9 @@ Error *publish_endpoint(Pass *pass)
 	endpoint->serving = true;
 	if (endpoint->provider->uses_firewall)
 		TRY(drop_unused_firewall(pass));
-	TRY(pass_patch(pass, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_REPLACE), json_null() })));
+	/* A request that came in during this pass is for the next. */
+	if (endpoint->replacing)
+		TRY(pass_patch(pass, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_REPLACE), json_null() })));
 
 	const char *region = json_get_str(endpoint->design, "region", "");
 	if (*endpoint->balancer->region && !str_eq(endpoint->balancer->region, region))

@@ -25,6 +25,7 @@ typedef struct {
 	Cloud *cloud;
 	cJSON *design, *own_sources;
 	Item *balancer;        /* the one that serves, or is about to; NULL until there is one */
+	bool replacing;        /* that was asked for before this pass looked */
 	GPtrArray *retiring;   /* the one being replaced, and any duplicate */
 	char *vanished;        /* the recorded id, if the cloud no longer has it */
 	bool supplied, built;  /* it is the user's own; it was made in this pass */

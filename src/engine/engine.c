@@ -65,6 +65,7 @@ static void start_working(Engine *engine)
 
 static void on_role(Engine *engine, bool leading)
 {
+	engine->terms += leading;
 	engine->leading = leading;
 	if (leading) {
 		start_working(engine);
@@ -152,6 +153,7 @@ EngineState engine_state(Engine *engine)
 	/* The role is announced a moment before the engine takes work. */
 	if (state.role == ROLE_LEADING && !engine->leading)
 		state.role = ROLE_STARTING;
+	state.term = state.role == ROLE_LEADING ? engine->terms : 0;
 	state.busy = queue_busy_count(engine->queue);
 	return state;
 }

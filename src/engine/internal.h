@@ -16,6 +16,7 @@ struct Engine {
 	Leader *leader;
 	Ownership *ownership;
 	_Atomic bool leading, stopping;
+	_Atomic unsigned terms;
 
 	pthread_mutex_t start_lock;
 	pthread_t workers[WORKERS];

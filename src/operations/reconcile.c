@@ -9,6 +9,7 @@ typedef struct {
 	Request *request;
 	bool in_person;    /* run each first pass on this thread, where it can ask for consent */
 	GHashTable *asked; /* a Ref * to the request that another leader must answer, or to "" */
+	unsigned term;     /* the core's, when those were asked for */
 } Settling;
 
 static Error *send_request(Request *request, Ref ref, char **out)
@@ -36,14 +37,13 @@ Error *object_run_by(Request *request, const cJSON *object, RunBy *out)
 	return engine_run_by(engine, object_kind(object), engine_manages(engine, object, cluster), out);
 }
 
-Error *await_core(Request *request, bool *leading)
+Error *await_core(Request *request, EngineState *out)
 {
 	Engine *engine = request->session->engine;
 	engine_start(engine);
 	for (;;) {
-		EngineState state = engine_state(engine);
-		*leading = state.role == ROLE_LEADING;
-		if (*leading || state.role == ROLE_FOLLOWING)
+		EngineState state = *out = engine_state(engine);
+		if (state.role == ROLE_LEADING || state.role == ROLE_FOLLOWING)
 			return NULL;
 		if (state.role == ROLE_STANDING_BY)
 			return error_new(ERR_FAILED, "the core cannot run here: %s", state.reason);
@@ -90,7 +90,7 @@ static bool is_spoken_for(const Settling *settling, const Entry *entry)
 	return false;
 }
 
-static Error *ask_once(Settling *settling, const Entry *entry, bool leading)
+static Error *ask_once(Settling *settling, const Entry *entry)
 {
 	Ref ref = entry->ref;
 	if (g_hash_table_contains(settling->asked, &ref))
@@ -99,7 +99,7 @@ static Error *ask_once(Settling *settling, const Entry *entry, bool leading)
 	char *stamp = NULL;
 	if (!is_spoken_for(settling, entry))
 		request_follow(request, ref);
-	if (!leading) {
+	if (!settling->term) {
 		engine_reserve(request->session->engine, ref, false);
 		TRY(error_ignore(send_request(request, ref, &stamp), ERR_NOT_FOUND));
 	} else if (settling->in_person) {
@@ -115,12 +115,12 @@ static Error *ask_once(Settling *settling, const Entry *entry, bool leading)
 }
 
 /* NULL when it is done, ERR_WAITING while it may still get there. */
-static Error *verdict_on(Settling *settling, const Entry *entry, bool leading)
+static Error *verdict_on(Settling *settling, const Entry *entry)
 {
 	static const char *const paths[] = { "metadata.uid", "metadata.generation", ANNOTATION_PATH(ANNOTATION_PROGRESS),
 		                                 NULL };
 	Engine *engine = settling->request->session->engine;
-	bool busy = leading && engine_is_busy(engine, entry->ref);
+	bool leading = settling->term, busy = leading && engine_is_busy(engine, entry->ref);
 	/* The passes that follow from an operator's request are waited for too. */
 	if (busy && settling->in_person)
 		engine_hurry(engine, entry->ref);
@@ -133,7 +133,7 @@ static Error *verdict_on(Settling *settling, const Entry *entry, bool leading)
 	const char *stamp = g_hash_table_lookup(settling->asked, &entry->ref);
 	/* Stamps sort by time, and a later request's answer covers an earlier one. */
 	bool answered = leading
-	                    ? !busy
+	                    ? !busy && engine_state(engine).term == settling->term
 	                    : progress && g_strcmp0(json_get_str(progress, "request", ""), stamp) >= 0 &&
 	                          json_get_int(progress, "generation", 0) >= json_get_int(object, "metadata.generation", 0);
 	if (!answered)
@@ -152,8 +152,12 @@ static Error *verdict_on(Settling *settling, const Entry *entry, bool leading)
 static Error *look_at(Settling *settling, Ref ref)
 {
 	Request *request = settling->request;
-	bool leading = false;
-	TRY(await_core(request, &leading));
+	EngineState core;
+	TRY(await_core(request, &core));
+	/* What was asked of one leader is not answered by the next, and the last one's "done" would pass for an answer. */
+	if (core.term != settling->term)
+		g_hash_table_remove_all(settling->asked);
+	settling->term = core.term;
 	g_autoptr(Entry) root = cache_get(request->session->cache, ref);
 	if (!root) {
 		g_autoptr(cJSON) object = NULL;
@@ -162,10 +166,10 @@ static Error *look_at(Settling *settling, Ref ref)
 	}
 	g_autoptr(GPtrArray) family = family_of(request->session, root);
 	ARRAY_EACH(const Entry, entry, family)
-		TRY(ask_once(settling, entry, leading));
+		TRY(ask_once(settling, entry));
 	g_autoptr(Error) waiting = NULL;
 	ARRAY_EACH(const Entry, entry, family) {
-		Error *verdict = verdict_on(settling, entry, leading);
+		Error *verdict = verdict_on(settling, entry);
 		if (!verdict)
 			continue;
 		if (verdict->kind != ERR_WAITING)

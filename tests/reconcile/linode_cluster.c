@@ -5,6 +5,7 @@
 #include <slipway/operations/session.h>
 #include <slipway/reconcile/endpoint.h>
 
+#include <signal.h>
 #include <string.h>
 
 #define RECONCILE(status) assert_run(status, SLIPWAY("reconcile", HARBOUR))
@@ -102,6 +103,24 @@ TEST(a_balancer_with_another_uid_is_left_alone_until_the_operator_consents)
 	assert_int_equal(sandbox_writes(), 0);
 	assert_run(0, SLIPWAY("reconcile", "linodecluster/harbour", "--allow", "unproven-owner"));
 	assert_string_equal(sandbox_leftovers(), "");
+}
+
+/* Only a pass of its own has its consent, so this fails if it takes another pass's outcome for an answer. */
+TEST(a_reconcile_that_outlives_the_leader_makes_its_own_pass)
+{
+	sandbox_post("/v4/nodebalancers",
+	             "{'id': 4101, 'label': 'harbour', 'region': 'us-ord', 'tags': ['" OTHER_UID "']}");
+	harbour_declare("default", "{'spec': {'network': {'nodeBalancerID': 4101}}}");
+	sandbox_fault("{'hold': true, 'times': -1}");
+	Process *leader = process_start(ARGV("slipway", "--local", "serve"));
+	assert_eventually(sandbox_held());
+	Process *follower = process_start(ARGV(SLIPWAY("reconcile", "linodecluster/harbour", "--allow", "unproven-owner")));
+	assert_eventually(object_annotation(harbour_now(), ANNOTATION_RECONCILE));
+	sandbox_clear_faults();
+	process_stop(leader, SIGKILL);
+	sandbox_release(false);
+	assert_int_equal(process_stop(follower, 0), 0);
+	assert_non_null(json_find(json_get(sandbox_get("/v4/nodebalancers/4101"), "tags"), "", object_uid(harbour_now())));
 }
 
 TEST(an_external_endpoint_touches_no_cloud_and_is_never_assumed)
@@ -265,6 +284,7 @@ int main(void)
 		CASE(a_dropped_reply_is_found_again_by_its_label_and_tag),
 		CASE(a_supplied_balancer_is_changed_only_once_adopted_and_never_deleted),
 		CASE(a_balancer_with_another_uid_is_left_alone_until_the_operator_consents),
+		CASE(a_reconcile_that_outlives_the_leader_makes_its_own_pass),
 		CASE(an_external_endpoint_touches_no_cloud_and_is_never_assumed),
 		CASE(a_balancer_that_upstream_forgot_is_found_by_its_tag),
 		CASE(the_credentials_secret_is_held_until_the_balancer_is_gone),

@@ -41,7 +41,8 @@ typedef enum {
 typedef struct {
 	EngineRole role;
 	char reason[400];
-	int busy; /* objects in a pass or due for one */
+	int busy;      /* objects in a pass or due for one */
+	unsigned term; /* 0 unless it leads, and new each time that it takes the lead. Queued passes last one term */
 } EngineState;
 EngineState engine_state(Engine *engine);
 /* Whether any slipway leads in this store, asked of the store: the engine need not have started. */

@@ -11,6 +11,6 @@ Error *reconcile_until_ready(Request *request, const GPtrArray *refs);
 /* Changes an annotation, which wakes whichever controller has the object. */
 Error *wake_object(Request *request, Ref ref);
 /* Starts the core, and waits until it leads or follows. If it can do neither, that is the error. */
-Error *await_core(Request *request, bool *leading);
+Error *await_core(Request *request, EngineState *out);
 /* Who runs this object. */
 Error *object_run_by(Request *request, const cJSON *object, RunBy *out);

@@ -187,7 +187,7 @@ Error *phases_run_step(Request *request, Ref ref, const char *step)
 	TRY(subject_read(request, ref, &subject));
 	TRY(check_step_name(subject.owner, step));
 	ref = object_ref(subject.owner);
-	bool is_set = g_str_has_prefix(step, SET_PREFIX), leading = true;
+	bool is_set = g_str_has_prefix(step, SET_PREFIX);
 	RunBy run_by, sets_run_by = RUN_BY_SLIPWAY;
 	TRY(object_run_by(request, subject.owner, &run_by));
 	if (is_set)
@@ -200,12 +200,14 @@ Error *phases_run_step(Request *request, Ref ref, const char *step)
 		return error_new(ERR_FAILED, "%s is %s", ref_text(ref).text,
 		                 object_deleting(subject.owner) ? "being deleted" : "paused: resume it first");
 	TRY(release_held(request, subject.owner, step));
+	EngineState core = { 0 };
 	if (!request->options.dry_run)
-		TRY(await_core(request, &leading));
+		TRY(await_core(request, &core));
 	/* Another process can be asked only for a whole pass. */
 	PassOptions options = request_pass_options(request);
 	options.only_step = is_set ? STEP_RESOURCE_SETS : step;
-	TRY(leading ? engine_run(request->session->engine, ref, &options, NULL) : reconcile_object(request, ref));
+	TRY(core.role == ROLE_FOLLOWING ? reconcile_object(request, ref)
+	                                : engine_run(request->session->engine, ref, &options, NULL));
 	return request->options.dry_run ? NULL : say_outcome(request, ref, step);
 }
 

@@ -3,6 +3,9 @@
 #include <cJSON.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sys/resource.h>
+
+#define MOST_FILES 65536U
 
 void base_init(void)
 {
@@ -11,6 +14,10 @@ void base_init(void)
 	/* GLib sets up its error tables on first use, which ThreadSanitizer takes for a race. */
 	g_error_free(g_error_new_literal(G_FILE_ERROR, 0, ""));
 	signal(SIGPIPE, SIG_IGN);
+	/* Each tenant keeps a connection, and the usual soft limit is 1,024 files. */
+	struct rlimit files = { 0 };
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ CLAMP(MOST_FILES, files.rlim_cur, files.rlim_max), files.rlim_max });
 #ifdef M_ARENA_MAX
 	/* With a heap for each thread, what one frees is of no use to the others, and memory creeps up for hours. */
 	mallopt(M_ARENA_MAX, 2);

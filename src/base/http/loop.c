@@ -17,11 +17,21 @@
 #define SILENCE_MS 10000
 #define PROBE_PATIENCE_MS 7000
 #define LONGEST_SLEEP_MS 3600000
+/* Those in use count too, and each tenant has one. Past this, every request ends by closing a connection. */
+#define CONNECTIONS_KEPT 16384L
+
+/* What the running calls to one origin share. */
+typedef struct {
+	int calls;
+	int64_t replied_ms; /* by a call that has ended */
+	int64_t probed_ms;
+} Server;
 
 /* On its caller's stack, but for a probe, which nobody waits for. */
 typedef struct {
 	HttpRequest request;
 	Exchange exchange;
+	Server *server;
 	int64_t began_ms, deadline_ms;
 	bool probe, finished;
 	pthread_cond_t wake;
@@ -37,6 +47,7 @@ static pthread_t thread;
 static pid_t owner;
 /* The thread's own, and so not under the lock. */
 static GPtrArray *running; /* Call * */
+static GHashTable *servers; /* by origin */
 static int64_t duties_ms;  /* no call has a deadline or a probe due sooner */
 
 /* With the lock held. */
@@ -45,24 +56,34 @@ static Error *check_cancelled(const HttpCancel *cancel)
 	return stopping || (cancel && cancel->cancelled) ? error_new(ERR_CANCELLED, "cancelled") : NULL;
 }
 
-static bool same_server(const Call *a, const Call *b)
+static const char *origin_of(const Call *call)
 {
-	return str_eq(a->exchange.origin, b->exchange.origin);
+	return call->exchange.origin ?: "";
 }
 
-static void heard_from_server(const Call *call)
+static void join_server(Call *call)
 {
-	ARRAY_EACH(Call, other, running)
-		if (other->request.probe_url && same_server(call, other))
-			other->exchange.heard_ms = MAX(other->exchange.heard_ms, call->exchange.heard_ms);
+	call->server = g_hash_table_lookup(servers, origin_of(call));
+	if (!call->server) {
+		call->server = g_new0(Server, 1);
+		g_hash_table_insert(servers, g_strdup(origin_of(call)), call->server);
+	}
+	call->server->calls++;
+}
+
+static void leave_server(const Call *call)
+{
+	if (call->exchange.reply->status)
+		call->server->replied_ms = MAX(call->server->replied_ms, call->exchange.heard_ms);
+	if (--call->server->calls == 0)
+		g_hash_table_remove(servers, origin_of(call));
 }
 
 static void finish(Call *call)
 {
 	g_ptr_array_remove_fast(running, call);
 	curl_multi_remove_handle(multi, call->exchange.easy);
-	if (call->exchange.reply->status)
-		heard_from_server(call);
+	leave_server(call);
 	HttpReply *reply = g_steal_pointer(&call->exchange.reply);
 	Error *err = g_steal_pointer(&call->exchange.error);
 	exchange_close(&call->exchange);
@@ -85,12 +106,14 @@ static int64_t expiry_ms(const Call *call)
 
 static int64_t next_duty_ms(const Call *call)
 {
-	return call->request.probe_url ? MIN(expiry_ms(call), call->exchange.heard_ms + SILENCE_MS) : expiry_ms(call);
+	int64_t quiet_since_ms = MAX(call->exchange.heard_ms, MAX(call->server->replied_ms, call->server->probed_ms));
+	return call->request.probe_url ? MIN(expiry_ms(call), quiet_since_ms + SILENCE_MS) : expiry_ms(call);
 }
 
 static void start(Call *call)
 {
 	call->exchange.error = exchange_open(&call->exchange, &call->request);
+	join_server(call);
 	call->began_ms = clock_ms();
 	call->deadline_ms = call->began_ms + (call->request.timeout_ms ? call->request.timeout_ms : DEFAULT_TIMEOUT_MS);
 	duties_ms = MIN(duties_ms, next_duty_ms(call));
@@ -113,9 +136,9 @@ static void give_up(Call *call)
 static bool heard_since(const Call *call, int64_t since_ms)
 {
 	ARRAY_EACH(const Call, other, running)
-		if (same_server(call, other) && other->exchange.reply->status && other->exchange.heard_ms > since_ms)
+		if (other->server == call->server && other->exchange.reply->status && other->exchange.heard_ms > since_ms)
 			return true;
-	return false;
+	return call->server->replied_ms > since_ms;
 }
 
 static void expire(Call *call)
@@ -124,7 +147,7 @@ static void expire(Call *call)
 	if (!call->probe || heard_since(call, call->deadline_ms - PROBE_PATIENCE_MS))
 		return;
 	ARRAY_EACH(Call, other, running) {
-		if (!same_server(call, other))
+		if (other->server != call->server)
 			continue;
 		give_up(other);
 		other->exchange.error->silent_ms = SILENCE_MS + PROBE_PATIENCE_MS;
@@ -132,10 +155,9 @@ static void expire(Call *call)
 }
 
 /* One probe serves all of a server's exchanges. It borrows from the request only while it is opened. */
-static void start_probe(Call *silent)
+static void start_probe(const Call *silent)
 {
-	silent->exchange.heard_ms = clock_ms();
-	heard_from_server(silent);
+	silent->server->probed_ms = clock_ms();
 	Call *probe = g_new0(Call, 1);
 	probe->probe = true;
 	probe->request = (HttpRequest){ .url = silent->request.probe_url,
@@ -276,8 +298,9 @@ static void start_thread(void)
 		g_error("wait for the network: %s", g_strerror(errno));
 	multi = curl_multi_init();
 	curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, on_socket);
-	curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, 64L);
+	curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, CONNECTIONS_KEPT);
 	running = g_ptr_array_new();
+	servers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	owner = getpid();
 	sigset_t all, before;
 	sigfillset(&all);

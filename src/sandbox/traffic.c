@@ -5,6 +5,7 @@
 #include <microhttpd.h>
 
 #define LOG_LENGTH 4096
+#define RAISED_LIMIT 1000000
 
 static cJSON *entries[LOG_LENGTH];
 static int64_t last_entry, cleared_at, writes, faults_hit;
@@ -116,8 +117,14 @@ void fault_reply(const cJSON *fault, const Api *api, Call *call)
 
 bool limit_admit(Call *call, const cJSON *limit)
 {
-	if (call->direct || !json_get_bool(settings(), "rate_limits", false))
+	if (call->direct)
 		return true;
+	/* With no headers, a client would keep to the documented limits all the same. */
+	if (!json_get_bool(settings(), "rate_limits", false)) {
+		reply_header(call, "X-RateLimit-Limit", json_int(RAISED_LIMIT));
+		reply_header(call, "X-RateLimit-Remaining", json_int(RAISED_LIMIT));
+		return true;
+	}
 	if (!windows)
 		windows = cJSON_CreateObject();
 	g_autofree char *key = g_strconcat(json_get_str(limit, "name", ""), " ", call->token ?: "", NULL);

@@ -29,20 +29,13 @@ static Error *find_traces(Store *store, const Controller *controller, Traces *tr
 			queries[count++] = (Query){ .kind = kind, .labels = controller->label };
 	}
 
-	cJSON *results[G_N_ELEMENTS(queries)] = { 0 };
-	Error *errors[G_N_ELEMENTS(queries)] = { 0 }, *first = NULL;
-	store_list_many(store, queries, count, results, errors);
+	g_autoptr(cJSON) lists = NULL;
+	TRY(store_list_all(store, queries, count, &lists));
 	*traces = (Traces){ cJSON_CreateArray(), cJSON_CreateArray() };
-	for (size_t i = 0; i < count; i++) {
-		JSON_EACH(found, results[i], "")
+	JSON_EACH(list, lists, "")
+		JSON_EACH(found, list, "")
 			cJSON_AddItemToArray(object_is(found, KIND_LEASE) ? traces->leases : traces->workloads, json_copy(found));
-		cJSON_Delete(results[i]);
-		if (first)
-			error_free(errors[i]);
-		else
-			first = errors[i];
-	}
-	return first;
+	return NULL;
 }
 
 static int64_t lease_expiry(const cJSON *lease)

@@ -179,13 +179,8 @@ static bool has_controlling_owner(const cJSON *object)
 }
 
 /* Deletes the cluster's objects of one kind that no other of them will, and counts all that are there. */
-static Error *remove_members(Pass *pass, const char *kind, const char *also_labelled, GString *left)
+static Error *remove_listed(Pass *pass, const char *kind, const cJSON *members, GString *left)
 {
-	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, also_labelled, NULL);
-	/* A MachineDeployment gets its label from its first pass, which it may not have had. */
-	const char *labels = str_eq(kind, KIND_MACHINE_DEPLOYMENT) ? NULL : selector;
-	g_autoptr(cJSON) members = NULL;
-	TRY(store_list(pass->store, QUERY(.kind = kind, .namespace = pass->ref.namespace, .labels = labels), &members));
 	int count = 0;
 	JSON_EACH(member, members, "") {
 		if (!str_eq(object_cluster_name(member), pass->ref.name))
@@ -199,13 +194,28 @@ static Error *remove_members(Pass *pass, const char *kind, const char *also_labe
 	return NULL;
 }
 
+/* Waits until there are none. An owner outlasts what it makes, so the kinds may be listed in any order. */
+static Error *remove_members(Pass *pass, const char *const *kinds, size_t count, const char *also_labelled)
+{
+	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, also_labelled, NULL);
+	g_autofree Query *queries = g_new(Query, count);
+	/* A MachineDeployment gets its label from its first pass, which it may not have had. */
+	for (size_t i = 0; i < count; i++)
+		queries[i] = (Query){ .kind = kinds[i],
+			                  .namespace = pass->ref.namespace,
+			                  .labels = str_eq(kinds[i], KIND_MACHINE_DEPLOYMENT) ? NULL : selector };
+	g_autoptr(cJSON) lists = NULL;
+	TRY(store_list_all(pass->store, queries, count, &lists));
+	g_autoptr(GString) left = g_string_new(NULL);
+	JSON_EACH(members, lists, "")
+		TRY(remove_listed(pass, *kinds++, members, left));
+	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : NULL;
+}
+
 static Error *remove_workers(Pass *pass)
 {
 	static const char *const kinds[] = { KIND_MACHINE_POOL, KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_SET, KIND_MACHINE };
-	g_autoptr(GString) left = g_string_new(NULL);
-	for (size_t i = 0; pass->deleting && i < G_N_ELEMENTS(kinds); i++)
-		TRY(remove_members(pass, kinds[i], ",!" LABEL_CONTROL_PLANE, left));
-	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : NULL;
+	return pass->deleting ? remove_members(pass, kinds, G_N_ELEMENTS(kinds), ",!" LABEL_CONTROL_PLANE) : NULL;
 }
 
 static Error *remove_control_plane(Pass *pass)
@@ -213,9 +223,7 @@ static Error *remove_control_plane(Pass *pass)
 	if (!pass->deleting)
 		return NULL;
 	TRY(pass_delete_part(pass, "spec.controlPlaneRef"));
-	g_autoptr(GString) left = g_string_new(NULL);
-	TRY(remove_members(pass, KIND_MACHINE, "," LABEL_CONTROL_PLANE, left));
-	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : NULL;
+	return remove_members(pass, &(const char *){ KIND_MACHINE }, 1, "," LABEL_CONTROL_PLANE);
 }
 
 /* The garbage collector would begin these, but once the Cluster has gone nothing names them to finish. */

@@ -10,6 +10,7 @@ typedef struct {
 	_Atomic bool read_only;
 	pthread_mutex_t lock; /* for the rest */
 	GHashTable *resolved; /* a name to its const Resource * */
+	GHashTable *unserved; /* the names that could not be resolved when last tried */
 	int64_t refreshed_ms;
 	const char *identity;
 } StoreShared;
@@ -21,5 +22,8 @@ struct Store {
 	GHashTable *planned; /* in a dry run: Ref * to the object as it would be, or to NULL if it would be gone */
 };
 
+/* True if a kind that was not served still is not, as of two seconds ago. That costs one request for all such kinds,
+ * where resolving costs five for each. */
+bool store_still_lacks(Store *store, const char *kind);
 /* Resolves ref->kind, and brings *ref to the form that back ends expect. */
 Error *store_locate(Store *store, Ref *ref, const Resource **out);

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define LISTS_AT_ONCE 16
-
 Error *store_get(Store *store, Ref ref, cJSON **out)
 {
 	const Resource *resource = NULL;
@@ -19,7 +17,9 @@ Error *store_get(Store *store, Ref ref, cJSON **out)
 Error *store_find(Store *store, Ref ref, cJSON **out)
 {
 	*out = NULL;
-	return ref.name ? error_ignore(error_ignore(store_get(store, ref, out), ERR_NOT_FOUND), ERR_NO_KIND) : NULL;
+	if (!ref.name || store_still_lacks(store, ref.kind))
+		return NULL;
+	return error_ignore(error_ignore(store_get(store, ref, out), ERR_NOT_FOUND), ERR_NO_KIND);
 }
 
 typedef struct {
@@ -79,7 +79,8 @@ Error *store_list(Store *store, const Query *query, cJSON **out)
 {
 	g_autoptr(cJSON) list = cJSON_CreateArray();
 	Collected collected = { .list = list };
-	Error *err = error_ignore(store_each(store, query, collect, &collected), ERR_NO_KIND);
+	Error *err = store_still_lacks(store, query->kind) ? NULL : store_each(store, query, collect, &collected);
+	err = error_ignore(err, ERR_NO_KIND);
 	if (err) {
 		error_free(collected.unreadable);
 		return err;
@@ -105,6 +106,25 @@ static void list_one(size_t index, void *data)
 
 void store_list_many(Store *store, const Query *queries, size_t count, cJSON **results, Error **errors)
 {
-	threads_run_each(count, store_info(store)->local ? 1 : LISTS_AT_ONCE, list_one,
+	threads_run_each(count, store_info(store)->local ? 1 : READS_AT_ONCE, list_one,
 	                 &(Batch){ store, queries, results, errors });
+}
+
+Error *store_list_all(Store *store, const Query *queries, size_t count, cJSON **out)
+{
+	g_autofree cJSON **results = g_new(cJSON *, count);
+	g_autofree Error **errors = g_new(Error *, count);
+	store_list_many(store, queries, count, results, errors);
+	g_autoptr(cJSON) lists = cJSON_CreateArray();
+	Error *first = NULL;
+	for (size_t i = 0; i < count; i++) {
+		cJSON_AddItemToArray(lists, results[i]);
+		if (first)
+			error_free(errors[i]);
+		else
+			first = errors[i];
+	}
+	TRY(first);
+	*out = g_steal_pointer(&lists);
+	return NULL;
 }

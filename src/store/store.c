@@ -15,6 +15,7 @@ Store *store_new(Backend *backend)
 	shared->backend = backend;
 	shared->refreshed_ms = clock_ms();
 	shared->resolved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	shared->unserved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	pthread_mutex_init(&shared->lock, NULL);
 	return store_with_gate(&(Store){ .shared = shared }, NULL);
 }
@@ -39,6 +40,7 @@ void store_free(Store *store)
 	if (--store->shared->handles == 0) {
 		store->backend->ops->free(store->backend);
 		g_hash_table_unref(store->shared->resolved);
+		g_hash_table_unref(store->shared->unserved);
 		g_free(store->shared);
 	}
 	g_clear_pointer(&store->planned, g_hash_table_unref);
@@ -159,7 +161,7 @@ static Error *discover(Store *store, const char *name, bool refresh, const Resou
 	return unknown_kind(store, name, resources, stale);
 }
 
-Error *store_resolve(Store *store, const char *name, const Resource **out)
+static Error *resolve(Store *store, const char *name, const Resource **out)
 {
 	{
 		LOCKED(&store->shared->lock);
@@ -174,6 +176,29 @@ Error *store_resolve(Store *store, const char *name, const Resource **out)
 	LOCKED(&store->shared->lock);
 	g_hash_table_insert(store->shared->resolved, g_strdup(name), (Resource *)*out);
 	return NULL;
+}
+
+Error *store_resolve(Store *store, const char *name, const Resource **out)
+{
+	Error *err = resolve(store, name, out);
+	LOCKED(&store->shared->lock);
+	if (error_is(err, ERR_NO_KIND))
+		g_hash_table_add(store->shared->unserved, g_strdup(name));
+	else
+		g_hash_table_remove(store->shared->unserved, name);
+	return err;
+}
+
+bool store_still_lacks(Store *store, const char *kind)
+{
+	{
+		LOCKED(&store->shared->lock);
+		if (!g_hash_table_contains(store->shared->unserved, kind))
+			return false;
+	}
+	const Resource *resource = NULL;
+	g_autoptr(Error) err = discover(store, kind, false, &resource);
+	return error_is(err, ERR_NO_KIND);
 }
 
 static bool is_path_segment(const char *name)

@@ -83,8 +83,12 @@ typedef void StoreItemFn(const char *text, size_t length, void *data);
 Error *store_each(Store *store, const Query *query, StoreItemFn *each, void *data);
 /* A JSON list, for results that are small. An unserved kind gives an empty one. */
 Error *store_list(Store *store, const Query *query, cJSON **out);
+/* Well inside what an API server lets one client have under way. */
+#define READS_AT_ONCE 32
 /* Runs the queries side by side. results[i] is a JSON list, or else errors[i] is set; the caller owns both. */
 void store_list_many(Store *store, const Query *queries, size_t count, cJSON **results, Error **errors);
+/* The same where all are needed: a list of their lists, or the first error. */
+Error *store_list_all(Store *store, const Query *queries, size_t count, cJSON **out);
 
 Error *store_create(Store *store, const cJSON *object, cJSON **out);
 /* Replaces it; a stale metadata.resourceVersion is ERR_CONFLICT. */

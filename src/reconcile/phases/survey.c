@@ -3,7 +3,6 @@
 
 #include <slipway/base/text.h>
 
-#define READS_AT_ONCE 16
 #define DIGEST_LENGTH 16
 /* A hold on what an adopted cluster does without. Unlike a digest, it outlasts a change of inputs. */
 #define HELD_ABSENT "absent"

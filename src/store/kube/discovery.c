@@ -13,12 +13,18 @@ typedef struct {
 	GPtrArray *stale;     /* interned group versions */
 } Root;
 
+/* So that callers that wait together share one group's answer. Several groups may take turns at one. */
+typedef struct {
+	pthread_mutex_t lock;
+	_Atomic unsigned askings;
+	const char *exhausted; /* the group, if the latest asking read all its versions */
+} GroupTurn;
+
 struct Discovery {
 	pthread_mutex_t lock;  /* for the two tables; never held over a request */
 	GHashTable *described; /* a description to its Resource, which lives as long as the back end */
 	GHashTable *preferred; /* a kind to its Resource */
-	/* So that watches that start together share one group's answer. */
-	pthread_mutex_t group_locks[GROUP_LOCKS];
+	GroupTurn turns[GROUP_LOCKS];
 	pthread_mutex_t roots_lock;
 	Root roots[2];
 };
@@ -38,7 +44,7 @@ Discovery *discovery_new(void)
 	pthread_mutex_init(&discovery->lock, NULL);
 	pthread_mutex_init(&discovery->roots_lock, NULL);
 	for (size_t i = 0; i < GROUP_LOCKS; i++)
-		pthread_mutex_init(&discovery->group_locks[i], NULL);
+		pthread_mutex_init(&discovery->turns[i].lock, NULL);
 	return discovery;
 }
 
@@ -189,15 +195,34 @@ static Error *refresh_root(Kube *kube, const char *path, Root *root)
 	return NULL;
 }
 
+typedef struct {
+	Kube *kube;
+	Error *errors[2];
+} Refresh;
+
+static void refresh_one(size_t index, void *data)
+{
+	Refresh *refresh = data;
+	refresh->errors[index] =
+	    refresh_root(refresh->kube, index ? "/apis" : "/api", &refresh->kube->discovery->roots[index]);
+}
+
+static Error *refresh_roots(Kube *kube)
+{
+	Refresh refresh = { kube };
+	threads_run_each(2, 2, refresh_one, &refresh);
+	if (refresh.errors[0])
+		g_clear_pointer(&refresh.errors[1], error_free);
+	return refresh.errors[0] ?: refresh.errors[1];
+}
+
 Error *kube_resources(Backend *backend, bool refresh, GPtrArray **out, GPtrArray **stale)
 {
 	Kube *kube = (Kube *)backend;
 	Root *roots = kube->discovery->roots;
 	LOCKED(&kube->discovery->roots_lock);
-	if (refresh || !roots[1].resources) {
-		TRY(refresh_root(kube, "/api", &roots[0]));
-		TRY(refresh_root(kube, "/apis", &roots[1]));
-	}
+	if (refresh || !roots[0].resources || !roots[1].resources)
+		TRY(refresh_roots(kube));
 	*out = g_ptr_array_new();
 	*stale = g_ptr_array_new();
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -247,10 +272,18 @@ Error *kube_resolve(Kube *kube, const char *kind, const HttpCancel *cancel, cons
 	Discovery *discovery = kube->discovery;
 	if ((*out = known(discovery, kind)))
 		return NULL;
-	LOCKED(&discovery->group_locks[g_str_hash(kind_group(kind)) % GROUP_LOCKS]);
-	if (!known(discovery, kind))
-		TRY(learn_group(kube, kind, cancel));
+	const char *group = kind_group(kind);
+	GroupTurn *turn = &discovery->turns[g_str_hash(group) % GROUP_LOCKS];
+	unsigned askings = turn->askings;
+	LOCKED(&turn->lock);
+	/* Only an asking that began after this call can show that the kind is not there. */
+	if ((*out = known(discovery, kind)) || (turn->askings != askings && turn->exhausted == group))
+		return NULL;
+	turn->askings++;
+	turn->exhausted = NULL;
+	TRY(learn_group(kube, kind, cancel));
 	*out = known(discovery, kind);
+	turn->exhausted = *out ? NULL : group;
 	return NULL;
 }
 

@@ -64,6 +64,7 @@ sources += files(
   'stuck/credentials.c',
   'stuck/deletions.c',
   'stuck/drain.c',
+  'stuck/fetcher.c',
   'stuck/graph.c',
   'stuck/machine_holds.c',
   'stuck/moves.c',

@@ -5,6 +5,7 @@ static void brief_clear(Brief *brief)
 {
 	g_free(brief->root_uid);
 	cJSON_Delete(brief->dependents);
+	cJSON_Delete(brief->reads);
 	g_hash_table_unref(brief->tokens);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Brief, brief_clear)
@@ -206,6 +207,7 @@ Error *drain_with(Request *request, Ref ref, const DrainOptions *options)
 	if (brief.options.release)
 		TRY(pause_check_release(graph));
 	TRY(read_bills(request, graph, &brief, bills));
+	brief.reads = reader_settle(graph->reader);
 	TRY(confirm(request, graph, &brief, bills, begins));
 	TRY(journal(request, &brief, bills, root));
 	return see_through(request, graph, &brief, bills);

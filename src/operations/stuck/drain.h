@@ -14,6 +14,7 @@ typedef struct {
 	char *root_uid;
 	DrainOptions options;
 	cJSON *dependents;  /* [{kind, namespace, name, uid, collected, secret}], the root among them */
+	cJSON *reads;       /* of the walk that found them */
 	bool paused;        /* something was, and the operator has chosen what to do */
 	GHashTable *tokens; /* what is wrong with a Secret, to the token given in its place; "" is slipway's own */
 } Brief;
@@ -26,6 +27,7 @@ typedef struct {
 	GHashTable *watches;  /* by UID */
 	GHashTable *settled;  /* the UIDs of dependents that need no more looking at */
 	GHashTable *told;     /* what has been said already */
+	cJSON *reads;         /* of the last round's walk */
 	atomic_bool changed;
 	bool halted;        /* the last round could do nothing, and had nothing to wait for */
 	bool pause_pending; /* nothing else may be done until it is settled */

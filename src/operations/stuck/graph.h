@@ -189,6 +189,7 @@ bool error_is_conversion(const Error *err);
 void diagnose_conversion(Graph *graph, Node *root);
 /* Both kinds of configuration, as const cJSON * in a new array. */
 GPtrArray *webhook_configurations(Reader *reader);
+void expect_webhook_configurations(Reader *reader);
 bool configuration_has_bypass(const cJSON *configuration);
 /* The webhook that an error or a condition says could not be called, or NULL. The caller frees it. */
 char *webhook_named_in(const char *message);

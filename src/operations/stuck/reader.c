@@ -1,5 +1,7 @@
 #include "reader.h"
 
+#include "fetcher.h"
+
 /* Past this many narrow reads of one kind in one namespace, one listing is cheaper. */
 #define NARROW_READS 12
 
@@ -14,6 +16,7 @@ typedef struct {
 
 struct Reader {
 	Store *store;
+	Fetcher *fetcher;
 	cJSON *kept;
 	GHashTable *shelves, *answers, *sweeps;
 	GPtrArray *unread, *none;
@@ -68,6 +71,7 @@ Reader *reader_new(Store *store)
 	Reader *reader = g_new0(Reader, 1);
 	*reader = (Reader){
 		.store = store,
+		.fetcher = fetcher_new(store),
 		.kept = cJSON_CreateArray(),
 		.shelves = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, shelf_free),
 		.answers = index_new(),
@@ -86,6 +90,7 @@ void reader_free(Reader *reader)
 	g_ptr_array_unref(reader->unread);
 	g_ptr_array_unref(reader->none);
 	cJSON_Delete(reader->kept);
+	fetcher_free(reader->fetcher);
 	g_free(reader);
 }
 
@@ -123,13 +128,13 @@ static Shelf *shelf_for(Reader *reader, const char *kind, const char *namespace)
 
 const GPtrArray *reader_query(Reader *reader, const Query *query)
 {
-	g_autofree char *key = g_strdup_printf("%s %s %s %s %d", query->kind, query->namespace ?: "", query->labels ?: "",
-	                                       query->fields ?: "", query->metadata_only);
+	g_autoptr(cJSON) read = read_of_query(query);
+	g_autofree char *key = json_print(read);
 	GPtrArray *objects = NULL;
 	if (g_hash_table_lookup_extended(reader->answers, key, NULL, (void **)&objects))
 		return objects;
 	cJSON *list = NULL;
-	if (reader_note(reader, query->kind, store_list(reader->store, query, &list))) {
+	if (reader_note(reader, query->kind, fetcher_read(reader->fetcher, g_steal_pointer(&read), &list))) {
 		cJSON_AddItemToArray(reader->kept, list);
 		objects = g_ptr_array_new();
 		JSON_EACH(object, list, "")
@@ -180,7 +185,7 @@ bool reader_get(Reader *reader, Ref ref, const cJSON **out)
 		return true;
 	}
 	cJSON *object = NULL;
-	if (!reader_note(reader, ref.kind, store_find(reader->store, ref, &object)))
+	if (!reader_note(reader, ref.kind, fetcher_read(reader->fetcher, read_of_object(ref), &object)))
 		return false;
 	if (object)
 		cJSON_AddItemToArray(reader->kept, object);
@@ -189,17 +194,63 @@ bool reader_get(Reader *reader, Ref ref, const cJSON **out)
 	return true;
 }
 
+/* Its next read would be one of these, and not a listing of the whole kind. */
+static bool reads_narrowly(const Shelf *shelf)
+{
+	return !shelf->all && shelf->narrow_reads < NARROW_READS;
+}
+
+void reader_expect(Reader *reader, Ref ref)
+{
+	if (!str_empty(ref.name) && reads_narrowly(shelf_for(reader, ref.kind, ref.namespace)))
+		fetcher_expect(reader->fetcher, read_of_object(ref));
+}
+
+void reader_expect_all(Reader *reader, const char *kind, const char *namespace)
+{
+	if (!shelf_for(reader, kind, namespace)->listed)
+		fetcher_expect(reader->fetcher, read_of_query(QUERY(.kind = kind, .namespace = namespace)));
+}
+
+/* The label comes from a webhook, so an object made without one belongs by its spec or its owner. */
+static GStrv member_selectors(const char *cluster)
+{
+	GStrv selectors = g_new0(char *, 3);
+	selectors[0] = g_strconcat(LABEL_CLUSTER_NAME "=", cluster, NULL);
+	selectors[1] = g_strdup("!" LABEL_CLUSTER_NAME);
+	return selectors;
+}
+
+void reader_expect_members(Reader *reader, const char *kind, const char *namespace, const char *cluster)
+{
+	if (!reads_narrowly(shelf_for(reader, kind, namespace)))
+		return;
+	g_auto(GStrv) selectors = member_selectors(cluster);
+	for (char **labels = selectors; *labels; labels++)
+		fetcher_expect(reader->fetcher, read_of_query(QUERY(.kind = kind, .namespace = namespace, .labels = *labels)));
+}
+
+void reader_expect_again(Reader *reader, const cJSON *reads)
+{
+	JSON_EACH(read, reads, "")
+		fetcher_expect(reader->fetcher, json_copy(read));
+}
+
+cJSON *reader_settle(Reader *reader)
+{
+	return fetcher_settle(reader->fetcher);
+}
+
 const GPtrArray *reader_members(Reader *reader, const char *kind, const char *namespace, const char *cluster)
 {
 	Shelf *shelf = shelf_for(reader, kind, namespace);
 	if (g_hash_table_contains(shelf->by_cluster, cluster) || is_listed(reader, shelf, kind, namespace))
 		return g_hash_table_lookup(shelf->by_cluster, cluster) ?: reader->none;
 
-	/* The label comes from a webhook, so an object made without one belongs by its spec or its owner. */
-	g_autofree char *labelled = g_strconcat(LABEL_CLUSTER_NAME "=", cluster, NULL);
+	g_auto(GStrv) selectors = member_selectors(cluster);
 	const GPtrArray *parts[] = {
-		reader_query(reader, QUERY(.kind = kind, .namespace = namespace, .labels = labelled)),
-		reader_query(reader, QUERY(.kind = kind, .namespace = namespace, .labels = "!" LABEL_CLUSTER_NAME)),
+		reader_query(reader, QUERY(.kind = kind, .namespace = namespace, .labels = selectors[0])),
+		reader_query(reader, QUERY(.kind = kind, .namespace = namespace, .labels = selectors[1])),
 	};
 	if (!parts[0] || !parts[1])
 		return NULL;

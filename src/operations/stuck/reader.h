@@ -17,6 +17,15 @@ const GPtrArray *reader_all(Reader *reader, const char *kind, const char *namesp
 const GPtrArray *reader_members(Reader *reader, const char *kind, const char *namespace, const char *cluster);
 const GPtrArray *reader_query(Reader *reader, const Query *query);
 
+/* Each says that the read is likely to follow, so that it goes out beside the next one that has to be made. */
+void reader_expect(Reader *reader, Ref ref);
+void reader_expect_all(Reader *reader, const char *kind, const char *namespace);
+void reader_expect_members(Reader *reader, const char *kind, const char *namespace, const char *cluster);
+/* The same for what reader_settle gave of an earlier walk. */
+void reader_expect_again(Reader *reader, const cJSON *reads);
+/* Ends the reading ahead: what is first asked for later is read then. Gives the reads so far, in a new list. */
+cJSON *reader_settle(Reader *reader);
+
 typedef struct {
 	GPtrArray *objects;   /* metadata only */
 	GHashTable *by_owner; /* UID to an array of them */

@@ -184,6 +184,8 @@ static Error *play_round(Drain *drain, bool *done)
 	g_autoptr(GHashTable) left = g_hash_table_new(NULL, NULL);
 	const cJSON *object = NULL;
 	Node *root = NULL;
+	reader_expect_again(drain->graph->reader, drain->reads ?: brief->reads);
+	expect_webhook_configurations(drain->graph->reader);
 	if (!reader_get(drain->graph->reader, brief->root, &object) || str_eq(object_uid(object), brief->root_uid))
 		TRY(graph_add(drain->graph, brief->root, &root));
 	if (root)
@@ -192,12 +194,15 @@ static Error *play_round(Drain *drain, bool *done)
 	*done = !root && !g_hash_table_size(left);
 	if (*done)
 		return NULL;
+	if (!drain->pause_pending)
+		graph_diagnose(drain->graph);
+	cJSON_Delete(drain->reads);
+	drain->reads = reader_settle(drain->graph->reader);
 	if (drain->pause_pending) {
 		pause_settle(drain);
 		drain->pause_pending = drain->waits->len || drain->obstacles->len;
 		drain->moved = !drain->pause_pending;
 	} else {
-		graph_diagnose(drain->graph);
 		move(drain, root, left);
 	}
 	return g_steal_pointer(&drain->fatal);
@@ -305,7 +310,9 @@ Error *drain_run(Request *request, const Brief *brief)
 	};
 	g_autoptr(GHashTable) watches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)watch_stop);
 	drain.watches = watches;
-	for (bool done = false; !done;)
-		TRY(next_round(&drain, &done));
-	return NULL;
+	Error *err = NULL;
+	for (bool done = false; !done && !err;)
+		err = next_round(&drain, &done);
+	cJSON_Delete(drain.reads);
+	return err;
 }

@@ -355,9 +355,23 @@ static const struct {
 	{ "namesake", follow_namesake },   { "rule", follow_rule },
 };
 
+static void expect_reads(Reader *reader, const Node *node, const cJSON *wait)
+{
+	const char *path = json_get_str(wait, "reference", NULL), *cluster = object_cluster_name(node->object);
+	const char *kind = json_get_str(wait, "members", json_get_str(wait, "owned", NULL));
+	if (path)
+		reader_expect(reader, object_follow(node->object, path));
+	if (kind && cluster)
+		reader_expect_members(reader, kind, node->ref.namespace, cluster);
+}
+
 void hold_follow(Graph *graph, Node *node, Hold *hold)
 {
 	Walk walk = { .graph = graph, .node = node, .hold = hold, .due_stage = -1 };
+	JSON_EACH(wait, hold->known->waits, "")
+		expect_reads(graph->reader, node, wait);
+	if (hold->known->token && !graph->readiness)
+		reader_expect(graph->reader, credentials_secret(node->object));
 	JSON_EACH(wait, hold->known->waits, "") {
 		walk.wait = wait;
 		for (size_t i = 0; i < G_N_ELEMENTS(relations); i++) {

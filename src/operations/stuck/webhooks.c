@@ -4,8 +4,15 @@
 #define KIND_ENDPOINT_SLICE "EndpointSlice.discovery.k8s.io"
 #define FAILED_CALLING "failed calling webhook \""
 
+void expect_webhook_configurations(Reader *reader)
+{
+	reader_expect_all(reader, KIND_MUTATING_WEBHOOKS, "");
+	reader_expect_all(reader, KIND_VALIDATING_WEBHOOKS, "");
+}
+
 GPtrArray *webhook_configurations(Reader *reader)
 {
+	expect_webhook_configurations(reader);
 	GPtrArray *all = g_ptr_array_new();
 	ARRAY_EACH(cJSON, configuration, reader_all(reader, KIND_MUTATING_WEBHOOKS, ""))
 		g_ptr_array_add(all, configuration);

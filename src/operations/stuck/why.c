@@ -234,6 +234,8 @@ Error *why_walk(Graph *graph, Ref ref, Node **root)
 	const cJSON *object = NULL;
 	reader_get(graph->reader, ref, &object);
 	graph->readiness = !object_deleting(object);
+	if (!graph->readiness)
+		expect_webhook_configurations(graph->reader);
 	Error *err = graph_add(graph, ref, root);
 	if (error_is_conversion(err)) {
 		error_free(err);

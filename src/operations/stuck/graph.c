@@ -62,13 +62,11 @@ void graph_free(Graph *graph)
 	g_free(graph);
 }
 
-void graph_take_reads(Graph *graph, Graph *earlier)
+void graph_swap_reader(Graph *graph, Reader **reader)
 {
-	if (reader_unread(earlier->reader)->len)
-		return;
-	Reader *unused = graph->reader;
-	graph->reader = earlier->reader;
-	earlier->reader = unused;
+	Reader *own = graph->reader;
+	graph->reader = *reader;
+	*reader = own;
 }
 
 const char *graph_text(Graph *graph, const char *fmt, ...)

@@ -106,8 +106,8 @@ typedef struct {
 Graph *graph_new(const Request *request, Findings *findings);
 void graph_free(Graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
-/* For a new graph: goes on from the reads of one that is finished with, unless some of them failed. */
-void graph_take_reads(Graph *graph, Graph *earlier);
+/* A new graph may go on from the reads of an earlier one: swap that reader in, and out again when done. */
+void graph_swap_reader(Graph *graph, Reader **reader);
 /* Adds the object and all that it waits for. *out stays NULL if it is gone. */
 Error *graph_add(Graph *graph, Ref ref, Node **out);
 /* A node with no object. It borrows ref. */

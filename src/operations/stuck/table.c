@@ -23,6 +23,7 @@ typedef struct {
 	cJSON *bypasses;
 	GHashTable *diagnoses; /* by UID: {round, cause, at, detail, parts} */
 	int round;             /* each deletion is diagnosed once in a round */
+	Reader *reader;        /* what this round has read, while some deletions have yet to have their turn */
 	bool round_over;
 	guint fingerprint;
 	int64_t worked_ms, ended_ms;
@@ -44,6 +45,7 @@ static void memory_clear(void *scope)
 	cJSON_Delete(memory->swept);
 	cJSON_Delete(memory->bypasses);
 	error_free(memory->unswept);
+	g_clear_pointer(&memory->reader, reader_free);
 	g_hash_table_unref(memory->shown);
 	g_hash_table_unref(memory->diagnoses);
 }
@@ -153,6 +155,7 @@ static void begin_round_if_due(Request *request, Memory *memory, const cJSON *de
 	}
 	if (memory->ended_ms && error_is(memory->unswept, ERR_UNAVAILABLE) && !error_is_conversion(memory->unswept))
 		forget(request->session);
+	g_clear_pointer(&memory->reader, reader_free);
 	memory->round++;
 	memory->worked_ms = 0;
 	memory->fingerprint = fingerprint;
@@ -208,13 +211,28 @@ static cJSON *diagnose(Graph *graph, Bills *bills, const cJSON *deletion)
 	return diagnosis;
 }
 
+static cJSON *diagnose_in_round(Request *request, Memory *memory, Findings *findings, Bills *bills,
+                                const cJSON *deletion)
+{
+	g_autoptr(Graph) graph = graph_new(request, findings);
+	/* The request ends with the view, and the reader may outlast it. */
+	memory->reader = memory->reader ?: reader_new(request->session->store);
+	graph_swap_reader(graph, &memory->reader);
+	cJSON *diagnosis = diagnose(graph, bills, deletion);
+	json_set(diagnosis, "round", json_int(memory->round));
+	graph_swap_reader(graph, &memory->reader);
+	/* One deletion's failed reads are no part of the next one's answer. */
+	if (reader_unread(memory->reader)->len)
+		g_clear_pointer(&memory->reader, reader_free);
+	return diagnosis;
+}
+
 /* Diagnoses what this round has yet to, for as long as it may, and notes the UIDs that need no row. */
 static Error *diagnose_all(Request *request, Memory *memory, const cJSON *deletions, GHashTable *hidden)
 {
 	int64_t began_ms = clock_ms(), until_ms = request->session->options.once ? INT64_MAX : began_ms + GATHER_BUDGET_MS;
 	g_autoptr(Findings) findings = findings_new();
 	g_autoptr(Bills) bills = bills_new(request->session);
-	g_autoptr(Graph) earlier = NULL;
 	bool worked = false, over = true;
 	JSON_EACH(deletion, deletions, "") {
 		const char *uid = json_get_str(deletion, "id", "");
@@ -225,13 +243,7 @@ static Error *diagnose_all(Request *request, Memory *memory, const cJSON *deleti
 		over &= !due || clock_ms() < until_ms;
 		if (due && over) {
 			TRY(request_wait(request, 0));
-			Graph *graph = graph_new(request, findings);
-			if (earlier)
-				graph_take_reads(graph, earlier);
-			g_clear_pointer(&earlier, graph_free);
-			earlier = graph;
-			diagnosis = diagnose(graph, bills, deletion);
-			json_set(diagnosis, "round", json_int(memory->round));
+			diagnosis = diagnose_in_round(request, memory, findings, bills, deletion);
 			g_hash_table_insert(memory->diagnoses, g_strdup(uid), diagnosis);
 			worked = true;
 		}
@@ -245,6 +257,8 @@ static Error *diagnose_all(Request *request, Memory *memory, const cJSON *deleti
 		memory->worked_ms += memory->ended_ms - began_ms;
 	}
 	memory->round_over = over;
+	if (over)
+		g_clear_pointer(&memory->reader, reader_free);
 	return NULL;
 }
 

@@ -118,13 +118,16 @@ def use(lab: Lab, console: Console, size: int, starts: int, writes: int, longest
 
 
 def keys_while_loading(console: Console) -> tuple[Keys, Keys]:
-    """Only the tries that began before the list was whole."""
+    """Only the tries that began after the first screenful, and before the list was whole."""
+    def await_screenful(terminal: Terminal) -> None:
+        terminal.until(lambda text: len(re.findall(ROW, text)) > PRESSES + 1, "rows to move through")
+
     def selected(text: str) -> list[str]:
         return re.findall("▸ *" + ROW, text)
 
     down, typing = Keys(), Keys()
     with Terminal(console.command, console.env) as terminal:
-        terminal.until(lambda text: len(re.findall(ROW, text)) > PRESSES + 1, "rows to move through")
+        await_screenful(terminal)
         terminal.press(DOWN)
         terminal.watch(.03)
         while len(down.times) < PRESSES and not re.search(console.total, terminal.text()):
@@ -133,9 +136,13 @@ def keys_while_loading(console: Console) -> tuple[Keys, Keys]:
             down.sizes.append(terminal.received - received)
             terminal.watch(median(console.loads) / PRESSES)
         terminal.shows(console.total)
-    with Terminal(console.command, console.env) as terminal:
-        terminal.shows(ROW)
-        time_filter(typing, terminal, fleet.name(fleet.NAMESPACES))
+    for _ in range(3):
+        with Terminal(console.command, console.env) as terminal:
+            await_screenful(terminal)
+            require(not re.search(console.total, terminal.text()), "the list was whole at once")
+            time_filter(typing, terminal, fleet.name(fleet.NAMESPACES))
+            terminal.press(ESCAPE)
+            terminal.shows(console.total)
     return down, typing
 
 
@@ -196,7 +203,8 @@ def get_rows(lab: Lab, peer_env: Environment, size: int) -> list[Row]:
                                          ("`get -o json`", "-o json", '"kind": "Cluster"', [fleet.CLUSTERS])):
         command = ["get", "clusters", "-A", *flags.split()]
         ours = run_often([lab.slipway, *command], lab.env, pattern, size)
-        theirs = run_often(["kubectl", *command, "--chunk-size=0"], peer_env, pattern, size, 1 if size >= 10000 else 3)
+        theirs = run_often(["kubectl", *command, "--chunk-size=0"], peer_env, pattern, size,
+                           1 if flags and size >= 10000 else 3)
         rows += [
             (title + ", CPU", seconds(ours.cpu), "kubectl " + seconds(theirs.cpu), *at_least(ours.cpu, theirs.cpu, 5)),
             (title + ", memory", megabytes(ours.memory), "kubectl " + megabytes(theirs.memory),

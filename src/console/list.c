@@ -8,6 +8,10 @@
 #define TYPING_PAUSE_MS 120
 /* Columns grow at once but shrink only this often, so that passing states do not shake the table. */
 #define MEASURE_EVERY_MS 2000
+/* While a list loads, rows past the first screenful wait for a pause in the keys, so as not to shift under the cursor.
+ */
+#define STILL_AFTER_KEY_MS 300
+#define STILL_AT_MOST_MS 1000
 
 static const ScreenType list_screen;
 
@@ -43,6 +47,8 @@ static Error *set_filter(List *list, const char *filter)
 	TRY(listing_set_filter(list->listing, filter));
 	str_replace(&list->filter, str_empty(filter) ? NULL : g_strdup(filter));
 	follow_cursor(list, 0);
+	/* What it is meant to find may be among the rows that wait. */
+	list->key_ms = 0;
 	return NULL;
 }
 
@@ -73,12 +79,24 @@ static bool shrink_columns(Console *console, List *list, bool rows_changed)
 	return true;
 }
 
+static bool take_rows(Console *console, List *list)
+{
+	int64_t now = clock_ms(), due_ms = MIN(list->key_ms + STILL_AFTER_KEY_MS, list->taken_ms + STILL_AT_MOST_MS);
+	bool full = listing_count(list->listing) > list->page;
+	if (now < due_ms && full && listing_status(list->listing).health == CACHE_LOADING) {
+		console_update_in(console, due_ms - now);
+		return false;
+	}
+	list->taken_ms = now;
+	return listing_update(list->listing, UPDATE_BUDGET_MS);
+}
+
 /* The cursor keeps to the top until the first rows have all come, and to its row from then on. */
 static bool update(Console *console, void *state)
 {
 	List *list = state;
-	bool changed = listing_update(list->listing, UPDATE_BUDGET_MS);
-	changed |= take_typed_filter(console, list);
+	bool changed = take_typed_filter(console, list);
+	changed |= take_rows(console, list);
 	if (changed)
 		follow_cursor(list, list->cursor);
 	if (!list->cursor_id && changed)
@@ -92,6 +110,7 @@ static void move(void *state, Move how)
 {
 	List *list = state;
 	int count = listing_count(list->listing);
+	list->key_ms = clock_ms();
 	if (how == MOVE_PAGE_UP || how == MOVE_PAGE_DOWN)
 		list->top = move_within(how, list->top, count, list->page);
 	put_cursor(list, move_within(how, list->cursor, count, list->page));
@@ -176,7 +195,8 @@ static void filter_typed(Console *console, const char *text, G_GNUC_UNUSED void 
 {
 	List *list = root_list(console);
 	str_replace(&list->typed, g_strdup(text));
-	list->typed_due_ms = clock_ms() + TYPING_PAUSE_MS;
+	list->key_ms = clock_ms();
+	list->typed_due_ms = list->key_ms + TYPING_PAUSE_MS;
 }
 
 static void wake(G_GNUC_UNUSED void *data)
@@ -232,8 +252,9 @@ cJSON *list_take_marks(Console *console)
 
 static void ask_filter(Console *console, G_GNUC_UNUSED const Target *target)
 {
-	form_open(console, &(Form){ .prompt = "/", .initial = root_list(console)->filter }, filter_entered, filter_typed,
-	          NULL);
+	List *list = root_list(console);
+	list->key_ms = clock_ms();
+	form_open(console, &(Form){ .prompt = "/", .initial = list->filter }, filter_entered, filter_typed, NULL);
 }
 
 static void toggle_mark(Console *console, G_GNUC_UNUSED const Target *target)

@@ -13,7 +13,8 @@ typedef struct {
 	char *filter;
 	char *typed; /* a filter that is still being typed, and takes effect at typed_due_ms */
 	int64_t typed_due_ms;
-	int64_t measure_due_ms; /* 0 while no row has changed since the columns were measured */
+	int64_t key_ms, taken_ms; /* when the operator last moved or typed here, and when rows were last taken in */
+	int64_t measure_due_ms;   /* 0 while no row has changed since the columns were measured */
 	int sort;
 	bool descending;
 	int shift;         /* how many columns that can go are left out at the left */

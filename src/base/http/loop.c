@@ -46,9 +46,9 @@ static int sockets, doorbell; /* epoll, so that a change costs only its own conn
 static pthread_t thread;
 static pid_t owner;
 /* The thread's own, and so not under the lock. */
-static GPtrArray *running; /* Call * */
+static GPtrArray *running;  /* Call * */
 static GHashTable *servers; /* by origin */
-static int64_t duties_ms;  /* no call has a deadline or a probe due sooner */
+static int64_t duties_ms;   /* no call has a deadline or a probe due sooner */
 
 /* With the lock held. */
 static Error *check_cancelled(const HttpCancel *cancel)

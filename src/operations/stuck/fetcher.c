@@ -37,7 +37,8 @@ static void fetch_free(void *data)
 Fetcher *fetcher_new(Store *store)
 {
 	Fetcher *fetcher = g_new(Fetcher, 1);
-	*fetcher = (Fetcher){ store, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, fetch_free), g_ptr_array_new() };
+	*fetcher =
+	    (Fetcher){ store, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, fetch_free), g_ptr_array_new() };
 	return fetcher;
 }
 

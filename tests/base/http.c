@@ -84,6 +84,36 @@ TEST(a_reply_that_never_ends_is_timed_out_or_cancelled)
 	assert_error(http_pause(&cancel, 600000), ERR_CANCELLED, "");
 }
 
+typedef struct {
+	Stub *stub;
+	HttpCancel end;
+} Streams;
+
+static void *follow_stream(void *data)
+{
+	Streams *streams = data;
+	error_free(send_to(streams->stub, (HttpRequest){ .url = "/stream", .cancel = &streams->end }, NULL));
+	return NULL;
+}
+
+TEST(a_connection_is_kept_however_many_others_are_in_use)
+{
+	g_autoptr(Stub) stub = stub_start();
+	STUB_REPLY(stub, "/stream", 200, .hold = true);
+	Streams streams = { stub };
+	pthread_t threads[150];
+	for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
+		threads[i] = thread_start(follow_stream, &streams);
+	assert_eventually(stub_count(stub, "/stream") == G_N_ELEMENTS(threads));
+	for (int i = 0; i < 5; i++)
+		assert_ok(send_to(stub, (HttpRequest){ .url = "/" }, NULL));
+	int connections = stub_connections(stub);
+	http_cancel(&streams.end);
+	for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
+		pthread_join(threads[i], NULL);
+	assert_int_equal(connections, G_N_ELEMENTS(threads) + 1);
+}
+
 int main(void)
 {
 	test_init();
@@ -93,6 +123,7 @@ int main(void)
 		cmocka_unit_test(only_a_named_proxy_is_used_for_loopback),
 		cmocka_unit_test(bad_requests_are_refused_before_anything_is_sent),
 		cmocka_unit_test(a_reply_that_never_ends_is_timed_out_or_cancelled),
+		cmocka_unit_test(a_connection_is_kept_however_many_others_are_in_use),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

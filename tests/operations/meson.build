@@ -6,4 +6,5 @@ tests += [
 ]
 threaded_tests += [
   'listing',
+  'reader',
 ]

@@ -18,12 +18,7 @@ static int open_stub(G_GNUC_UNUSED void **state)
 {
 	stub = stub_start();
 	STUB_REPLY(stub, "GET /api/v1 ", 200, .body = CORE);
-	g_autofree char *text =
-	    g_strdup_printf("current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
-	                    "clusters: [{name: k, cluster: {server: '%s'}}]\n"
-	                    "users: [{name: u, user: {token: only-for-tls}}]\n",
-	                    stub_url(stub));
-	assert_ok(store_open_untrusted("stub", text, &store));
+	store = stub_store(stub);
 	return 0;
 }
 
@@ -109,6 +104,26 @@ TEST(an_old_server_is_asked_group_by_group_and_a_dead_group_is_reported)
 	assert_error(store_list(store, QUERY(.kind = "Mast.dead.example"), NULL), ERR_UNAVAILABLE, "HTTP 503");
 }
 
+static int count_machines(void)
+{
+	g_autoptr(cJSON) machines = NULL;
+	assert_ok(store_list(store, QUERY(.kind = KIND_MACHINE), &machines));
+	return json_count(machines, "");
+}
+
+TEST(an_unserved_kind_is_not_looked_up_for_each_read_and_is_seen_once_it_comes)
+{
+	STUB_REPLY(stub, "GET /api ", 200, .body = "{'kind': 'APIVersions', 'versions': ['v1']}");
+	STUB_REPLY(stub, "GET /apis ", 200, .body = "{'kind': 'APIGroupList'}", .once = true);
+	STUB_REPLY(stub, "GET /apis ", 200,
+	           .body = "{'kind': 'APIGroupList', 'groups': [{'versions': [{'groupVersion': 'cluster.x-k8s.io/v1'}]}]}");
+	STUB_REPLY(stub, "GET /apis/cluster.x-k8s.io/v1 ", 200,
+	           .body = "{'resources': [{'name': 'machines', 'kind': 'Machine', 'namespaced': true}]}");
+	STUB_REPLY(stub, "/machines", 200, .body = LIST("", POD("a", "1")));
+	assert_eventually(count_machines() == 1);
+	assert_int_equal(stub_count(stub, "GET /apis/cluster.x-k8s.io "), 1);
+}
+
 TEST(a_watch_resumes_from_its_last_version_and_lists_again_when_that_has_expired)
 {
 	STUB_REPLY(stub, "resourceVersion=0 ", 200, .body = LIST("'resourceVersion':'5'", POD("a", "1")));
@@ -143,6 +158,7 @@ int main(void)
 		STUB_TEST(an_error_in_plain_text_does_not_prove_absence),
 		STUB_TEST(a_throttled_request_is_sent_again),
 		STUB_TEST(an_old_server_is_asked_group_by_group_and_a_dead_group_is_reported),
+		STUB_TEST(an_unserved_kind_is_not_looked_up_for_each_read_and_is_seen_once_it_comes),
 		STUB_TEST(a_watch_resumes_from_its_last_version_and_lists_again_when_that_has_expired),
 		STUB_TEST(the_first_objects_do_not_wait_for_a_slow_list),
 	};

@@ -17,6 +17,7 @@ struct Stub {
 	char *url;
 	pthread_t thread;
 	GPtrArray *connections;
+	_Atomic int accepted;
 	pthread_mutex_t lock; /* for the rest */
 	GArray *replies;
 	GPtrArray *requests;
@@ -85,6 +86,7 @@ static void *accept_all(void *data)
 	for (int socket; (socket = accept4(stub->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
 		Connection *connection = g_new(Connection, 1);
 		*connection = (Connection){ stub, socket };
+		stub->accepted++;
 		connection->thread = thread_start(serve, connection);
 		g_ptr_array_add(stub->connections, connection);
 	}
@@ -131,6 +133,18 @@ const char *stub_url(const Stub *stub)
 	return stub->url;
 }
 
+Store *stub_store(const Stub *stub)
+{
+	Store *store = NULL;
+	g_autofree char *text =
+	    g_strdup_printf("current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
+	                    "clusters: [{name: k, cluster: {server: '%s'}}]\n"
+	                    "users: [{name: u, user: {token: only-for-tls}}]\n",
+	                    stub_url(stub));
+	assert_ok(store_open_untrusted("stub", text, &store));
+	return store;
+}
+
 void stub_reply(Stub *stub, StubReply reply)
 {
 	LOCKED(&stub->lock);
@@ -144,4 +158,9 @@ int stub_count(Stub *stub, const char *part)
 	ARRAY_EACH(const char, request, stub->requests)
 		count += strstr(request, part) != NULL;
 	return count;
+}
+
+int stub_connections(Stub *stub)
+{
+	return stub->accepted;
 }

@@ -3,12 +3,16 @@
 
 #include "check.h"
 
+#include <slipway/store/store.h>
+
 typedef struct Stub Stub;
 Stub *stub_start(void);
 void stub_stop(Stub *stub);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stub, stub_stop)
 /* "http://127.0.0.1:PORT" */
 const char *stub_url(const Stub *stub);
+/* A store that takes it for an API server, as a user with the token "only-for-tls". The caller frees it. */
+Store *stub_store(const Stub *stub);
 
 typedef struct {
 	const char *to;      /* part of the request's first line; the earliest reply that fits is used */
@@ -24,3 +28,4 @@ void stub_reply(Stub *stub, StubReply reply);
 
 /* How many requests so far have held this text in their first line or headers. */
 int stub_count(Stub *stub, const char *part);
+int stub_connections(Stub *stub);

@@ -14,6 +14,8 @@ typedef struct {
 	Error *(*resources)(Backend *backend, bool refresh, GPtrArray **out, GPtrArray **stale);
 	/* If set, finds one "Kind.group" more cheaply than resources would. *out is NULL when it is not served. */
 	Error *(*resolve)(Backend *backend, const char *kind, const Resource **out);
+	/* Optional. Whether it has learnt of the kind already, as a watch does; it asks nothing. */
+	bool (*knows)(Backend *backend, const char *kind);
 	Error *(*get)(Backend *backend, const Resource *resource, Ref ref, cJSON **out);
 	Error *(*each)(Backend *backend, const Resource *resource, const Query *query, StoreItemFn *each, void *data);
 	/* *out stays NULL when a deletion removed the object. */

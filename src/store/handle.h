@@ -8,6 +8,8 @@ typedef struct {
 	Backend *backend;
 	_Atomic int handles;
 	_Atomic bool read_only;
+	pthread_mutex_t recheck_lock; /* held while unserved kinds are looked for again */
+	int64_t recheck_due_ms;
 	pthread_mutex_t lock; /* for the rest */
 	GHashTable *resolved; /* a name to its const Resource * */
 	GHashTable *unserved; /* the names that could not be resolved when last tried */

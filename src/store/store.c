@@ -17,6 +17,7 @@ Store *store_new(Backend *backend)
 	shared->resolved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	shared->unserved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	pthread_mutex_init(&shared->lock, NULL);
+	pthread_mutex_init(&shared->recheck_lock, NULL);
 	return store_with_gate(&(Store){ .shared = shared }, NULL);
 }
 
@@ -124,12 +125,19 @@ const Resource *resource_named(const GPtrArray *resources, const char *name)
 	return best;
 }
 
-static Error *unknown_kind(Store *store, const char *name, const GPtrArray *resources, const GPtrArray *stale)
+static const char *stale_version_of(const char *name, const GPtrArray *stale)
 {
-	const char *where = store_info(store)->name;
 	ARRAY_EACH(const char, group_version, stale)
 		if (strchr(name, '.') && str_eq(kind_group(kind_of(group_version, "")), kind_group(name)))
-			return error_new(ERR_UNAVAILABLE, "the API %s of %s does not answer", group_version, where);
+			return group_version;
+	return NULL;
+}
+
+static Error *unknown_kind(Store *store, const char *name, const GPtrArray *resources, const GPtrArray *stale)
+{
+	const char *where = store_info(store)->name, *unanswered = stale_version_of(name, stale);
+	if (unanswered)
+		return error_new(ERR_UNAVAILABLE, "the API %s of %s does not answer", unanswered, where);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
 	ARRAY_EACH(const Resource, resource, resources)
 		g_ptr_array_add(names, (char *)resource->plural);
@@ -189,16 +197,35 @@ Error *store_resolve(Store *store, const char *name, const Resource **out)
 	return err;
 }
 
+static bool was_unserved(StoreShared *shared, const char *kind)
+{
+	LOCKED(&shared->lock);
+	return g_hash_table_contains(shared->unserved, kind);
+}
+
 bool store_still_lacks(Store *store, const char *kind)
 {
-	{
-		LOCKED(&store->shared->lock);
-		if (!g_hash_table_contains(store->shared->unserved, kind))
-			return false;
+	StoreShared *shared = store->shared;
+	const BackendOps *ops = store->backend->ops;
+	if (!ops->knows || !was_unserved(shared, kind))
+		return false;
+	LOCKED(&shared->recheck_lock);
+	if (!was_unserved(shared, kind))
+		return false;
+	int64_t now = clock_ms();
+	bool refresh = now >= shared->recheck_due_ms;
+	g_autoptr(GPtrArray) resources = NULL, stale = NULL;
+	g_autoptr(Error) err = ops->resources(store->backend, refresh, &resources, &stale);
+	if (err) {
+		/* Those who wait behind this call would each wait as long. */
+		pthread_mutex_lock(&shared->lock);
+		g_hash_table_remove_all(shared->unserved);
+		pthread_mutex_unlock(&shared->lock);
+		return false;
 	}
-	const Resource *resource = NULL;
-	g_autoptr(Error) err = discover(store, kind, false, &resource);
-	return error_is(err, ERR_NO_KIND);
+	if (refresh)
+		shared->recheck_due_ms = now + REFRESH_INTERVAL_MS;
+	return !ops->knows(store->backend, kind) && !resource_named(resources, kind) && !stale_version_of(kind, stale);
 }
 
 static bool is_path_segment(const char *name)

@@ -241,6 +241,30 @@ static const Resource *known(Discovery *discovery, const char *kind)
 	return g_hash_table_lookup(discovery->preferred, kind);
 }
 
+bool kube_knows(Backend *backend, const char *kind)
+{
+	return known(((Kube *)backend)->discovery, kind);
+}
+
+static GroupTurn *turn_of(Discovery *discovery, const char *kind)
+{
+	return &discovery->turns[g_str_hash(kind_group(kind)) % GROUP_LOCKS];
+}
+
+/* Gives what was known. It waits its turn, or an asking that had just found the kind would report that there is none.
+ */
+static const Resource *forget(Discovery *discovery, const char *kind)
+{
+	GroupTurn *turn = turn_of(discovery, kind);
+	LOCKED(&turn->lock);
+	turn->exhausted = NULL;
+	const Resource *before = known(discovery, kind);
+	pthread_mutex_lock(&discovery->lock);
+	g_hash_table_remove(discovery->preferred, kind);
+	pthread_mutex_unlock(&discovery->lock);
+	return before;
+}
+
 static Error *learn_version(Kube *kube, const char *api_version, const HttpCancel *cancel)
 {
 	g_autoptr(GPtrArray) resources = g_ptr_array_new();
@@ -273,7 +297,7 @@ Error *kube_resolve(Kube *kube, const char *kind, const HttpCancel *cancel, cons
 	if ((*out = known(discovery, kind)))
 		return NULL;
 	const char *group = kind_group(kind);
-	GroupTurn *turn = &discovery->turns[g_str_hash(group) % GROUP_LOCKS];
+	GroupTurn *turn = turn_of(discovery, kind);
 	unsigned askings = turn->askings;
 	LOCKED(&turn->lock);
 	/* Only an asking that began after this call can show that the kind is not there. */
@@ -303,10 +327,7 @@ Error *kube_confirm_unserved(Kube *kube, const char *kind, const char *api_versi
 	if (!error_is(err, ERR_NO_KIND))
 		return err;
 	error_free(err);
-	const Resource *before = known(kube->discovery, kind), *now = NULL;
-	pthread_mutex_lock(&kube->discovery->lock);
-	g_hash_table_remove(kube->discovery->preferred, kind);
-	pthread_mutex_unlock(&kube->discovery->lock);
+	const Resource *before = forget(kube->discovery, kind), *now = NULL;
 	TRY(kube_require(kube, kind, cancel, &now));
 	const char *context = kube->config->context;
 	if (str_eq(now->api_version, api_version))

@@ -45,6 +45,7 @@ Discovery *discovery_new(void);
 void discovery_free(Discovery *discovery);
 /* As the operations of the same names in backend.h. */
 Error *kube_resources(Backend *backend, bool refresh, GPtrArray **out, GPtrArray **stale);
+bool kube_knows(Backend *backend, const char *kind);
 Error *kube_resolve(Kube *kube, const char *kind, const HttpCancel *cancel, const Resource **out);
 /* As kube_resolve, but an unserved kind is ERR_NO_KIND. */
 Error *kube_require(Kube *kube, const char *kind, const HttpCancel *cancel, const Resource **out);

@@ -227,12 +227,24 @@ static cJSON *diagnose_in_round(Request *request, Memory *memory, Findings *find
 	return diagnosis;
 }
 
+static bool any_is_new(Memory *memory, const cJSON *deletions)
+{
+	LOCKED(&memory->lock);
+	JSON_EACH(deletion, deletions, "")
+		if (!g_hash_table_contains(memory->shown, json_get_str(deletion, "id", "")))
+			return true;
+	return false;
+}
+
 /* Diagnoses what this round has yet to, for as long as it may, and notes the UIDs that need no row. */
 static Error *diagnose_all(Request *request, Memory *memory, const cJSON *deletions, GHashTable *hidden)
 {
 	int64_t began_ms = clock_ms(), until_ms = request->session->options.once ? INT64_MAX : began_ms + GATHER_BUDGET_MS;
 	g_autoptr(Findings) findings = findings_new();
 	g_autoptr(Bills) bills = bills_new(request->session);
+	/* Earlier reads would show such an object as it was before its deletion, or not at all. */
+	if (any_is_new(memory, deletions))
+		g_clear_pointer(&memory->reader, reader_free);
 	bool worked = false, over = true;
 	JSON_EACH(deletion, deletions, "") {
 		const char *uid = json_get_str(deletion, "id", "");

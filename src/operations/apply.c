@@ -140,6 +140,9 @@ static Error *choose_owner(Batch *batch, Manifest *manifest)
 	if (unknown && !manifest->exists)
 		request_say(batch->request, TONE_WARN, "%s is left observed: %s", ref_text(object_ref(manifest->object)).text,
 		            unknown->message);
+	/* What is labelled may be run by a slipway that can tell, so it is waited for and not passed over. */
+	if (unknown && manifest->exists && str_eq(label ?: held, "true"))
+		run_by = RUN_BY_SLIPWAY;
 	manifest->managed = run_by == RUN_BY_SLIPWAY && !reconciler->cleanup_only;
 	/* An apply drops what it once sent and no longer does. */
 	if (!label && (held || (!manifest->exists && run_by == RUN_BY_SLIPWAY)))

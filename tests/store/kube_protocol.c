@@ -67,6 +67,15 @@ TEST(an_error_in_plain_text_does_not_prove_absence)
 	assert_error(store_list(store, QUERY(.kind = KIND_MACHINE), &pod), ERR_UNAVAILABLE, "did not answer as");
 }
 
+TEST(a_proxys_page_is_no_verdict_on_a_permission_or_an_object)
+{
+	static const int statuses[] = { 400, 403, 404, 409, 410, 422 };
+	for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
+		STUB_REPLY(stub, "pods", statuses[i], "Content-Type: text/html\r\n", "<h1>Gateway</h1>", .once = true);
+		assert_error(store_list(store, PODS, NULL), ERR_UNAVAILABLE, "did not answer as");
+	}
+}
+
 TEST(a_throttled_request_is_sent_again)
 {
 	STUB_REPLY(stub, "GET /api/v1/namespaces", 429, "Retry-After: 0\r\n", "Too many requests", .once = true);
@@ -124,6 +133,16 @@ TEST(an_unserved_kind_is_not_looked_up_for_each_read_and_is_seen_once_it_comes)
 	assert_int_equal(stub_count(stub, "GET /apis/cluster.x-k8s.io "), 1);
 }
 
+TEST(a_kind_that_was_unserved_is_not_called_empty_when_the_server_cannot_say)
+{
+	STUB_REPLY(stub, "GET /api ", 200, .body = "{'kind': 'APIVersions', 'versions': ['v1']}");
+	STUB_REPLY(stub, "GET /apis ", 200, .body = "{'kind': 'APIGroupList'}", .once = true);
+	assert_int_equal(count_machines(), 0);
+	STUB_REPLY(stub, "GET /apis", 500);
+	for (int i = 0; i < 3; i++)
+		assert_error(store_list(store, QUERY(.kind = KIND_MACHINE), NULL), ERR_UNAVAILABLE, "HTTP 500");
+}
+
 TEST(a_watch_resumes_from_its_last_version_and_lists_again_when_that_has_expired)
 {
 	STUB_REPLY(stub, "resourceVersion=0 ", 200, .body = LIST("'resourceVersion':'5'", POD("a", "1")));
@@ -156,9 +175,11 @@ int main(void)
 		STUB_TEST(a_list_is_the_same_however_it_is_cut_into_pieces_and_pages),
 		STUB_TEST(a_broken_list_is_never_taken_for_a_short_one),
 		STUB_TEST(an_error_in_plain_text_does_not_prove_absence),
+		STUB_TEST(a_proxys_page_is_no_verdict_on_a_permission_or_an_object),
 		STUB_TEST(a_throttled_request_is_sent_again),
 		STUB_TEST(an_old_server_is_asked_group_by_group_and_a_dead_group_is_reported),
 		STUB_TEST(an_unserved_kind_is_not_looked_up_for_each_read_and_is_seen_once_it_comes),
+		STUB_TEST(a_kind_that_was_unserved_is_not_called_empty_when_the_server_cannot_say),
 		STUB_TEST(a_watch_resumes_from_its_last_version_and_lists_again_when_that_has_expired),
 		STUB_TEST(the_first_objects_do_not_wait_for_a_slow_list),
 	};

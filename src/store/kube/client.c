@@ -78,9 +78,12 @@ Error *kube_status_error(const Kube *kube, int code, const cJSON *status)
 /* The server answers some requests in plain text, and a proxy may send a whole page. */
 static Error *reply_error(const Kube *kube, const HttpReply *reply)
 {
-	/* An API server never answers in HTML, and a proxy's 404 must not pass for a kind that is not served. */
-	if (reply->status == 404 && g_str_has_prefix(http_header(reply, "content-type") ?: "", "text/html"))
-		return kube_not_an_api_server(kube);
+	/* An API server never answers in HTML. A proxy's page must not pass for an unserved kind, a missing permission or a
+	 * bad object, though it may ask for a login, or for patience. */
+	bool judges = reply->status / 100 == 4 && reply->status != 401 && reply->status != 407 && reply->status != 413 &&
+	              reply->status != 429;
+	if (judges && g_str_has_prefix(http_header(reply, "content-type") ?: "", "text/html"))
+		return error_wrap(kube_not_an_api_server(kube), "HTTP %d", reply->status);
 	g_autoptr(cJSON) status = json_scan_parse(JSON_SPAN(reply->body->str, reply->body->len));
 	if (!json_is(status, "kind", "Status")) {
 		g_autofree char *start = g_strstrip(g_strndup(reply->body->str, 200)), *line = text_sanitize(start);

@@ -48,8 +48,8 @@ typedef struct {
 
 /* pass.c: one whole pass over the turn's object. Sets *again_ms to when the next is due, or negative. */
 Error *pass_run(Engine *engine, Turn *turn, const PassOptions *options, int64_t *again_ms, cJSON **progress);
-/* Puts a store's reply in place of the pass's object. Takes it. */
-void walk_set_object(Walk *walk, cJSON *object);
+/* Puts the store's reply to a patch in place of the pass's object. Takes it. */
+void walk_take_reply(Walk *walk, const cJSON *patch, cJSON *reply);
 
 /* walk.c: lists the steps in walk->progress, runs them, and gives the overall state. */
 void walk_begin(Walk *walk);

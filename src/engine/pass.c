@@ -4,7 +4,7 @@
 #include <slipway/base/text.h>
 #include <slipway/engine/risk.h>
 
-void walk_set_object(Walk *walk, cJSON *object)
+static void walk_set_object(Walk *walk, cJSON *object)
 {
 	if (!object)
 		return;
@@ -14,6 +14,30 @@ void walk_set_object(Walk *walk, cJSON *object)
 	/* A walk of one step, or one that sends nothing, does not stand in for the pass that a change calls for. */
 	if (!walk->pass.gate->dry_run && !walk->options->only_step)
 		g_ptr_array_add(walk->turn->versions, g_strdup(json_get_str(object, "metadata.resourceVersion", "")));
+}
+
+/* What others ask of the object, but for where the patch writes. */
+static cJSON *wishes_beside(const cJSON *object, const cJSON *patch)
+{
+	static const char *const paths[] = { "spec", "metadata.labels", "metadata.annotations", "metadata.ownerReferences",
+		                                 "metadata.deletionTimestamp" };
+	cJSON *wishes = cJSON_CreateObject();
+	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+		cJSON *value = json_copy(json_get(object, paths[i]));
+		if (json_get(patch, paths[i]))
+			json_merge(&value, json_get(patch, paths[i]));
+		json_set(wishes, paths[i], value);
+	}
+	return wishes;
+}
+
+void walk_take_reply(Walk *walk, const cJSON *patch, cJSON *reply)
+{
+	/* A watch may skip to the reply's version, which counts as dealt with, so a change inside it would wake nobody. */
+	g_autoptr(cJSON) before = wishes_beside(walk->pass.object, patch), after = wishes_beside(reply, patch);
+	if (reply && !json_equal(before, after))
+		pass_again_in(&walk->pass, 0);
+	walk_set_object(walk, reply);
 }
 
 /* The finalizers on the object that this reconciler's clean-up satisfies. */
@@ -124,7 +148,7 @@ static Error *write_status(Walk *walk, const cJSON *before)
 	g_autoptr(cJSON) patch = JSON_OBJECT({ "metadata.uid", json_str(pass->uid) }, { "status", change });
 	cJSON *reply = NULL;
 	TRY(store_patch_status(pass->store, pass->ref, patch, &reply));
-	walk_set_object(walk, reply);
+	walk_take_reply(walk, patch, reply);
 	return NULL;
 }
 

@@ -14,7 +14,7 @@ Error *pass_patch(Pass *pass, cJSON *patch)
 	json_set(owned, "metadata.uid", json_str(pass->uid));
 	cJSON *reply = NULL;
 	TRY(store_patch(pass->store, pass->ref, owned, &reply));
-	walk_set_object((Walk *)pass, reply);
+	walk_take_reply((Walk *)pass, owned, reply);
 	return NULL;
 }
 

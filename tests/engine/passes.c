@@ -51,6 +51,10 @@ static Error *make_slowly(Pass *pass)
 		return error_new(ERR_UNAVAILABLE, "the cloud is down");
 	if (json_is(pass->object, "spec.description", "wait"))
 		return error_new(ERR_WAITING, "the tide");
+	if (json_is(pass->object, "spec.description", "meddle")) {
+		g_autoptr(cJSON) others = json_from("{'spec': {'description': 'meddled with', 'extra': true}}");
+		TRY(store_patch(pass->store, pass->ref, others, NULL));
+	}
 	return pass_patch(pass, JSON_OBJECT({ "spec.id", json_int(7) }));
 }
 
@@ -299,6 +303,21 @@ TEST(a_pause_and_a_risk_hold_the_finalizer_until_there_is_consent)
 	assert_null(toy_value(rig, "kind"));
 }
 
+TEST(a_change_that_comes_back_inside_the_reply_to_a_passs_own_patch_gets_a_pass)
+{
+	Rig *rig = *state;
+	/* This cache lists once and then hears nothing, like a watch that skips the version in between. */
+	engine_free(rig->engine);
+	cache_free(rig->parts.cache);
+	rig->parts.cache = cache_new(rig->store, &(CacheOptions){ .once = true });
+	rig->engine = engine_new(&rig->parts);
+	create_toy(rig, "{'description': 'meddle'}");
+	assert_ok(cache_await(rig->parts.cache, TOY_KIND, INT64_MAX));
+	engine_start(rig->engine);
+	await_state(rig, "done");
+	assert_int_equal(passes, 2);
+}
+
 TEST(a_dry_run_lists_its_writes_and_a_real_one_needs_the_lead)
 {
 	Rig *rig = *state;
@@ -365,6 +384,7 @@ int main(void)
 		WITH_RIG(a_pass_that_cannot_start_does_not_leave_the_last_one_standing),
 		WITH_RIG(an_unknown_field_is_refused_by_name_and_never_blocks_deletion),
 		WITH_RIG(a_pause_and_a_risk_hold_the_finalizer_until_there_is_consent),
+		WITH_RIG(a_change_that_comes_back_inside_the_reply_to_a_passs_own_patch_gets_a_pass),
 		WITH_RIG(a_dry_run_lists_its_writes_and_a_real_one_needs_the_lead),
 		WITH_RIG(one_object_is_never_in_two_passes),
 		WITH_RIG(one_process_leads_once_something_is_managed_and_another_takes_over),

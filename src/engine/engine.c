@@ -206,6 +206,9 @@ static Error *run_here(Engine *engine, Ref ref, const PassOptions *options, Erro
 		again_ms = 0; /* a whole pass then records what the step did */
 	queue_done(engine->queue, turn, engine->leading && !gate->dry_run ? again_ms : -1);
 	*gate = before;
+	/* A Lease that lapsed is renewed or passes to another, and either way the work goes on. */
+	if (error_is(outcome, ERR_CANCELLED) && outcome->retry_after_ms)
+		outcome->kind = ERR_WAITING;
 	return outcome;
 }
 
@@ -216,9 +219,7 @@ Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **p
 
 static Error *within_tenure(void *tenure)
 {
-	if (clock_ms() < ((const Tenure *)tenure)->valid_until_ms)
-		return NULL;
-	return error_new(ERR_CANCELLED, "this process does not hold the Lease");
+	return clock_ms() < ((const Tenure *)tenure)->valid_until_ms ? NULL : leader_refusal();
 }
 
 Error *engine_run_briefly(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress)

@@ -7,6 +7,7 @@
 
 #define RETRY_MS 2000
 #define REFUSED_RETRY_MS 60000
+#define REFUSAL_RETRY_MS 500
 #define SUSPEND_PATIENCE_MS 2000
 
 struct Leader {
@@ -186,6 +187,11 @@ Error *leader_permit(void *data)
 	Leader *leader = data;
 	LOCKED(&leader->lock);
 	if (leader->suspended || clock_ms() >= leader->valid_until_ms)
-		return error_new(ERR_CANCELLED, "this process does not hold the Lease");
+		return leader_refusal();
 	return NULL;
+}
+
+Error *leader_refusal(void)
+{
+	return error_retry_after(error_new(ERR_CANCELLED, "this process does not hold the Lease"), REFUSAL_RETRY_MS);
 }

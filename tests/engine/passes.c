@@ -327,7 +327,7 @@ TEST(a_dry_run_lists_its_writes_and_a_real_one_needs_the_lead)
 	assert_ok(run_pass(rig, &(Gate){ .dry_run = true, .writes = writes }, (PassOptions){ 0 }));
 	assert_int_equal(writes->len, 3);
 	assert_string_equal(writes->pdata[0], "add the finalizer example.org/toy to LinodeVPC default/toy");
-	assert_error(run_pass(rig, &(Gate){ 0 }, (PassOptions){ 0 }), ERR_CANCELLED, "does not hold the Lease");
+	assert_error(run_pass(rig, &(Gate){ 0 }, (PassOptions){ 0 }), ERR_WAITING, "does not hold the Lease");
 	assert_error(run_pass(rig, &(Gate){ 0 }, (PassOptions){ .drain = true }), ERR_FAILED, "is not being deleted");
 	assert_string_equal(toy_value(rig, "metadata.resourceVersion"), version);
 }

@@ -8,23 +8,20 @@
 typedef struct {
 	Request *request;
 	bool in_person;    /* run each first pass on this thread, where it can ask for consent */
-	GHashTable *asked; /* a Ref * to the request that another leader must answer, or to "" */
+	GHashTable *asked; /* a Ref * to the version that holds a request for another leader, or to "" */
 	unsigned term;     /* the core's, when those were asked for */
 } Settling;
 
-static Error *send_request(Request *request, Ref ref, char **out)
+static Error *send_request(Request *request, Ref ref, cJSON **out)
 {
 	g_autofree char *stamp = clock_format_precise();
 	g_autoptr(cJSON) patch = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_RECONCILE), json_str(stamp) });
-	TRY(store_patch(request->store, ref, patch, NULL));
-	*out = g_steal_pointer(&stamp);
-	return NULL;
+	return store_patch(request->store, ref, patch, out);
 }
 
 Error *wake_object(Request *request, Ref ref)
 {
-	g_autofree char *stamp = NULL;
-	return send_request(request, ref, &stamp);
+	return send_request(request, ref, NULL);
 }
 
 Error *object_run_by(Request *request, const cJSON *object, RunBy *out)
@@ -96,12 +93,14 @@ static Error *ask_once(Settling *settling, const Entry *entry)
 	if (g_hash_table_contains(settling->asked, &ref))
 		return NULL;
 	Request *request = settling->request;
-	char *stamp = NULL;
+	g_autoptr(cJSON) stamped = NULL;
 	if (!is_spoken_for(settling, entry))
 		request_follow(request, ref);
 	if (!settling->term) {
 		engine_reserve(request->session->engine, ref, false);
-		TRY(error_ignore(send_request(request, ref, &stamp), ERR_NOT_FOUND));
+		/* A deletion that is asked for stops for consent where one that is only waited for goes on trying. */
+		if (settling->in_person || !entry->deleted)
+			TRY(error_ignore(send_request(request, ref, &stamped), ERR_NOT_FOUND));
 	} else if (settling->in_person) {
 		PassOptions options = request_pass_options(request);
 		g_autoptr(Error) outcome = engine_run(request->session->engine, ref, &options, NULL);
@@ -110,14 +109,25 @@ static Error *ask_once(Settling *settling, const Entry *entry)
 	} else {
 		engine_wake(request->session->engine, ref);
 	}
-	g_hash_table_insert(settling->asked, ref_copy(ref), stamp ? stamp : g_strdup(""));
+	g_hash_table_insert(settling->asked, ref_copy(ref), g_strdup(json_get_str(stamped, "metadata.resourceVersion", "")));
 	return NULL;
+}
+
+/* The latest request is ours or a later one, whose answer covers ours. Stamps are not compared: clocks differ, and
+ * people write them by hand. */
+static bool leader_has_answered(const Settling *settling, const Entry *entry, const cJSON *object,
+                                const cJSON *progress)
+{
+	const char *asked_at = g_hash_table_lookup(settling->asked, &entry->ref);
+	return progress && g_ascii_strtoull(entry->version, NULL, 10) >= g_ascii_strtoull(asked_at, NULL, 10) &&
+	       str_eq(json_get_str(progress, "request", ""), object_annotation(object, ANNOTATION_RECONCILE) ?: "") &&
+	       json_get_int(progress, "generation", 0) >= json_get_int(object, "metadata.generation", 0);
 }
 
 /* NULL when it is done, ERR_WAITING while it may still get there. */
 static Error *verdict_on(Settling *settling, const Entry *entry)
 {
-	static const char *const paths[] = { "metadata.uid", "metadata.generation", ANNOTATION_PATH(ANNOTATION_PROGRESS),
+	static const char *const paths[] = { "metadata.uid", "metadata.generation", ANNOTATION_PATH(ANNOTATION_PROGRESS), (ANNOTATION_PATH(ANNOTATION_RECONCILE)),
 		                                 NULL };
 	Engine *engine = settling->request->session->engine;
 	bool leading = settling->term, busy = leading && engine_is_busy(engine, entry->ref);
@@ -130,12 +140,8 @@ static Error *verdict_on(Settling *settling, const Entry *entry)
 	g_autoptr(Entry) still_there = cache_get(settling->request->session->cache, entry->ref);
 	if (!still_there)
 		return error_new(ERR_WAITING, "%s is gone", ref_text(entry->ref).text);
-	const char *stamp = g_hash_table_lookup(settling->asked, &entry->ref);
-	/* Stamps sort by time, and a later request's answer covers an earlier one. */
-	bool answered = leading
-	                    ? !busy && engine_state(engine).term == settling->term
-	                    : progress && g_strcmp0(json_get_str(progress, "request", ""), stamp) >= 0 &&
-	                          json_get_int(progress, "generation", 0) >= json_get_int(object, "metadata.generation", 0);
+	bool answered = leading ? !busy && engine_state(engine).term == settling->term
+	                        : leader_has_answered(settling, entry, object, progress);
 	if (!answered)
 		return error_new(ERR_WAITING, "%s: %s", ref_text(entry->ref).text,
 		                 json_get_str(progress, "message", "a pass is due"));

@@ -123,6 +123,18 @@ TEST(a_reconcile_that_outlives_the_leader_makes_its_own_pass)
 	assert_non_null(json_find(json_get(sandbox_get("/v4/nodebalancers/4101"), "tags"), "", object_uid(harbour_now())));
 }
 
+TEST(a_follower_waits_for_its_own_answer_whatever_the_last_request_said)
+{
+	harbour_build("{}");
+	harbour_annotate(ANNOTATION_RECONCILE, "now");
+	Process *leader = process_start(ARGV("slipway", "--local", "serve"));
+	assert_eventually(strstr(object_annotation(harbour_now(), ANNOTATION_PROGRESS), "\"now\""));
+	sandbox_delete("/v4/nodebalancers/%s", harbour_balancer_id());
+	sandbox_fault("{'delay_ms': 200, 'times': -1}");
+	assert_contains(assert_run(1, SLIPWAY("reconcile", "linodecluster/harbour")), "has vanished");
+	assert_int_equal(process_stop(leader, SIGTERM), 0);
+}
+
 TEST(an_external_endpoint_touches_no_cloud_and_is_never_assumed)
 {
 	harbour_declare("default", "{'spec': {'controlPlaneEndpoint': {'host': '192.0.2.1', 'port': 6443}}}");
@@ -285,6 +297,7 @@ int main(void)
 		CASE(a_supplied_balancer_is_changed_only_once_adopted_and_never_deleted),
 		CASE(a_balancer_with_another_uid_is_left_alone_until_the_operator_consents),
 		CASE(a_reconcile_that_outlives_the_leader_makes_its_own_pass),
+		CASE(a_follower_waits_for_its_own_answer_whatever_the_last_request_said),
 		CASE(an_external_endpoint_touches_no_cloud_and_is_never_assumed),
 		CASE(a_balancer_that_upstream_forgot_is_found_by_its_tag),
 		CASE(the_credentials_secret_is_held_until_the_balancer_is_gone),

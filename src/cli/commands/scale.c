@@ -3,23 +3,21 @@
 #include <slipway/operations/reconcile.h>
 #include <slipway/operations/scale.h>
 
-/* A control plane's machines are also its balancer's back ends, and no core may be left running to change those. */
+/* Its machines are also the endpoint's back ends, or admitted by it, and no core may be left running to change those.
+ */
 static Error *await_group(Request *request, const cJSON *group)
 {
 	Ref ref = object_ref(group);
+	g_autoptr(GPtrArray) refs = g_ptr_array_new();
+	g_ptr_array_add(refs, &ref);
+	TRY(reconcile_until_ready(request, refs));
 	g_autoptr(cJSON) cluster = NULL, infrastructure = NULL;
-	if (object_is(group, KIND_KUBEADM_CONTROL_PLANE))
-		TRY(store_find(request->store, REF(KIND_CLUSTER, ref.namespace, object_cluster_name(group)), &cluster));
-	Ref endpoint = object_follow(cluster, "spec.infrastructureRef");
-	TRY(store_find(request->store, endpoint, &infrastructure));
+	TRY(store_find(request->store, REF(KIND_CLUSTER, ref.namespace, object_cluster_name(group)), &cluster));
+	TRY(store_find(request->store, object_follow(cluster, "spec.infrastructureRef"), &infrastructure));
 	RunBy run_by = RUN_BY_NOBODY;
 	if (infrastructure)
 		TRY(object_run_by(request, infrastructure, &run_by));
-	g_autoptr(GPtrArray) refs = g_ptr_array_new();
-	g_ptr_array_add(refs, &ref);
-	if (run_by == RUN_BY_SLIPWAY)
-		g_ptr_array_add(refs, &endpoint);
-	return reconcile_until_ready(request, refs);
+	return run_by == RUN_BY_SLIPWAY ? reconcile_object(request, object_ref(infrastructure)) : NULL;
 }
 
 static Error *run(Invocation *call)

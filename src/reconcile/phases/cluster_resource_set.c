@@ -38,9 +38,13 @@ static Error *check_record(Pass *pass, const cJSON *record, Bundle **whole)
 	g_autoptr(Bundle) own = NULL;
 	if (json_get(record, "once") || !*whole)
 		TRY(set_render(pass->store, pass->object, record, json_get(record, "once") ? &own : whole));
+	const char *checksum = (own ?: *whole)->checksum;
+	/* A failure may be that of manifests which have since been corrected. */
+	if (json_is(record, "state", "failed") && !json_is(record, "tried", checksum))
+		return error_new(ERR_WAITING, "not tried yet");
 	if (json_is(record, "state", "failed"))
 		return error_new(ERR_FAILED, "%s", json_get_str(record, "note", "failed"));
-	if (json_is(record, "state", "pending") || !json_is(record, "checksum", (own ?: *whole)->checksum))
+	if (json_is(record, "state", "pending") || !json_is(record, "checksum", checksum))
 		return error_new(ERR_WAITING, "%s", json_get_str(record, "note", "not applied yet"));
 	return NULL;
 }

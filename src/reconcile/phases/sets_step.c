@@ -26,10 +26,13 @@ static void learn_from_binding(const cJSON *resources, cJSON *record)
 static Error *converge_set(Pass *pass, const cJSON *set, cJSON *record, cJSON **sources)
 {
 	g_autoptr(Bundle) bundle = NULL;
+	json_set(record, "tried", NULL);
 	TRY(set_render(pass->store, set, record, &bundle));
 	if (!bundle->once)
 		json_set(record, "once", NULL);
+	json_set(record, "tried", json_str(bundle->checksum));
 	TRY(bundle_converge(pass, bundle));
+	json_set(record, "tried", NULL);
 	if (json_get(record, "held"))
 		return NULL;
 	if (bundle->once) {

@@ -59,6 +59,11 @@ void sandbox_crash(void)
 	launch();
 }
 
+int sandbox_pid(void)
+{
+	return process_id(process);
+}
+
 const char *sandbox_address(void)
 {
 	return url;

@@ -18,6 +18,7 @@ int sandbox_stop(void **state);
 int sandbox_reset(void **state);
 /* Kills it with SIGKILL and starts it again on the same state and port. */
 void sandbox_crash(void);
+int sandbox_pid(void);
 /* "http://127.0.0.1:PORT" */
 const char *sandbox_address(void);
 

@@ -286,13 +286,14 @@ void faults_begin(unsigned seed)
 	relay_set_lab(world.lab);
 }
 
-static bool any_thread_runs(void)
+/* Other than the calling one. */
+static bool any_thread_runs(int process)
 {
-	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
+	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", process), *own = g_strdup_printf("%d", gettid());
 	g_autoptr(GDir) directory = g_dir_open(tasks, 0, NULL);
 	for (const char *name; directory && (name = g_dir_read_name(directory));) {
 		g_autofree char *path = g_build_filename(tasks, name, "stat", NULL), *stat = NULL;
-		if (g_file_get_contents(path, &stat, NULL, NULL) && (strstr(stat, ") R ") || strstr(stat, ") D ")))
+		if (!str_eq(name, own) && g_file_get_contents(path, &stat, NULL, NULL) && (strstr(stat, ") R ") || strstr(stat, ") D ")))
 			return true;
 	}
 	return false;
@@ -321,7 +322,9 @@ static bool see_out(void)
 			continue;
 		}
 		bool server_up = end_outage(OUTAGE_MS);
-		bool idle = seen == calls + dials->writes && (!under_way || !server_up) && !any_thread_runs();
+		/* A tenant's calls go straight to the sandbox, and the relay may have yet to read a request. */
+		bool idle = seen == calls + dials->writes && (!under_way || !server_up) && !any_thread_runs(pid) &&
+		            !any_thread_runs(sandbox_pid()) && !any_thread_runs(getpid());
 		if (idle) {
 			dials->ahead_ms += world.lab ? SHORT_JUMP_MS : JUMP_MS;
 			sem_post(&dials->jumped);

@@ -6,6 +6,7 @@
 #define WRITES_AT_ONCE 16
 #define NEW_KIND_S 60
 #define NEW_KIND_RETRY_MS 500
+#define FIRST_BOOT_RETRY_MS 1000
 
 static cJSON *now_text(void)
 {
@@ -147,6 +148,16 @@ static Error *allow_for_new_kinds(const GPtrArray *findings, Error *err)
 	return err;
 }
 
+/* Takes err. A new API server answers a moment before it has made its own namespaces. */
+static Error *allow_for_first_boot(Error *err)
+{
+	if (!error_is(err, ERR_NOT_FOUND) ||
+	    !(strstr(err->message, "namespaces \"kube-system\"") || strstr(err->message, "namespaces \"kube-public\"")))
+		return err;
+	err->kind = ERR_WAITING;
+	return error_retry_after(err, FIRST_BOOT_RETRY_MS);
+}
+
 static Error *put_right(Pass *pass, Store *tenant, const Bundle *bundle, const GPtrArray *findings,
                         const GPtrArray *due)
 {
@@ -169,7 +180,7 @@ static Error *put_right(Pass *pass, Store *tenant, const Bundle *bundle, const G
 		repairs_count(findings, record);
 	if (drift && !err)
 		json_set(record, "repaired", JSON_OBJECT({ "at", now_text() }, { "what", json_str(what) }));
-	return allow_for_new_kinds(findings, err);
+	return allow_for_new_kinds(findings, allow_for_first_boot(err));
 }
 
 /* Of cluster-info, without the signatures that come and go with tokens. */

@@ -276,6 +276,7 @@ static void mark_range(Console *console, G_GNUC_UNUSED const Target *target)
 
 static void sort_by(List *list, int column)
 {
+	put_cursor(list, list->cursor);
 	list->descending = column == list->sort && !list->descending;
 	list->sort = column;
 	listing_set_sort(list->listing, column, list->descending);

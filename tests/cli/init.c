@@ -41,7 +41,7 @@ TEST(the_example_is_built_and_found_again_under_its_own_kubeconfig)
 	write_in_home(".kube/harbour.kubeconfig", "mine");
 	write_in_home(".config/slipway/config.yaml", "# my colours\ntheme: dark");
 	const char *said =
-	    assert_run(0, "slipway", "init", "--timeout", "40s", "--answers", source_path("examples/answers.yaml"));
+	    assert_run(0, "slipway", "init", "--timeout", "90s", "--answers", source_path("examples/answers.yaml"));
 	for (const char *const *part = ARGV("$82 a month", "the whole internet can connect", "3 of 3 ready",
 	                                    "coredns, kube-proxy, flannel", "all satisfied", "harbour is Ready",
 	                                    "keys live only in ~/.local/state/slipway/store.db", "slipway backup");

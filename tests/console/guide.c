@@ -89,6 +89,7 @@ TEST(answers_are_checked_in_place_priced_and_kept_through_a_lost_connection)
 	assert_shows(term, "4 of 10 · $182 a month");
 	assert_hides(term, "g6-standard-1");
 	term_press(term, "Esc");
+	assert_shows(term, "3 of 10");
 	assert_row(term, "▸", "3");
 	term_press(term, "Enter");
 	assert_shows(term, "4 of 10");

@@ -58,7 +58,7 @@ TEST(the_cursor_stays_on_its_object_as_rows_move_and_trouble_sorts_first)
 	PATCH(store, wreck, "{'metadata': {'finalizers': ['example.org/salvage']}}");
 	assert_ok(store_delete(store, object_ref(wreck), NULL, DELETE_BACKGROUND));
 	assert_row(term, "wreck", "Deleting");
-	assert_true(stands_above(term, "wreck", "ark"));
+	assert_eventually(stands_above(term, "wreck", "ark"));
 	assert_row(term, "▸", "ketch");
 	term_stop(term);
 }
@@ -98,7 +98,7 @@ TEST(a_sort_key_sorts_and_then_reverses)
 	assert_shows(term, "Sort by");
 	term_type(term, "namesp\r");
 	assert_shows(term, "↑NAMESPACE");
-	assert_true(stands_above(term, "ketch", "barge"));
+	assert_eventually(stands_above(term, "cutter", "ketch"));
 	term_stop(term);
 }
 
@@ -145,6 +145,7 @@ TEST(commands_complete_take_a_namespace_and_a_filter_and_suggest_a_kind)
 	assert_shows(term, "Enter choose");
 	term_type(term, "namespaces\r");
 	assert_shows(term, "kube-system");
+	assert_shows(term, "yard");
 	term_press(term, "G Enter");
 	assert_shows(term, "local · yard");
 	term_type(term, ":q\r");

@@ -145,11 +145,16 @@ TEST(suspending_and_hanging_up_give_up_the_lease_and_kubectl_delete_cleans_up)
 	g_autofree char *command = g_strdup_printf("'%s' -n default\r", build_path("slipway"));
 	term_type(shell, command);
 	assert_row(shell, "▸", "● Ready");
-	term_press(shell, "Ctrl-Z");
-	assert_shows(shell, "Stopped");
-	assert_false(lease_is_held());
-	term_type(shell, "fg\r");
-	assert_shows(shell, "core: leading");
+	/* It waits only two seconds for the server before it stops, which a busy machine may exceed. */
+	bool given_up = false;
+	for (int tries = 0; tries < 4 && !given_up; tries++) {
+		term_press(shell, "Ctrl-Z");
+		assert_shows(shell, "Stopped");
+		given_up = !lease_is_held();
+		term_type(shell, "printf '\\033[H\\033[2J'; fg\r");
+		assert_shows(shell, "core: leading");
+	}
+	assert_true(given_up);
 	assert_eventually(lease_is_held());
 
 	assert_run(0, "kubectl", "delete", "cluster", "harbour", "--timeout=80s");
@@ -299,7 +304,7 @@ TEST(when_the_server_freezes_or_dies_the_rows_are_called_stale_until_it_is_back)
 	term_press(term, "j");
 	assert_row(term, "▸", "wharf");
 	assert_row(term, "lab", "✖ stale");
-	assert_true(g_regex_match_simple("stale ([1-9][0-9]s|[0-9]+m)", term_screen(term), 0, 0));
+	assert_eventually(g_regex_match_simple("stale ([1-9][0-9]s|[0-9]+m)", term_screen(term), 0, 0));
 	term_press(term, "y");
 	assert_shows(term, "Out of date");
 	assert_shows(term, "name: wharf");

@@ -1,9 +1,10 @@
 /* The console on poor terminals, small ones, and at the far end of a real sshd. */
 #include "boats.h"
 
+#include "support/lab.h"
+
 #include <slipway/console/console.h>
 
-#include <netinet/in.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -28,7 +29,7 @@ TEST(each_terminal_gets_only_what_it_can_show)
 		Term *term = showing_boats(TERM(ARGV(ON_BOATS), .env = ARGV(terminals[i].setting)));
 		term_type(term, "\033OB");
 		assert_row(term, " ketch", terminals[i].cursor);
-		assert_true(term_look(term, "ketch").reverse);
+		assert_eventually(term_look(term, "ketch").reverse);
 		assert_false(has_sent(term, terminals[i].never));
 		assert_true(has_sent(term, ANY_COLOR) || str_eq(terminals[i].never, ANY_COLOR));
 		term_stop(term);
@@ -178,17 +179,6 @@ TEST(the_manuals_examples_are_a_working_config_and_theme)
 	term_stop(term);
 }
 
-static int free_port(void)
-{
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	socklen_t size = sizeof address;
-	int probe = socket(AF_INET, SOCK_STREAM, 0);
-	assert_int_equal(bind(probe, (struct sockaddr *)&address, size), 0);
-	assert_int_equal(getsockname(probe, (struct sockaddr *)&address, &size), 0);
-	close(probe);
-	return ntohs(address.sin_port);
-}
-
 /* It admits only a key made here, and runs only the console, whose exit status then names a file. */
 static Process *start_sshd(int port)
 {
@@ -211,8 +201,9 @@ static Process *start_sshd(int port)
 
 TEST(over_ssh_it_follows_keys_changes_and_resizes_and_exits_when_the_link_drops)
 {
-	int port = free_port();
+	int held = -1, port = hold_port(&held);
 	Process *sshd = start_sshd(port);
+	close(held);
 	g_autofree char *address = g_strdup_printf("ssh://127.0.0.1:%d", port);
 	Term *term = showing_boats(TERM(ARGV("ssh", "-tF", "none", "-i", scratch_path("user"), "-oIdentityAgent=none",
 	                                     "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", address)));

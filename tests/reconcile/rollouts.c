@@ -148,7 +148,7 @@ TEST(a_machine_that_never_joins_stops_the_rollout_and_undo_keeps_the_old_ones)
 	    sandbox_count("instances") == 5 &&
 	    strstr(json_get_str(object_condition(stored(KIND_MACHINE_DEPLOYMENT, "harbour-md"), "Ready"), "message", ""),
 	           "rollout has stopped"));
-	assert_contains(assert_run(0, SLIPWAY("get", "machines")), "Rollout stopped");
+	assert_eventually(strstr(assert_run(0, SLIPWAY("get", "machines")), "Rollout stopped"));
 	assert_int_equal(process_stop(core, SIGTERM), 0);
 	assert_lacks(assert_run(0, SLIPWAY("user-data", "undo", WORKERS, "--yes")), "replaces 3 machines");
 	assert_run(0, SLIPWAY("user-data", "undo", CONTROL_PLANE, "--yes"));

@@ -57,6 +57,4 @@ const LabOptions *lab_options(const Lab *lab);
 
 /* A free port on loopback. *held is a socket that is bound but does not listen: it keeps the port from anyone who asks
  * for a free one, and lets a server have it. */
-/* A socket that is bound but does not listen keeps the port from anyone who asks for a free one, and lets the
- * server have it. */
 int hold_port(int *held);

@@ -109,7 +109,8 @@ static Error *ask_once(Settling *settling, const Entry *entry)
 	} else {
 		engine_wake(request->session->engine, ref);
 	}
-	g_hash_table_insert(settling->asked, ref_copy(ref), g_strdup(json_get_str(stamped, "metadata.resourceVersion", "")));
+	g_hash_table_insert(settling->asked, ref_copy(ref),
+	                    g_strdup(json_get_str(stamped, "metadata.resourceVersion", "")));
 	return NULL;
 }
 
@@ -127,8 +128,8 @@ static bool leader_has_answered(const Settling *settling, const Entry *entry, co
 /* NULL when it is done, ERR_WAITING while it may still get there. */
 static Error *verdict_on(Settling *settling, const Entry *entry)
 {
-	static const char *const paths[] = { "metadata.uid", "metadata.generation", ANNOTATION_PATH(ANNOTATION_PROGRESS), (ANNOTATION_PATH(ANNOTATION_RECONCILE)),
-		                                 NULL };
+	static const char *const paths[] = { "metadata.uid", "metadata.generation", ANNOTATION_PATH(ANNOTATION_PROGRESS),
+		                                 (ANNOTATION_PATH(ANNOTATION_RECONCILE)), NULL };
 	Engine *engine = settling->request->session->engine;
 	bool leading = settling->term, busy = leading && engine_is_busy(engine, entry->ref);
 	/* The passes that follow from an operator's request are waited for too. */

@@ -103,6 +103,17 @@ TEST(read_only_lets_no_write_reach_the_store_or_the_cloud)
 	assert_all_gone();
 }
 
+TEST(who_may_not_see_the_controllers_is_not_told_that_there_is_nothing_to_wait_for)
+{
+	assert_run(0, "slipway", "apply", "-f", manifest);
+	const char *limited = lab_user(lab, "default", "[{'apiGroups': ['*'], 'resources': ['*'], 'verbs': ['*']}]");
+	assert_contains(
+	    assert_run(1, "slipway", "--kubeconfig", limited, "-n", "default", "apply", "-f", manifest, "--wait"),
+	    "the core cannot run here");
+	assert_run(0, "slipway", "delete", "cluster/harbour", "--yes");
+	assert_all_gone();
+}
+
 TEST(the_servers_refusal_of_one_document_applies_none)
 {
 	const char *path = scratch_file(
@@ -146,6 +157,7 @@ int main(void)
 		FRESH(with_nothing_managed_the_core_writes_nothing),
 		FRESH(one_cloud_write_gives_both_objects_their_endpoint_and_kubectl_delete_takes_it_away),
 		FRESH(read_only_lets_no_write_reach_the_store_or_the_cloud),
+		FRESH(who_may_not_see_the_controllers_is_not_told_that_there_is_nothing_to_wait_for),
 		FRESH(the_servers_refusal_of_one_document_applies_none),
 		FRESH(an_installed_controller_keeps_its_kind_and_adopting_waits_for_it_to_go),
 	};

@@ -98,7 +98,7 @@ TEST(a_sort_key_sorts_and_then_reverses)
 	assert_shows(term, "Sort by");
 	term_type(term, "namesp\r");
 	assert_shows(term, "↑NAMESPACE");
-	assert_eventually(stands_above(term, "cutter", "ketch"));
+	assert_eventually(stands_above(term, "cutter", "ketch") && stands_above(term, "trawler", "barge"));
 	term_stop(term);
 }
 

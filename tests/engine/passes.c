@@ -65,9 +65,10 @@ static Error *unmake_with_care(Pass *pass)
 	return unmake(pass);
 }
 
-static Error *refuse(G_GNUC_UNUSED Pass *pass)
+/* A refusal brings another pass in time, which would hide that none came for a change. */
+static Error *refuse(Pass *pass)
 {
-	return error_new(ERR_FAILED, "refused");
+	return json_is(pass->object, "spec.description", "wait") ? NULL : error_new(ERR_FAILED, "refused");
 }
 
 static bool wants_extra(Pass *pass)

@@ -14,7 +14,8 @@ static Reader *reader;
 static int set_up(G_GNUC_UNUSED void **state)
 {
 	stub = stub_start();
-	STUB_REPLY(stub, "GET /api/v1 ", 200, .body = "{'resources': [{'name': 'pods', 'kind': 'Pod', 'namespaced': true}]}");
+	STUB_REPLY(stub, "GET /api/v1 ", 200,
+	           .body = "{'resources': [{'name': 'pods', 'kind': 'Pod', 'namespaced': true}]}");
 	STUB_REPLY(stub, "pods/a ", 200, .body = POD_TEXT("a"));
 	store = stub_store(stub);
 	reader = reader_new(store);

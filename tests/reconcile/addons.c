@@ -1,6 +1,7 @@
 /* A KubeadmControlPlane's phases and add-ons on the simulated cloud, and their views. */
 #include "support/objects.h"
 #include "support/sandbox.h"
+#include "support/stub.h"
 #include "support/terminal.h"
 
 #include <slipway/base/file.h>
@@ -83,7 +84,9 @@ TEST(two_steps_do_not_fight_over_one_object)
 	      " data: {Corefile: other}}'}}");
 	assert_contains(assert_run(1, SLIPWAY("reconcile", "clusterresourceset/defaults")), "belongs to coredns too");
 	assert_contains(json_get_str(read_from(tenant, COREFILE), "data.Corefile", ""), "cluster.local");
+	/* The cluster's record still holds that failure, which is no verdict on the corrected set. */
 	PATCH(store, source, "{'data': {'dns': null}}");
+	assert_run(0, SLIPWAY("reconcile", "clusterresourceset/defaults"));
 }
 
 TEST(what_a_set_keeps_in_a_secret_stays_out_of_the_journal_and_the_diff)
@@ -144,6 +147,44 @@ TEST(a_skipped_add_on_goes_and_one_that_is_taken_over_stays)
 	assert_non_null(read_from(tenant, REF(KIND_CONFIG_MAP, "kube-system", "kubelet-config")));
 }
 
+/* A real one is like this only for a moment, and does not let those namespaces be deleted. */
+static Stub *start_newborn_server(void)
+{
+	Stub *stub = stub_start();
+	STUB_REPLY(stub, "GET /api/v1 ", 200,
+	           .body = "{'resources': [{'name': 'namespaces', 'kind': 'Namespace'},"
+	                   " {'name': 'configmaps', 'kind': 'ConfigMap', 'namespaced': true}]}");
+	STUB_REPLY(stub, "GET /apis/rbac.authorization.k8s.io ", 200,
+	           .body = "{'versions': [{'groupVersion': 'rbac.authorization.k8s.io/v1'}]}");
+	STUB_REPLY(stub, "GET /apis/rbac.authorization.k8s.io/v1 ", 200,
+	           .body = "{'resources': [{'name': 'roles', 'kind': 'Role', 'namespaced': true},"
+	                   " {'name': 'rolebindings', 'kind': 'RoleBinding', 'namespaced': true}]}");
+	STUB_REPLY(stub, "watch=1", 200, .hold = true);
+	STUB_REPLY(stub, "/namespaces?", 200, .body = "{'items': []}");
+	STUB_REPLY(stub, "/kube-system/", 404,
+	           .body = "{'kind': 'Status', 'message': 'namespaces \\'kube-system\\' not found',"
+	                   " 'details': {'name': 'kube-system'}}");
+	return stub;
+}
+
+TEST(an_api_server_that_has_yet_to_make_its_namespaces_is_waited_for)
+{
+	g_autoptr(Stub) stub = start_newborn_server();
+	g_autofree char *kubeconfig = g_strdup_printf("{current-context: c, contexts: [{name: c, context: {cluster: c}}],"
+	                                              " clusters: [{name: c, cluster: {server: \"%s\"}}]}",
+	                                              stub_url(stub));
+	cJSON *secret = JSON("{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'new-admin-kubeconfig'}}");
+	json_set(secret, "data[admin.conf]", json_base64(kubeconfig));
+	object_created(store, secret);
+	const cJSON *owner = CREATE(store, "{'apiVersion': 'kamaji.clastix.io/v1alpha1', 'kind': 'TenantControlPlane',"
+	                                   " 'metadata': {'name': 'new'}, 'spec': {'kubernetes': {'version': 'v1.34.3'},"
+	                                   " 'networkProfile': {'address': '192.0.2.10'}}}");
+	assert_contains(assert_run(1, SLIPWAY("reconcile", "tcp/new", "--step", "kubeadm-config")), "kube-system");
+	g_autoptr(cJSON) records = phases_records(read_from(store, object_ref(owner)));
+	assert_contains(json_get_str(records, "kubeadm-config.note", ""), "namespaces \"kube-system\" not found");
+	assert_json(json_get(records, "kubeadm-config.state"), "'pending'");
+}
+
 int main(void)
 {
 	test_init();
@@ -154,6 +195,7 @@ int main(void)
 		cmocka_unit_test(what_a_set_keeps_in_a_secret_stays_out_of_the_journal_and_the_diff),
 		cmocka_unit_test(kube_proxy_is_upgraded_only_after_the_control_plane),
 		cmocka_unit_test(a_skipped_add_on_goes_and_one_that_is_taken_over_stays),
+		cmocka_unit_test(an_api_server_that_has_yet_to_make_its_namespaces_is_waited_for),
 	};
 	return cmocka_run_group_tests(tests, start, stop);
 }

@@ -219,6 +219,25 @@ TEST(scaling_says_the_cost_and_refuses_what_would_do_harm)
 	assert_firewall_admits(machines_of("harbour-md")->child, machines_of("harbour-cp")->child);
 }
 
+static bool endpoint_admits(const char *address)
+{
+	g_autofree char *rules = json_print(
+	    sandbox_get("/v4/nodebalancers/%d/firewalls", (int)json_get_int(sandbox_dump(), "nodebalancers[0].id", 0)));
+	return strstr(rules, sandbox_path("\"%s/32", address));
+}
+
+TEST(a_worker_that_was_scaled_away_is_no_longer_admitted_when_the_wait_ends)
+{
+	example_build(LINODE_EXAMPLE, "{" ONE_AND_ONE "}");
+	assert_run(0, SLIPWAY("endpoint", "set", HARBOUR, "--cidrs", "127.0.0.1", "--yes", "--allow", "lockout"));
+	const cJSON *addresses = json_get(machines_of("harbour-md")->child, "status.addresses");
+	const char *address = json_get_str(json_find(addresses, "type", "ExternalIP"), "address", "none");
+	assert_true(endpoint_admits(address));
+	sandbox_fault("{'method': 'GET', 'path': '/v4/networking/firewalls*', 'delay_ms': 300, 'times': -1}");
+	assert_run(0, SLIPWAY("scale", WORKERS, "--replicas", "0", "--yes", "--wait"));
+	assert_false(endpoint_admits(address));
+}
+
 int main(void)
 {
 	test_init();
@@ -229,6 +248,7 @@ int main(void)
 		CASE(a_secret_of_the_users_own_gets_the_guard_and_on_cloudscale_the_firewall),
 		CASE(kill_9_after_every_cloud_write_still_makes_one_of_each),
 		CASE(scaling_says_the_cost_and_refuses_what_would_do_harm),
+		CASE(a_worker_that_was_scaled_away_is_no_longer_admitted_when_the_wait_ends),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);
 }

@@ -128,7 +128,7 @@ static Store *open_backend(Kubeconfig *config, const KubeOptions *options)
 {
 	static const BackendOps ops = { .resources = kube_resources,
 		                            .resolve = resolve,
-.knows = kube_knows,
+		                            .knows = kube_knows,
 		                            .get = get,
 		                            .each = each,
 		                            .write = write_object,

@@ -293,7 +293,8 @@ static bool any_thread_runs(int process)
 	g_autoptr(GDir) directory = g_dir_open(tasks, 0, NULL);
 	for (const char *name; directory && (name = g_dir_read_name(directory));) {
 		g_autofree char *path = g_build_filename(tasks, name, "stat", NULL), *stat = NULL;
-		if (!str_eq(name, own) && g_file_get_contents(path, &stat, NULL, NULL) && (strstr(stat, ") R ") || strstr(stat, ") D ")))
+		if (!str_eq(name, own) && g_file_get_contents(path, &stat, NULL, NULL) &&
+		    (strstr(stat, ") R ") || strstr(stat, ") D ")))
 			return true;
 	}
 	return false;

@@ -87,7 +87,14 @@ static bool is_spoken_for(const Settling *settling, const Entry *entry)
 	return false;
 }
 
-static Error *ask_once(Settling *settling, const Entry *entry)
+/* A pass that an operator asks for stops for consent at whatever holds up a Machine's removal. Where the Machine is
+ * only a part of what they named, that is an ordinary wait in a rollout. */
+static bool is_left_to_the_core(const Entry *entry, const Entry *root)
+{
+	return entry != root && str_eq(entry->ref.kind, KIND_MACHINE);
+}
+
+static Error *ask_once(Settling *settling, const Entry *entry, bool quietly)
 {
 	Ref ref = entry->ref;
 	if (g_hash_table_contains(settling->asked, &ref))
@@ -98,10 +105,9 @@ static Error *ask_once(Settling *settling, const Entry *entry)
 		request_follow(request, ref);
 	if (!settling->term) {
 		engine_reserve(request->session->engine, ref, false);
-		/* A deletion that is asked for stops for consent where one that is only waited for goes on trying. */
-		if (settling->in_person || !entry->deleted)
+		if (!quietly)
 			TRY(error_ignore(send_request(request, ref, &stamped), ERR_NOT_FOUND));
-	} else if (settling->in_person) {
+	} else if (settling->in_person && !quietly) {
 		PassOptions options = request_pass_options(request);
 		g_autoptr(Error) outcome = engine_run(request->session->engine, ref, &options, NULL);
 		if (outcome && !error_retryable(outcome))
@@ -173,7 +179,7 @@ static Error *look_at(Settling *settling, Ref ref)
 	}
 	g_autoptr(GPtrArray) family = family_of(request->session, root);
 	ARRAY_EACH(const Entry, entry, family)
-		TRY(ask_once(settling, entry));
+		TRY(ask_once(settling, entry, is_left_to_the_core(entry, root)));
 	g_autoptr(Error) waiting = NULL;
 	ARRAY_EACH(const Entry, entry, family) {
 		Error *verdict = verdict_on(settling, entry);

@@ -176,6 +176,11 @@ TEST(a_change_of_type_waits_for_a_disruption_budget)
 	Process *core = process_start(ARGV("slipway", "--local", "serve"));
 	assert_eventually(strstr(json_get_str(object_condition(stored(KIND_MACHINE, old), "Ready"), "message", ""),
 	                         "Pod default/db cannot be evicted"));
+	/* Waiting for the rollout is no request to skip the eviction, whoever leads. */
+	assert_contains(assert_run(1, "slipway", "--local", "--timeout", "2s", "reconcile", WORKERS), "timed out");
+	assert_int_equal(process_stop(core, SIGTERM), 0);
+	assert_contains(assert_run(1, "slipway", "--local", "--timeout", "2s", "reconcile", WORKERS), "timed out");
+	core = process_start(ARGV("slipway", "--local", "serve"));
 	assert_string_equal(comings_and_goings(), "+");
 	PATCH(tenant, budget, "{'spec': {'minAvailable': 0}}");
 	assert_eventually(!stored(KIND_MACHINE, old));

@@ -55,6 +55,18 @@ TEST(a_vanished_instance_is_noticed_and_deleting_its_machine_frees_the_control_p
 	assert_error(store_get(tenant, REF(KIND_NODE, "", object_name(lost)), &node), ERR_NOT_FOUND, "");
 }
 
+TEST(a_moments_outage_of_the_cluster_is_waited_out_before_consent_is_asked_for)
+{
+	example_build(LINODE_EXAMPLE, "{'KubeadmControlPlane': {'spec': {'replicas': 1}}}");
+	const cJSON *worker = machines_of("harbour-md")->child;
+	sandbox_set("{'forwarding': false}");
+	Process *deletion = process_start(ARGV(SLIPWAY("delete", target_of(worker), "--yes", "--allow", "other-writer")));
+	assert_eventually(says(worker, "does not answer"));
+	sandbox_set("{'forwarding': true}");
+	assert_int_equal(process_stop(deletion, 0), 0);
+	assert_null(stored(KIND_MACHINE, object_name(worker)));
+}
+
 int main(void)
 {
 	test_init();
@@ -62,6 +74,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(a_refused_instance_fails_in_the_clouds_words_and_one_reconcile_tries_it_again),
 		CASE(a_vanished_instance_is_noticed_and_deleting_its_machine_frees_the_control_plane),
+		CASE(a_moments_outage_of_the_cluster_is_waited_out_before_consent_is_asked_for),
 	};
 	return cmocka_run_group_tests(tests, sandbox_start, sandbox_stop);
 }

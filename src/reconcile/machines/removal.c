@@ -6,6 +6,7 @@
 #define POLL_MS 2000
 /* After this, Pods that are still stopping are as much in the way as those that refuse. */
 #define STOPPING_PATIENCE_S 600
+#define BLIP_PATIENCE_S 20
 #define HOOK_SUFFIX ".delete.hook.machine.cluster.x-k8s.io"
 
 Error *cluster_lives_on(Pass *pass, bool *out)
@@ -49,7 +50,9 @@ Error *removal_blocked(Pass *pass, Error *cause, const char *risk, const char *s
 	if (error_is(held, ERR_CONFLICT) || error_is(held, ERR_CANCELLED))
 		return g_steal_pointer(&held);
 	int retry_ms = MAX(held->retry_after_ms, POLL_MS);
-	if (pass->managed && !pass->requested)
+	/* A control plane that is changing drops a connection now and then. */
+	bool blip = error_is(held, ERR_UNAVAILABLE) && held->http_status != 429 && seconds_deleting(pass) < BLIP_PATIENCE_S;
+	if (pass->managed && (!pass->requested || (blip && !pass->gate->dry_run)))
 		return error_retry_after(error_new(ERR_WAITING, "%s", held->message), retry_ms);
 	Error *refusal = pass_consent(pass, risk, "%s Machine %s, although %s", skipping, pass->ref.name, held->message);
 	if (!refusal)

@@ -2,27 +2,30 @@ project('slipway', 'c',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+  default_options: ['warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
 )
 
 cc = meson.get_compiler('c')
+if not cc.version().version_compare(cc.get_id() == 'clang' ? '>= 22' : '>= 16')
+  error('slipway needs GCC 16 or clang 22, and this is @0@ @1@. Name another compiler with CC.'.format(
+    cc.get_id(), cc.version()))
+endif
 add_project_arguments(
+  '--std=gnu23', # c_std takes this value only from Meson 1.4
   '-D_GNU_SOURCE',
   '-DSLIPWAY_VERSION="@0@"'.format(meson.project_version()),
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
   cc.get_supported_arguments(
-    '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wwrite-strings', '-Wvla', '-Wundef',
-    '-Wpointer-arith', '-Wno-missing-field-initializers', '-fstack-protector-strong', '-fstack-clash-protection',
+    '-Wshadow', '-Wformat=2', '-Wmissing-prototypes', '-Wwrite-strings', '-Wvla', '-Wundef',
+    '-Wpointer-arith', '-Wduplicated-cond', '-Wlogical-op', '-Wno-missing-field-initializers',
+    '-fstack-protector-strong', '-fstack-clash-protection', '-fstrict-flex-arrays=3',
   ),
   language: 'c',
 )
-if cc.get_id() == 'clang' # it takes a variable that only has a cleanup attribute for unused
-  add_project_arguments('-Wno-unused-variable', language: 'c')
-endif
 add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,relro', '-Wl,-z,now'), language: 'c')
 if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize') == 'none'
-  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'c')
 endif
 
 libraries = [dependency('threads'), cc.find_library('m')]

@@ -9,14 +9,14 @@ const char *asset_text(const char *name)
 	for (const Asset *asset = assets; asset->name; asset++)
 		if (str_eq(asset->name, name))
 			return asset->text;
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *parse_asset(const char *name)
 {
 	const char *text = asset_text(name);
-	g_autoptr(YamlFile) file = NULL;
-	g_autoptr(Error) err = text ? yaml_read(name, text, strlen(text), YAML_KUBECTL, &file) : NULL;
+	g_autoptr(YamlFile) file = nullptr;
+	g_autoptr(Error) err = text ? yaml_read(name, text, strlen(text), YAML_KUBECTL, &file) : nullptr;
 	if (!file)
 		g_error("asset %s: %s", name, err ? err->message : "missing");
 	cJSON *documents = cJSON_CreateArray();
@@ -51,16 +51,16 @@ static Error *splice(GString *out, const char *path, const cJSON *values)
 		return error_new(ERR_FAILED, "no value for ${%s}", path);
 	if (!cJSON_IsString(value) && !cJSON_IsNumber(value) && !cJSON_IsRaw(value) && !cJSON_IsBool(value))
 		return error_new(ERR_FAILED, "${%s} is within text, so it cannot be a list or a mapping", path);
-	g_autofree char *printed = cJSON_IsString(value) ? NULL : json_print(value);
+	g_autofree char *printed = cJSON_IsString(value) ? nullptr : json_print(value);
 	g_string_append(out, printed ? printed : value->valuestring);
-	return NULL;
+	return nullptr;
 }
 
 static Error *fill_text(const char *text, const cJSON *values, char **out)
 {
-	g_autoptr(GString) filled = g_string_new(NULL);
+	g_autoptr(GString) filled = g_string_new(nullptr);
 	for (const char *at = text; *at;) {
-		const char *close = g_str_has_prefix(at, "${") ? strchr(at, '}') : NULL;
+		const char *close = g_str_has_prefix(at, "${") ? strchr(at, '}') : nullptr;
 		if (g_str_has_prefix(at, "$${")) {
 			g_string_append(filled, "${");
 			at += 3;
@@ -73,22 +73,22 @@ static Error *fill_text(const char *text, const cJSON *values, char **out)
 		}
 	}
 	*out = g_string_free(g_steal_pointer(&filled), false);
-	return NULL;
+	return nullptr;
 }
 
 static Error *fill_string(const char *text, const cJSON *values, cJSON **out)
 {
-	const char *close = g_str_has_prefix(text, "${") ? strchr(text, '}') : NULL;
+	const char *close = g_str_has_prefix(text, "${") ? strchr(text, '}') : nullptr;
 	if (close && !close[1]) {
 		bool optional = close[-1] == '?';
 		g_autofree char *path = g_strndup(text + 2, close - text - 2 - optional);
 		*out = json_copy(json_get(values, path));
-		return *out || optional ? NULL : error_new(ERR_FAILED, "no value for ${%s}", path);
+		return *out || optional ? nullptr : error_new(ERR_FAILED, "no value for ${%s}", path);
 	}
-	g_autofree char *filled = NULL;
+	g_autofree char *filled = nullptr;
 	TRY(fill_text(text, values, &filled));
 	*out = json_str(filled);
-	return NULL;
+	return nullptr;
 }
 
 Error *template_fill(const cJSON *node, const cJSON *values, cJSON **out)
@@ -97,7 +97,7 @@ Error *template_fill(const cJSON *node, const cJSON *values, cJSON **out)
 		return fill_string(node->valuestring, values, out);
 	g_autoptr(cJSON) copy = cJSON_Duplicate(node, false);
 	for (const cJSON *child = node->child; child; child = child->next) {
-		g_autoptr(cJSON) filled = NULL;
+		g_autoptr(cJSON) filled = nullptr;
 		TRY(template_fill(child, values, &filled));
 		if (!filled)
 			continue;
@@ -107,7 +107,7 @@ Error *template_fill(const cJSON *node, const cJSON *values, cJSON **out)
 		cJSON_AddItemToArray(copy, g_steal_pointer(&filled));
 	}
 	*out = g_steal_pointer(&copy);
-	return NULL;
+	return nullptr;
 }
 
 Error *template_render(const char *name, const cJSON *values, cJSON **out)

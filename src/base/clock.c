@@ -5,16 +5,16 @@
 #include <string.h>
 #include <time.h>
 
-int64_t clock_ms(void)
+int64_t clock_ms()
 {
 	struct timespec now;
 	clock_gettime(CLOCK_BOOTTIME, &now);
 	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-int64_t clock_unix(void)
+int64_t clock_unix()
 {
-	return time(NULL);
+	return time(nullptr);
 }
 
 char *clock_format(int64_t unix_seconds)
@@ -27,7 +27,7 @@ char *clock_format(int64_t unix_seconds)
 	return g_strdup(text);
 }
 
-char *clock_format_precise(void)
+char *clock_format_precise()
 {
 	int64_t now_us = g_get_real_time();
 	g_autofree char *seconds = clock_format(now_us / G_USEC_PER_SEC);
@@ -36,8 +36,8 @@ char *clock_format_precise(void)
 
 int64_t clock_parse(const char *text)
 {
-	struct tm parts = { 0 }, zone = { 0 };
-	const char *rest = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
+	struct tm parts = {}, zone = {};
+	const char *rest = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) : nullptr;
 	if (!rest)
 		return 0;
 	rest += strspn(rest, ".0123456789");
@@ -58,7 +58,7 @@ int64_t clock_parse_duration_ms(const char *text)
 		return 0;
 	double total = 0;
 	do {
-		char *end = NULL;
+		char *end = nullptr;
 		double count = g_ascii_strtod(text, &end);
 		size_t unit = 0;
 		while (unit < G_N_ELEMENTS(units) && !g_str_has_prefix(end, units[unit].name))

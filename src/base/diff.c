@@ -3,11 +3,10 @@
 #include <slipway/base/diff.h>
 
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
-#define CONTEXT 3
-#define STRETCH 256
+constexpr int CONTEXT = 3;
+constexpr int STRETCH = 256;
 
 typedef struct {
 	const char *text; /* the one copy of each distinct line, with its line break */
@@ -22,7 +21,7 @@ typedef struct {
 
 static Side side_read(const char *text, GStringChunk *pool)
 {
-	Side side = { g_array_new(false, false, sizeof(Line)), g_hash_table_new(NULL, NULL), g_ptr_array_new() };
+	Side side = { g_array_new(false, false, sizeof(Line)), g_hash_table_new(nullptr, nullptr), g_ptr_array_new() };
 	for (size_t length; *text; text += length) {
 		length = strcspn(text, "\n");
 		length += text[length] == '\n';
@@ -44,7 +43,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Side, side_clear)
 
 static Line *line_at(const Side *side, guint index)
 {
-	return index < side->lines->len ? &g_array_index(side->lines, Line, index) : NULL;
+	return index < side->lines->len ? &g_array_index(side->lines, Line, index) : nullptr;
 }
 
 static void find_shared(Side *side, const Side *other)
@@ -143,7 +142,7 @@ static void print_hunk(GString *out, const Row *first, const Row *last)
 
 static char *print_hunks(const Row *rows, int count)
 {
-	GString *out = g_string_new(NULL);
+	GString *out = g_string_new(nullptr);
 	for (int at = 0; at < count; at++) {
 		if (rows[at].mark == ' ')
 			continue;

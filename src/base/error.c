@@ -13,7 +13,7 @@ Error *error_new(ErrorKind kind, const char *fmt, ...)
 
 static Error *reword(Error *err, const char *first, const char *separator, const char *second)
 {
-	char *message = g_strconcat(first, separator, second, NULL);
+	char *message = g_strconcat(first, separator, second, nullptr);
 	g_free(err->message);
 	err->message = message;
 	return err;
@@ -22,7 +22,7 @@ static Error *reword(Error *err, const char *first, const char *separator, const
 Error *error_wrap(Error *err, const char *fmt, ...)
 {
 	if (!err)
-		return NULL;
+		return nullptr;
 	va_list args;
 	va_start(args, fmt);
 	g_autofree char *context = g_strdup_vprintf(fmt, args);
@@ -33,7 +33,7 @@ Error *error_wrap(Error *err, const char *fmt, ...)
 Error *error_hint(Error *err, const char *fmt, ...)
 {
 	if (!err)
-		return NULL;
+		return nullptr;
 	va_list args;
 	va_start(args, fmt);
 	g_autofree char *hint = g_strdup_vprintf(fmt, args);
@@ -60,13 +60,13 @@ Error *error_ignore(Error *err, ErrorKind kind)
 	if (!error_is(err, kind))
 		return err;
 	error_free(err);
-	return NULL;
+	return nullptr;
 }
 
 Error *error_copy(const Error *err)
 {
 	if (!err)
-		return NULL;
+		return nullptr;
 	Error *copy = g_memdup2(err, sizeof *err);
 	copy->message = g_strdup(err->message);
 	return copy;

@@ -11,7 +11,7 @@ static Error *read_to_end(int fd, size_t limit, GString *text)
 	for (;;) {
 		ssize_t count = read(fd, chunk, sizeof chunk);
 		if (count == 0)
-			return NULL;
+			return nullptr;
 		if (count < 0 && errno != EINTR)
 			return error_new(ERR_INVALID, "%s", g_strerror(errno));
 		g_string_append_len(text, chunk, MAX(count, 0));
@@ -28,7 +28,7 @@ Error *file_read(const char *path, size_t limit, GString **out)
 	int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return error_new(errno == ENOENT ? ERR_NOT_FOUND : ERR_INVALID, "%s: %s", path, g_strerror(errno));
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	Error *err = read_to_end(fd, limit, text);
 	if (!is_stdin)
 		close(fd);
@@ -42,16 +42,16 @@ Error *file_make_parent(const char *path)
 	g_autofree char *parent = g_path_get_dirname(path);
 	if (g_mkdir_with_parents(parent, 0700) != 0)
 		return error_new(ERR_FAILED, "create %s: %s", parent, g_strerror(errno));
-	return NULL;
+	return nullptr;
 }
 
 Error *file_write_private(const char *path, const char *data, size_t length)
 {
 	TRY(file_make_parent(path));
-	GError *failure = NULL;
+	GError *failure = nullptr;
 	if (!g_file_set_contents_full(path, data, (gssize)length, G_FILE_SET_CONTENTS_CONSISTENT, 0600, &failure))
 		return error_from_glib(ERR_FAILED, failure);
-	return NULL;
+	return nullptr;
 }
 
 Error *file_create_private(const char *path, const char *data, size_t length)
@@ -72,8 +72,8 @@ static char *xdg_path(const char *variable, const char *below_home, const char *
 {
 	const char *root = g_getenv(variable), *home = g_getenv("HOME");
 	if (root && g_path_is_absolute(root))
-		return g_build_filename(root, "slipway", name, NULL);
-	return g_build_filename(str_empty(home) ? g_get_home_dir() : home, below_home, "slipway", name, NULL);
+		return g_build_filename(root, "slipway", name, nullptr);
+	return g_build_filename(str_empty(home) ? g_get_home_dir() : home, below_home, "slipway", name, nullptr);
 }
 
 char *file_state_path(const char *name)

@@ -12,5 +12,5 @@ Error *gate_admit(Gate *gate, const char *fmt, ...)
 		TRY(error_wrap(gate->permit(gate->permit_data), "will not %s", write));
 	if (gate->writes)
 		g_ptr_array_add(gate->writes, g_steal_pointer(&write));
-	return NULL;
+	return nullptr;
 }

@@ -3,7 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#define GZIP_WINDOW (MAX_WBITS + 16)
+constexpr int GZIP_WINDOW = MAX_WBITS + 16;
 
 bool is_gzip(const GString *bytes)
 {
@@ -14,7 +14,7 @@ GString *gzip_pack(const GString *bytes)
 {
 	z_stream stream = { .next_in = (const Bytef *)bytes->str, .avail_in = bytes->len };
 	deflateInit2(&stream, Z_BEST_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
-	GString *packed = g_string_set_size(g_string_new(NULL), deflateBound(&stream, bytes->len));
+	GString *packed = g_string_set_size(g_string_new(nullptr), deflateBound(&stream, bytes->len));
 	stream.next_out = (Bytef *)packed->str;
 	stream.avail_out = packed->len;
 	deflate(&stream, Z_FINISH);
@@ -24,7 +24,7 @@ GString *gzip_pack(const GString *bytes)
 
 Error *gzip_unpack(const GString *bytes, GString **out)
 {
-	g_autoptr(GString) plain = g_string_new(NULL);
+	g_autoptr(GString) plain = g_string_new(nullptr);
 	z_stream stream = { .next_in = (const Bytef *)bytes->str, .avail_in = bytes->len };
 	int status = inflateInit2(&stream, GZIP_WINDOW);
 	while (status == Z_OK && plain->len <= GZIP_MAX_BYTES) {
@@ -43,5 +43,5 @@ Error *gzip_unpack(const GString *bytes, GString **out)
 		return error_new(ERR_INVALID,
 		                 is_gzip(bytes) ? "the gzip data is damaged or cut short" : "the data is not gzipped");
 	*out = g_steal_pointer(&plain);
-	return NULL;
+	return nullptr;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* cJSON prints doubles from here up with an exponent, which an integer field refuses. */
-#define LARGEST_PLAIN_INTEGER 999999999999999LL
+constexpr int64_t LARGEST_PLAIN_INTEGER = 999'999'999'999'999;
 
 typedef struct {
 	const char *text;
@@ -31,13 +31,13 @@ static bool is_index(Segment segment)
 static cJSON *child_at(const cJSON *parent, Segment segment)
 {
 	if (cJSON_IsArray(parent) && segment.length && is_index(segment))
-		return cJSON_GetArrayItem(parent, (int)g_ascii_strtoll(segment.text, NULL, 10));
+		return cJSON_GetArrayItem(parent, (int)g_ascii_strtoll(segment.text, nullptr, 10));
 	if (!cJSON_IsObject(parent))
-		return NULL;
+		return nullptr;
 	for (cJSON *child = parent->child; child; child = child->next)
 		if (strncmp(child->string, segment.text, segment.length) == 0 && !child->string[segment.length])
 			return child;
-	return NULL;
+	return nullptr;
 }
 
 cJSON *json_get(const cJSON *root, const char *path)
@@ -48,7 +48,7 @@ cJSON *json_get(const cJSON *root, const char *path)
 		path = next_segment(path, &segment);
 		node = child_at(node, segment);
 	}
-	return cJSON_IsNull(node) ? NULL : node;
+	return cJSON_IsNull(node) ? nullptr : node;
 }
 
 cJSON *json_member(const cJSON *object, const char *key)
@@ -71,7 +71,7 @@ int64_t json_get_int(const cJSON *root, const char *path, int64_t fallback)
 {
 	const cJSON *node = json_get(root, path);
 	if (is_raw_number(node))
-		return g_ascii_strtoll(node->valuestring, NULL, 10);
+		return g_ascii_strtoll(node->valuestring, nullptr, 10);
 	return cJSON_IsNumber(node) && ABS(node->valuedouble) < 9e18 ? (int64_t)node->valuedouble : fallback;
 }
 
@@ -79,7 +79,7 @@ double json_get_double(const cJSON *root, const char *path, double fallback)
 {
 	const cJSON *node = json_get(root, path);
 	if (is_raw_number(node))
-		return g_ascii_strtod(node->valuestring, NULL);
+		return g_ascii_strtod(node->valuestring, nullptr);
 	return cJSON_IsNumber(node) ? node->valuedouble : fallback;
 }
 
@@ -91,7 +91,7 @@ bool json_get_bool(const cJSON *root, const char *path, bool fallback)
 
 bool json_is(const cJSON *root, const char *path, const char *text)
 {
-	return text && g_strcmp0(json_get_str(root, path, NULL), text) == 0;
+	return text && g_strcmp0(json_get_str(root, path, nullptr), text) == 0;
 }
 
 int json_count(const cJSON *root, const char *path)
@@ -102,7 +102,7 @@ int json_count(const cJSON *root, const char *path)
 cJSON *json_first(const cJSON *root, const char *path)
 {
 	const cJSON *node = json_get(root, path);
-	return node ? node->child : NULL;
+	return node ? node->child : nullptr;
 }
 
 cJSON *json_find(const cJSON *list, const char *path, const char *text)
@@ -110,7 +110,7 @@ cJSON *json_find(const cJSON *list, const char *path, const char *text)
 	JSON_EACH(item, list, "")
 		if (json_is(item, path, text))
 			return item;
-	return NULL;
+	return nullptr;
 }
 
 static void put_child(cJSON *parent, Segment segment, cJSON *value)
@@ -185,7 +185,7 @@ cJSON *json_list(cJSON *const *values, size_t count)
 
 cJSON *json_str(const char *text)
 {
-	return text ? cJSON_CreateString(text) : NULL;
+	return text ? cJSON_CreateString(text) : nullptr;
 }
 
 cJSON *json_strf(const char *fmt, ...)
@@ -199,7 +199,7 @@ cJSON *json_strf(const char *fmt, ...)
 
 cJSON *json_base64(const char *text)
 {
-	g_autofree char *encoded = text ? g_base64_encode((const guchar *)text, strlen(text)) : NULL;
+	g_autofree char *encoded = text ? g_base64_encode((const guchar *)text, strlen(text)) : nullptr;
 	return json_str(encoded);
 }
 
@@ -216,7 +216,7 @@ cJSON *json_bool(bool value)
 	return cJSON_CreateBool(value);
 }
 
-cJSON *json_null(void)
+cJSON *json_null()
 {
 	return cJSON_CreateNull();
 }

@@ -36,7 +36,7 @@ static void merge_members(cJSON *target, const cJSON *patch)
 	JSON_EACH(change, patch, "") {
 		cJSON *member = json_member(target, change->string);
 		if (!cJSON_IsObject(change)) {
-			json_set_member(target, change->string, cJSON_IsNull(change) ? NULL : json_copy(change));
+			json_set_member(target, change->string, cJSON_IsNull(change) ? nullptr : json_copy(change));
 			continue;
 		}
 		if (!cJSON_IsObject(member))
@@ -58,7 +58,7 @@ void json_merge(cJSON **target, const cJSON *patch)
 cJSON *json_merge_diff(const cJSON *from, const cJSON *to)
 {
 	if (!cJSON_IsObject(from) || !cJSON_IsObject(to))
-		return json_equal(from, to) ? NULL : to ? json_copy(to) : json_null();
+		return json_equal(from, to) ? nullptr : to ? json_copy(to) : json_null();
 	g_autoptr(cJSON) patch = cJSON_CreateObject();
 	JSON_EACH(member, from, "")
 		if (!json_member(to, member->string))
@@ -68,5 +68,5 @@ cJSON *json_merge_diff(const cJSON *from, const cJSON *to)
 		if (change)
 			json_set_member(patch, member->string, change);
 	}
-	return patch->child ? g_steal_pointer(&patch) : NULL;
+	return patch->child ? g_steal_pointer(&patch) : nullptr;
 }

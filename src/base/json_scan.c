@@ -7,7 +7,7 @@
 #include <emmintrin.h>
 #endif
 
-#define BLOCK 64
+constexpr int BLOCK = 64;
 
 static const JsonSpan missing;
 
@@ -27,7 +27,7 @@ static const char *skip_string(const char *at, const char *end)
 		if ((at - run) % 2 == 0)
 			return at + 1;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* One bit for each byte of a block. */
@@ -38,7 +38,7 @@ typedef struct {
 /* Setting bit 5 turns a square bracket into the matching brace. */
 static Marks mark_block(const char *at, size_t length)
 {
-	Marks marks = { 0 };
+	Marks marks = {};
 	size_t i = 0;
 #ifdef __SSE2__
 #define MATCHES(bytes, c) ((uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(c))) << i)
@@ -92,13 +92,13 @@ static const char *skip_container(const char *at, const char *end)
 				return at + bit + 1;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 const char *json_scan_skip(const char *at, const char *end)
 {
 	if (at >= end)
-		return NULL;
+		return nullptr;
 	if (*at == '"')
 		return skip_string(at, end);
 	if (*at == '{' || *at == '[')
@@ -106,16 +106,16 @@ const char *json_scan_skip(const char *at, const char *end)
 	const char *start = at;
 	while (at < end && (g_ascii_isalnum(*at) || *at == '-' || *at == '+' || *at == '.'))
 		at++;
-	return at > start ? at : NULL;
+	return at > start ? at : nullptr;
 }
 
 JsonScan json_scan_open(JsonSpan container)
 {
 	if (!container.text)
-		return (JsonScan){ 0 };
+		return (JsonScan){};
 	const char *end = container.text + container.length, *at = json_scan_space(container.text, end);
 	if (at == end || (*at != '{' && *at != '['))
-		return (JsonScan){ 0 };
+		return (JsonScan){};
 	return (JsonScan){ .at = at + 1, .end = end, .members = *at == '{' };
 }
 
@@ -131,7 +131,7 @@ static bool take(JsonScan *scan, JsonSpan *span)
 	const char *start = scan->at;
 	scan->at = json_scan_skip(start, scan->end);
 	*span = scan->at ? JSON_SPAN(start, scan->at - start) : missing;
-	return scan->at != NULL;
+	return scan->at != nullptr;
 }
 
 /* Reads the next key, if there are keys, and stops where its value starts. */
@@ -174,7 +174,7 @@ static JsonSpan descend(JsonSpan container, const char *key, size_t length, bool
 	JsonScan scan = json_scan_open(container);
 	if (!scan.members && !(may_index && g_ascii_isdigit(*key)))
 		return missing;
-	for (long index = scan.members ? 0 : strtol(key, NULL, 10); reach_value(&scan); index--) {
+	for (long index = scan.members ? 0 : strtol(key, nullptr, 10); reach_value(&scan); index--) {
 		if (scan.members ? string_equals(scan.key, key, length) : index == 0)
 			return JSON_SPAN(scan.at, scan.end - scan.at);
 		take(&scan, &scan.value);
@@ -217,16 +217,16 @@ bool json_scan_is(JsonSpan value, const char *text)
 char *json_scan_str(JsonSpan value)
 {
 	if (!is_string(value))
-		return NULL;
+		return nullptr;
 	if (!memchr(value.text, '\\', value.length))
 		return g_strndup(value.text + 1, value.length - 2);
 	g_autoptr(cJSON) parsed = json_scan_parse(value);
-	return g_strdup(json_get_str(parsed, "", NULL));
+	return g_strdup(json_get_str(parsed, "", nullptr));
 }
 
 cJSON *json_scan_parse(JsonSpan value)
 {
-	cJSON *parsed = NULL;
+	cJSON *parsed = nullptr;
 	if (value.text)
 		error_free(json_parse(value.text, value.length, &parsed));
 	return parsed;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Integers with this many digits may not survive a double. */
-#define LONG_INTEGER_DIGITS 16
+constexpr int LONG_INTEGER_DIGITS = 16;
 
 static Error *error_at(const char *text, const char *place, const char *cause)
 {
@@ -27,8 +27,8 @@ static const char *next_scalar(const char **cursor, const char *end, bool *lossy
 	const char *at = start + 1;
 	*lossy = false;
 	if (*start == '"') {
-		for (; *at != '"'; at++)
-			if (*at == '\\' && *++at == 'u' && memcmp(at, "u0000", 5) == 0)
+		for (; *at != '"'; at += *at == '\\' ? 2 : 1)
+			if (*at == '\\' && at[1] == 'u' && memcmp(at + 2, "0000", 4) == 0)
 				*lossy = true;
 		at++;
 	} else {
@@ -87,7 +87,7 @@ Error *json_parse(const char *text, size_t length, cJSON **out)
 	if (has_large_number(root) || memmem(text, length, "\\u0000", 6))
 		keep_lossy_values(root, &text, end);
 	*out = g_steal_pointer(&root);
-	return NULL;
+	return nullptr;
 }
 
 char *json_print(const cJSON *value)

@@ -7,8 +7,8 @@
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
-#define CLOCK_SKEW_S 300L
-#define SERIAL_BITS 63
+constexpr long CLOCK_SKEW_S = 300;
+constexpr int SERIAL_BITS = 63;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIGNUM, BN_free)
@@ -45,14 +45,14 @@ static Error *new_key(const char *algorithm, EVP_PKEY **out)
 		if (algorithm && !str_eq(algorithm, algorithms[i].name))
 			continue;
 		*out = algorithms[i].curve ? EVP_EC_gen(algorithms[i].curve) : EVP_RSA_gen(algorithms[i].rsa_bits);
-		return *out ? NULL : openssl_error(ERR_FAILED, "cannot make a key");
+		return *out ? nullptr : openssl_error(ERR_FAILED, "cannot make a key");
 	}
 	return error_new(ERR_INVALID, "unknown key algorithm %s", algorithm);
 }
 
 static char *text_of(BIO *bio)
 {
-	char *data = NULL;
+	char *data = nullptr;
 	long length = BIO_get_mem_data(bio, &data);
 	return g_strndup(data, length);
 }
@@ -60,15 +60,15 @@ static char *text_of(BIO *bio)
 static char *private_pem(const EVP_PKEY *key)
 {
 	g_autoptr(BIO) bio = BIO_new(BIO_s_mem());
-	PEM_write_bio_PrivateKey_traditional(bio, key, NULL, NULL, 0, NULL, NULL);
+	PEM_write_bio_PrivateKey_traditional(bio, key, nullptr, nullptr, 0, nullptr, nullptr);
 	return text_of(bio);
 }
 
 static Error *read_cert(const char *pem, X509 **out)
 {
 	g_autoptr(BIO) bio = BIO_new_mem_buf(pem, -1);
-	*out = PEM_read_bio_X509(bio, NULL, NULL, NULL);
-	return *out ? NULL : openssl_error(ERR_INVALID, "not a PEM certificate");
+	*out = PEM_read_bio_X509(bio, nullptr, nullptr, nullptr);
+	return *out ? nullptr : openssl_error(ERR_INVALID, "not a PEM certificate");
 }
 
 static Error *read_issuer(const KeyPair *issuer, X509 **cert, EVP_PKEY **key)
@@ -76,12 +76,12 @@ static Error *read_issuer(const KeyPair *issuer, X509 **cert, EVP_PKEY **key)
 	TRY(read_cert(issuer->cert, cert));
 	g_autoptr(BIO) bio = BIO_new_mem_buf(issuer->key, -1);
 	/* The empty passphrase keeps OpenSSL from asking for one on the terminal. */
-	*key = PEM_read_bio_PrivateKey(bio, NULL, NULL, (char[]){ "" });
+	*key = PEM_read_bio_PrivateKey(bio, nullptr, nullptr, (char[]){ "" });
 	if (!*key)
 		return openssl_error(ERR_INVALID, "the CA's key is not an unencrypted PEM key");
 	if (!X509_check_private_key(*cert, *key))
 		return openssl_error(ERR_INVALID, "the CA's key does not belong to its certificate");
-	return NULL;
+	return nullptr;
 }
 
 static bool add_name(X509 *cert, const char *field, const char *text)
@@ -92,9 +92,9 @@ static bool add_name(X509 *cert, const char *field, const char *text)
 
 static bool add_extension(X509 *cert, X509 *issuer, int nid, const char *value)
 {
-	X509V3_CTX context = { 0 };
-	X509V3_set_ctx(&context, issuer, cert, NULL, NULL, 0);
-	g_autoptr(X509_EXTENSION) extension = X509V3_EXT_conf_nid(NULL, &context, nid, value);
+	X509V3_CTX context = {};
+	X509V3_set_ctx(&context, issuer, cert, nullptr, nullptr, 0);
+	g_autoptr(X509_EXTENSION) extension = X509V3_EXT_conf_nid(nullptr, &context, nid, value);
 	return extension && X509_add_ext(cert, extension, -1);
 }
 
@@ -103,7 +103,7 @@ static bool add_hosts(X509 *cert, const char *const *hosts)
 	g_autoptr(GENERAL_NAMES) names = GENERAL_NAMES_new();
 	for (; *hosts; hosts++) {
 		int type = g_hostname_is_ip_address(*hosts) ? GEN_IPADD : GEN_DNS;
-		GENERAL_NAME *name = a2i_GENERAL_NAME(NULL, NULL, NULL, type, *hosts, 0);
+		GENERAL_NAME *name = a2i_GENERAL_NAME(nullptr, nullptr, nullptr, type, *hosts, 0);
 		if (!name)
 			return false;
 		sk_GENERAL_NAME_push(names, name);
@@ -117,8 +117,9 @@ static bool describe(X509 *cert, const CertSpec *spec, EVP_PKEY *key)
 	return X509_set_version(cert, X509_VERSION_3) && BN_rand(serial, SERIAL_BITS, BN_RAND_TOP_ONE, 0) &&
 	       BN_to_ASN1_INTEGER(serial, X509_get_serialNumber(cert)) &&
 	       X509_gmtime_adj(X509_getm_notBefore(cert), -CLOCK_SKEW_S) &&
-	       X509_time_adj_ex(X509_getm_notAfter(cert), spec->days, 0, NULL) && add_name(cert, "O", spec->organization) &&
-	       add_name(cert, "CN", spec->common_name) && X509_set_pubkey(cert, key);
+	       X509_time_adj_ex(X509_getm_notAfter(cert), spec->days, 0, nullptr) &&
+	       add_name(cert, "O", spec->organization) && add_name(cert, "CN", spec->common_name) &&
+	       X509_set_pubkey(cert, key);
 }
 
 static bool make_authority(X509 *cert)
@@ -139,11 +140,11 @@ static bool make_leaf(X509 *cert, X509 *issuer, const char *const *hosts)
 
 Error *pki_issue(const KeyPair *issuer, const CertSpec *spec, KeyPair *out)
 {
-	g_autoptr(X509) issuer_cert = NULL;
-	g_autoptr(EVP_PKEY) issuer_key = NULL;
+	g_autoptr(X509) issuer_cert = nullptr;
+	g_autoptr(EVP_PKEY) issuer_key = nullptr;
 	if (issuer)
 		TRY(read_issuer(issuer, &issuer_cert, &issuer_key));
-	g_autoptr(EVP_PKEY) key = NULL;
+	g_autoptr(EVP_PKEY) key = nullptr;
 	TRY(new_key(spec->algorithm, &key));
 
 	g_autoptr(X509) cert = X509_new();
@@ -155,52 +156,52 @@ Error *pki_issue(const KeyPair *issuer, const CertSpec *spec, KeyPair *out)
 	if (!made)
 		return error_wrap(openssl_error(ERR_FAILED, "cannot make a certificate"), "%s", spec->common_name);
 	*out = (KeyPair){ .cert = text_of(bio), .key = private_pem(key) };
-	return NULL;
+	return nullptr;
 }
 
 Error *pki_signing_key(const char *algorithm, KeyPair *out)
 {
-	g_autoptr(EVP_PKEY) key = NULL;
+	g_autoptr(EVP_PKEY) key = nullptr;
 	TRY(new_key(algorithm, &key));
 	g_autoptr(BIO) bio = BIO_new(BIO_s_mem());
 	PEM_write_bio_PUBKEY(bio, key);
 	*out = (KeyPair){ .cert = text_of(bio), .key = private_pem(key) };
-	return NULL;
+	return nullptr;
 }
 
 Error *pki_pin(const char *cert, char **out)
 {
-	g_autoptr(X509) parsed = NULL;
+	g_autoptr(X509) parsed = nullptr;
 	TRY(read_cert(cert, &parsed));
-	unsigned char *der = NULL;
+	unsigned char *der = nullptr;
 	int length = i2d_X509_PUBKEY(X509_get_X509_PUBKEY(parsed), &der);
 	if (length <= 0)
 		return openssl_error(ERR_INVALID, "the certificate has no public key");
 	g_autofree char *digest = g_compute_checksum_for_data(G_CHECKSUM_SHA256, der, length);
 	OPENSSL_free(der);
-	*out = g_strconcat("sha256:", digest, NULL);
-	return NULL;
+	*out = g_strconcat("sha256:", digest, nullptr);
+	return nullptr;
 }
 
 static int64_t unix_time(const ASN1_TIME *time)
 {
-	struct tm parts = { 0 };
+	struct tm parts = {};
 	return ASN1_TIME_to_tm(time, &parts) ? timegm(&parts) : 0;
 }
 
 Error *pki_validity(const char *cert, int64_t *from, int64_t *until)
 {
-	g_autoptr(X509) parsed = NULL;
+	g_autoptr(X509) parsed = nullptr;
 	TRY(read_cert(cert, &parsed));
 	*from = unix_time(X509_get0_notBefore(parsed));
 	*until = unix_time(X509_get0_notAfter(parsed));
-	return NULL;
+	return nullptr;
 }
 
 Error *pki_renew(const KeyPair *authority, char **cert)
 {
-	g_autoptr(X509) parsed = NULL;
-	g_autoptr(EVP_PKEY) key = NULL;
+	g_autoptr(X509) parsed = nullptr;
+	g_autoptr(EVP_PKEY) key = nullptr;
 	TRY(read_issuer(authority, &parsed, &key));
 	if (X509_self_signed(parsed, 1) != 1)
 		return openssl_error(ERR_INVALID, "only its issuer can renew this CA");
@@ -211,7 +212,7 @@ Error *pki_renew(const KeyPair *authority, char **cert)
 	    !PEM_write_bio_X509(bio, parsed))
 		return openssl_error(ERR_FAILED, "cannot renew the CA");
 	*cert = text_of(bio);
-	return NULL;
+	return nullptr;
 }
 
 cJSON *pki_kubeconfig(const char *cluster, const char *server, const char *ca_cert, const char *user,

@@ -7,13 +7,13 @@
 
 #define MASK "<hidden>"
 /* Masking anything shorter would garble ordinary words. */
-#define SHORTEST_SECRET 12
+constexpr int SHORTEST_SECRET = 12;
 #define KEY_LABEL "PRIVATE KEY-----"
 #define KEY_LABEL_IN_URL "PRIVATE%20KEY-----"
 #define BASE64 G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/"
-#define SHORTEST_ENCODED_KEY 60 /* in its first line */
-#define TOKEN_ID_LENGTH 6
-#define TOKEN_SECRET_LENGTH 16
+constexpr int SHORTEST_ENCODED_KEY = 60; /* in its first line */
+constexpr int TOKEN_ID_LENGTH = 6;
+constexpr int TOKEN_SECRET_LENGTH = 16;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GHashTable *secrets;
@@ -24,21 +24,21 @@ void text_keep_secret(const char *secret)
 		return;
 	LOCKED(&lock);
 	if (!secrets)
-		secrets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		secrets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	g_hash_table_add(secrets, g_strdup(secret));
 }
 
 /* Keeps the BEGIN and END lines and the indentation, so that the text around a key still reads. */
 static GString *mask_private_keys(const char *text, const char *label)
 {
-	GString *out = g_string_new(NULL);
+	GString *out = g_string_new(nullptr);
 	for (const char *begin; (begin = strstr(text, label));) {
 		const char *body = begin + strlen(label);
 		body += strspn(body, " \t\r\n");
 		g_string_append_len(out, text, body - text);
 		g_string_append(out, MASK);
 		const char *end = strstr(body, "-----END");
-		const char *after = end ? strstr(end, label) : NULL;
+		const char *after = end ? strstr(end, label) : nullptr;
 		if (!after)
 			return out;
 		while (end > body && g_ascii_isspace(end[-1]))
@@ -67,15 +67,15 @@ static bool encodes_private_key(const char *start, const char *end)
 	g_autofree char *encoded = g_strndup(start, end - start);
 	gsize length = 0;
 	const guchar *decoded = g_base64_decode_inplace(encoded, &length);
-	g_autoptr(GString) bytes = g_string_new_len((const char *)decoded, (gssize)length), unpacked = NULL;
-	g_autoptr(Error) not_gzip = is_gzip(bytes) ? gzip_unpack(bytes, &unpacked) : NULL;
-	return strstr((unpacked ? unpacked : bytes)->str, KEY_LABEL) != NULL;
+	g_autoptr(GString) bytes = g_string_new_len((const char *)decoded, (gssize)length), unpacked = nullptr;
+	g_autoptr(Error) not_gzip = is_gzip(bytes) ? gzip_unpack(bytes, &unpacked) : nullptr;
+	return strstr((unpacked ? unpacked : bytes)->str, KEY_LABEL) != nullptr;
 }
 
 /* User-data and kubeconfigs carry keys in base64, gzipped or not. */
 static GString *mask_encoded_keys(const char *text)
 {
-	GString *out = g_string_new(NULL);
+	GString *out = g_string_new(nullptr);
 	for (const char *end; *text; text = end) {
 		end = text + strspn(text, BASE64);
 		bool long_enough = end - text >= SHORTEST_ENCODED_KEY;
@@ -115,7 +115,7 @@ char *text_redact(const char *text)
 	if (secrets && out->len >= SHORTEST_SECRET) {
 		GHashTableIter each;
 		g_hash_table_iter_init(&each, secrets);
-		for (void *secret; g_hash_table_iter_next(&each, &secret, NULL);)
+		for (void *secret; g_hash_table_iter_next(&each, &secret, nullptr);)
 			g_string_replace(out, secret, MASK, 0);
 	}
 	return g_string_free(out, false);

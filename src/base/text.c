@@ -17,7 +17,7 @@ char *text_sanitize(const char *text)
 	if (!*at)
 		return g_strndup(text, at - text);
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
-	GString *out = g_string_new(NULL);
+	GString *out = g_string_new(nullptr);
 	for (at = valid; *at; at = g_utf8_next_char(at)) {
 		gunichar c = g_utf8_get_char(at);
 		if (c == '\t')
@@ -54,7 +54,7 @@ Error *text_from_base64(const char *encoded, GString **out)
 	gsize length = 0;
 	g_autofree guchar *bytes = g_base64_decode(encoded, &length);
 	*out = g_string_new_len((const char *)bytes, (gssize)length);
-	return NULL;
+	return nullptr;
 }
 
 char *text_money(double amount, const char *currency)
@@ -65,7 +65,7 @@ char *text_money(double amount, const char *currency)
 	                   : g_strdup_printf("%s%ld", sign, cents / 100);
 }
 
-#define LONGEST_WORD 63
+constexpr int LONGEST_WORD = 63;
 
 /* Edits between two words, where swapping neighbours is one. */
 static int edit_distance(const char *a, const char *b)
@@ -88,7 +88,7 @@ static int edit_distance(const char *a, const char *b)
 
 const char *text_nearest(const char *word, const char *const *candidates)
 {
-	const char *nearest = NULL;
+	const char *nearest = nullptr;
 	int least = strlen(word) > 4 ? 3 : 2;
 	for (; *candidates; candidates++) {
 		int distance = edit_distance(word, *candidates);

@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#define MOST_FILES 65536U
+constexpr unsigned MOST_FILES = 65536;
 
-void base_init(void)
+void base_init()
 {
 	/* Allocation aborts, so no caller checks it, and g_free releases what cJSON made. */
 	cJSON_InitHooks(&(cJSON_Hooks){ .malloc_fn = g_malloc, .free_fn = g_free });
@@ -15,7 +15,7 @@ void base_init(void)
 	g_error_free(g_error_new_literal(G_FILE_ERROR, 0, ""));
 	signal(SIGPIPE, SIG_IGN);
 	/* Each tenant keeps a connection, and the usual soft limit is 1,024 files. */
-	struct rlimit files = { 0 };
+	struct rlimit files = {};
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ CLAMP(MOST_FILES, files.rlim_cur, files.rlim_max), files.rlim_max });
 #ifdef M_ARENA_MAX
@@ -29,7 +29,7 @@ const char *str_intern(const char *text)
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static GStringChunk *strings;
 	if (!text)
-		return NULL;
+		return nullptr;
 	LOCKED(&lock);
 	if (!strings)
 		strings = g_string_chunk_new(1024);
@@ -39,7 +39,7 @@ const char *str_intern(const char *text)
 pthread_t thread_start(void *(*run)(void *data), void *data)
 {
 	pthread_t thread;
-	int failure = pthread_create(&thread, NULL, run, data);
+	int failure = pthread_create(&thread, nullptr, run, data);
 	if (failure)
 		g_error("cannot start a thread: %s", g_strerror(failure));
 	return thread;
@@ -57,7 +57,7 @@ static void *run_in_turn(void *data)
 	Batch *batch = data;
 	for (size_t index; (index = batch->next++) < batch->count;)
 		batch->run(index, batch->data);
-	return NULL;
+	return nullptr;
 }
 
 void threads_run_each(size_t count, size_t threads, void (*run)(size_t index, void *data), void *data)
@@ -69,5 +69,5 @@ void threads_run_each(size_t count, size_t threads, void (*run)(size_t index, vo
 		helpers[started++] = thread_start(run_in_turn, &batch);
 	run_in_turn(&batch);
 	while (started)
-		pthread_join(helpers[--started], NULL);
+		pthread_join(helpers[--started], nullptr);
 }

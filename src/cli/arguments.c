@@ -9,25 +9,25 @@
 const Flag global_flags[] = {
 	{ "kubeconfig", 0, "FILE", "The kubeconfig, in place of $KUBECONFIG or ~/.kube/config" },
 	{ "context", 0, "NAME", "The kubeconfig context, in place of the current one" },
-	{ "local", 0, NULL, "Keep objects in a file on this machine, with no management cluster" },
-	{ "sandbox", 0, NULL, "Use a practice store and a simulated cloud, with no account" },
+	{ "local", 0, nullptr, "Keep objects in a file on this machine, with no management cluster" },
+	{ "sandbox", 0, nullptr, "Use a practice store and a simulated cloud, with no account" },
 	{ "namespace", 'n', "NAME", "The namespace" },
-	{ "all-namespaces", 'A', NULL, "Every namespace" },
+	{ "all-namespaces", 'A', nullptr, "Every namespace" },
 	{ "selector", 'l', "LABELS", "Only objects with these labels, such as team=shop" },
 	{ "output", 'o', "FORMAT", "table, json or yaml" },
-	{ "read-only", 0, NULL, "Refuse every write to a store or a cloud" },
+	{ "read-only", 0, nullptr, "Refuse every write to a store or a cloud" },
 	{ "timeout", 0, "DURATION", "Stop waiting after this long, such as 90s or 10m" },
 	{ "theme", 0, "NAME", "The console's colours" },
-	{ "help", 'h', NULL, "Show help" },
-	{ "version", 0, NULL, "Show the version" },
-	{ 0 },
+	{ "help", 'h', nullptr, "Show help" },
+	{ "version", 0, nullptr, "Show the version" },
+	{},
 };
 
 const Flag change_flags[] = {
-	{ "dry-run", 0, NULL, "Show what would be done, and change nothing" },
-	{ "yes", 'y', NULL, "Do not ask; this covers only the safe steps" },
+	{ "dry-run", 0, nullptr, "Show what would be done, and change nothing" },
+	{ "yes", 'y', nullptr, "Do not ask; this covers only the safe steps" },
 	{ "allow", 0, "RISK", "Consent to one kind of risky step; may be repeated" },
-	{ 0 },
+	{},
 };
 
 const GPtrArray *flag_values(const Invocation *call, const char *name)
@@ -38,7 +38,7 @@ const GPtrArray *flag_values(const Invocation *call, const char *name)
 const char *flag_value(const Invocation *call, const char *name)
 {
 	const GPtrArray *values = flag_values(call, name);
-	return values ? values->pdata[values->len - 1] : NULL;
+	return values ? values->pdata[values->len - 1] : nullptr;
 }
 
 bool flag_set(const Invocation *call, const char *name)
@@ -51,11 +51,11 @@ static const Flag *flag_in(const Flag *flags, const char *name)
 	for (; flags && flags->name; flags++)
 		if (str_eq(flags->name, name))
 			return flags;
-	return NULL;
+	return nullptr;
 }
 
 /* Flags may stand before the command's name, so all commands' flags are read together. */
-static GPtrArray *every_flag(void)
+static GPtrArray *every_flag()
 {
 	g_autoptr(GPtrArray) tables = g_ptr_array_new();
 	g_ptr_array_add(tables, (Flag *)global_flags);
@@ -75,7 +75,7 @@ static GPtrArray *every_flag(void)
 static Error *unknown_flag(const GPtrArray *flags, const char *word)
 {
 	g_autofree char *name = g_strndup(word, strcspn(word, "="));
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(flags->len, NULL, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(flags->len, nullptr, true);
 	ARRAY_EACH(const Flag, flag, flags)
 		g_ptr_array_add(names, (char *)flag->name);
 	const char *nearest = text_nearest(name + strspn(name, "-"), (const char *const *)names->pdata);
@@ -86,33 +86,34 @@ static Error *unknown_flag(const GPtrArray *flags, const char *word)
 static Error *record_flag(Invocation *call, const Flag *flag, const char *value)
 {
 	/* kubectl's --dry-run takes a mode. */
-	static const char *const switch_values[] = { "true", "false", "client", "server", NULL };
+	static const char *const switch_values[] = { "true", "false", "client", "server", nullptr };
 	if (!flag->value && value && !g_strv_contains(switch_values, value))
 		return error_new(ERR_INVALID, "--%s takes no value", flag->name);
 	GPtrArray *values = g_hash_table_lookup(call->flags, flag->name);
 	if (!values)
 		g_hash_table_insert(call->flags, (char *)flag->name, values = g_ptr_array_new());
 	g_ptr_array_add(values, (char *)(value ? value : "true"));
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_flags(int argc, char **argv, Invocation *call, GPtrArray *words)
 {
-	enum { WORD = 1, FIRST_LONG = 256 };
+	constexpr int WORD = 1;
+	constexpr int FIRST_LONG = 256;
 	g_autoptr(GPtrArray) flags = every_flag();
 	g_autofree struct option *options = g_new0(struct option, flags->len + 1);
 	g_autoptr(GString) letters = g_string_new("-:");
-	const Flag *by_letter[FIRST_LONG] = { 0 };
+	const Flag *by_letter[FIRST_LONG] = {};
 	for (guint i = 0; i < flags->len; i++) {
 		const Flag *flag = flags->pdata[i];
-		options[i] = (struct option){ flag->name, flag->value ? required_argument : optional_argument, NULL,
+		options[i] = (struct option){ flag->name, flag->value ? required_argument : optional_argument, nullptr,
 			                          FIRST_LONG + (int)i };
 		by_letter[(guchar)flag->letter] = flag;
 		if (flag->letter)
 			g_string_append_printf(letters, "%c%s", flag->letter, flag->value ? ":" : "");
 	}
 	optind = 0;
-	for (int found, at = 1; (found = getopt_long(argc, argv, letters->str, options, NULL)) != -1; at = optind) {
+	for (int found, at = 1; (found = getopt_long(argc, argv, letters->str, options, nullptr)) != -1; at = optind) {
 		if (found == WORD)
 			g_ptr_array_add(words, optarg);
 		else if (found == ':')
@@ -122,21 +123,21 @@ static Error *read_flags(int argc, char **argv, Invocation *call, GPtrArray *wor
 		else if (found >= FIRST_LONG)
 			TRY(record_flag(call, flags->pdata[found - FIRST_LONG], optarg));
 		else
-			TRY(record_flag(call, by_letter[found], by_letter[found]->value ? optarg + (*optarg == '=') : NULL));
+			TRY(record_flag(call, by_letter[found], by_letter[found]->value ? optarg + (*optarg == '=') : nullptr));
 	}
 	while (optind < argc)
 		g_ptr_array_add(words, argv[optind++]);
-	return NULL;
+	return nullptr;
 }
 
 const Command *command_named(char *const *words, int *used)
 {
-	g_autofree char *pair = words[0] && words[1] ? g_strjoin(" ", words[0], words[1], NULL) : NULL;
+	g_autofree char *pair = words[0] && words[1] ? g_strjoin(" ", words[0], words[1], nullptr) : nullptr;
 	for (*used = 2; *used > 0; --*used)
 		for (const Command *const *command = commands; *command; command++)
 			if (str_eq((*command)->name, *used == 2 ? pair : words[0]))
 				return *command;
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_flags_apply(const Invocation *call)
@@ -144,18 +145,18 @@ static Error *check_flags_apply(const Invocation *call)
 	const Command *command = call->command;
 	GHashTableIter given;
 	g_hash_table_iter_init(&given, call->flags);
-	for (void *name; g_hash_table_iter_next(&given, &name, NULL);)
+	for (void *name; g_hash_table_iter_next(&given, &name, nullptr);)
 		if (!flag_in(global_flags, name) && !(command && flag_in(command->flags, name)) &&
 		    !(command && command->changes && flag_in(change_flags, name)))
 			return error_new(ERR_INVALID, "%s does not take --%s", command ? command->name : "the console",
 			                 (char *)name);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_risks(Invocation *call)
 {
 	g_autoptr(GStrvBuilder) allowed = g_strv_builder_new();
-	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, true);
+	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, nullptr, true);
 	for (const Risk *risk = risks; risk->name; risk++)
 		g_ptr_array_add(known, (char *)risk->name);
 	ARRAY_EACH(const char, value, flag_values(call, "allow")) {
@@ -169,7 +170,7 @@ static Error *read_risks(Invocation *call)
 		}
 	}
 	call->request_options.allow = (const char *const *)g_strv_builder_end(allowed);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_options(Invocation *call)
@@ -183,7 +184,7 @@ static Error *read_options(Invocation *call)
 		.local = flag_set(call, "local"),
 		.sandbox = flag_set(call, "sandbox"),
 		.read_only = flag_set(call, "read-only"),
-		.namespace = str_empty(flag_value(call, "namespace")) ? NULL : flag_value(call, "namespace"),
+		.namespace = str_empty(flag_value(call, "namespace")) ? nullptr : flag_value(call, "namespace"),
 		.all_namespaces = flag_set(call, "all-namespaces"),
 		.selector = flag_value(call, "selector"),
 		.once = call->command && call->command->needs == NEEDS_SNAPSHOT,
@@ -202,8 +203,8 @@ static Error *read_options(Invocation *call)
 
 Error *arguments_parse(int argc, char **argv, Invocation *call)
 {
-	g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(1, NULL, true);
-	call->flags = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(1, nullptr, true);
+	call->flags = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, (GDestroyNotify)g_ptr_array_unref);
 	TRY(read_flags(argc, argv, call, words));
 	int used = 0;
 	call->command = command_named((char **)words->pdata, &used);

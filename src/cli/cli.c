@@ -19,19 +19,19 @@ static void join_target(Invocation *call)
 	if (!call->command->usage || !g_str_has_prefix(call->command->usage, "KIND/NAME") || !args[0] || !args[1] ||
 	    strchr(args[0], '/') || strchr(args[1], '/'))
 		return;
-	str_replace(&args[0], g_strconcat(args[0], "/", args[1], NULL));
+	str_replace(&args[0], g_strconcat(args[0], "/", args[1], nullptr));
 	g_free(args[1]);
 	memmove(&args[1], &args[2], (g_strv_length(&args[2]) + 1) * sizeof *args);
 }
 
-static void print_warning(const char *text, G_GNUC_UNUSED void *data)
+static void print_warning(const char *text, void *)
 {
 	fprintf(stderr, "Warning: %s\n", text);
 }
 
 Error *run_in_session(Invocation *call, Error *(*run)(Invocation *call))
 {
-	g_autoptr(Session) session = NULL;
+	g_autoptr(Session) session = nullptr;
 	call->session_options.kube.warn = call->command->warn ?: print_warning;
 	TRY(session_open(&call->session_options, &session));
 	g_autoptr(Request) request = request_new(session, call->face, &call->request_options);
@@ -40,9 +40,9 @@ Error *run_in_session(Invocation *call, Error *(*run)(Invocation *call))
 	if (call->command->changes)
 		request_say(request, TONE_DIM, "Store: %s (%s)", session->info->name, session->info->location);
 	/* A command that only reads has nothing to finish, so a signal just ends it. */
-	terminal_cancel_on_signal(call->session_options.once ? NULL : request);
+	terminal_cancel_on_signal(call->session_options.once ? nullptr : request);
 	Error *err = run(call);
-	terminal_cancel_on_signal(NULL);
+	terminal_cancel_on_signal(nullptr);
 	request_finish(request, err);
 	return err;
 }
@@ -70,12 +70,12 @@ static bool is_group(const char *word)
 
 static Error *refuse_group(const char *group, const char *typed)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, nullptr, true);
 	for (const Command *const *command = commands; *command; command++)
 		if (g_str_has_prefix((*command)->name, group) && (*command)->name[strlen(group)] == ' ')
 			g_ptr_array_add(names, (char *)(*command)->name + strlen(group) + 1);
 	g_autofree char *all = g_strjoinv(", ", (char **)names->pdata);
-	const char *nearest = typed ? text_nearest(typed, (const char *const *)names->pdata) : NULL;
+	const char *nearest = typed ? text_nearest(typed, (const char *const *)names->pdata) : nullptr;
 	Error *err = error_new(ERR_INVALID, "%s needs one of its commands: %s", group, all);
 	return nearest ? error_hint(err, "Did you mean %s %s?", group, nearest) : err;
 }
@@ -83,8 +83,8 @@ static Error *refuse_group(const char *group, const char *typed)
 /* Only the store knows that "service" is no slip for "serve". With no terminal there is no console to open. */
 static bool is_kind_to_open(const Invocation *call, const char *word)
 {
-	g_autoptr(Session) session = NULL;
-	const Resource *resource = NULL;
+	g_autoptr(Session) session = nullptr;
+	const Resource *resource = nullptr;
 	if (!isatty(STDOUT_FILENO))
 		return false;
 	g_autoptr(Error) err =
@@ -97,7 +97,7 @@ static Error *refuse_mistyped_command(const Invocation *call)
 {
 	const char *word = call->args[0];
 	if (!word || (table_named(word) && !call->args[1]))
-		return NULL;
+		return nullptr;
 	if (is_group(word))
 		return refuse_group(word, call->args[1]);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
@@ -107,25 +107,25 @@ static Error *refuse_mistyped_command(const Invocation *call)
 		g_ptr_array_add(names, g_strdup((*table)->name));
 	const char *nearest = text_nearest(word, (const char *const *)names->pdata);
 	if (!call->args[1] && (!nearest || is_kind_to_open(call, word)))
-		return NULL;
+		return nullptr;
 	Error *err = error_new(ERR_INVALID, "unknown command \"%s\"", word);
 	return nearest ? error_hint(err, "Did you mean %s?", nearest) : error_hint(err, "See slipway --help.");
 }
 
 static Error *dispatch(int argc, char **argv)
 {
-	g_auto(Invocation) call = { 0 };
+	g_auto(Invocation) call = {};
 	TRY(arguments_parse(argc, argv, &call));
 	if (flag_set(&call, "version")) {
 		puts("slipway " SLIPWAY_VERSION);
-		return NULL;
+		return nullptr;
 	}
 	bool help_word = !call.command && str_eq(call.args[0], "help");
 	if (help_word || flag_set(&call, "help")) {
 		int used;
 		char **topic = call.args + help_word;
-		help_print(help_word ? command_named(topic, &used) : call.command, is_group(*topic) ? *topic : NULL);
-		return NULL;
+		help_print(help_word ? command_named(topic, &used) : call.command, is_group(*topic) ? *topic : nullptr);
+		return nullptr;
 	}
 	if (call.command)
 		return run_command(&call);
@@ -135,7 +135,7 @@ static Error *dispatch(int argc, char **argv)
 }
 
 /* As after `| head`. errno cannot say: the write that failed may have been long ago, or on another thread. */
-static bool reader_has_left(void)
+static bool reader_has_left()
 {
 	struct pollfd output = { .fd = fileno(stdout) };
 	return poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP));
@@ -158,7 +158,7 @@ int cli_main(int argc, char **argv)
 
 Error *run_on_target(Invocation *call, Error *(*operation)(Request *request, Ref ref))
 {
-	g_autofree Ref *target = NULL;
+	g_autofree Ref *target = nullptr;
 	TRY(request_target(call->request, call->args[0], &target));
 	return operation(call->request, *target);
 }

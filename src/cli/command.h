@@ -8,14 +8,12 @@
 typedef struct {
 	const char *name; /* without its dashes */
 	char letter;
-	const char *value; /* its placeholder, such as "FILE"; NULL for a switch */
+	const char *value; /* its placeholder, such as "FILE"; null for a switch */
 	const char *help;
 } Flag;
 
 #define STEP_FLAG                                                                                                      \
-	{                                                                                                                  \
-		.name = "step", .value = "NAME", .help = "Only this phase or add-on, as `get phases` or `get addons` names it" \
-	}
+	{ .name = "step", .value = "NAME", .help = "Only this phase or add-on, as `get phases` or `get addons` names it" }
 
 typedef enum { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_YAML } Output;
 
@@ -23,12 +21,12 @@ typedef struct Command Command;
 
 typedef struct {
 	const Command *command;
-	char **args; /* what follows the command's name, without flags; ends with NULL */
+	char **args; /* what follows the command's name, without flags; ends with null */
 	Output output;
 	SessionOptions session_options;
 	RequestOptions request_options;
 	const Face *face;
-	Session *session; /* both NULL for a command that needs no store */
+	Session *session; /* both null for a command that needs no store */
 	Request *request;
 	GHashTable *flags;
 	const void *data; /* the command's own, across run_in_session */
@@ -53,12 +51,12 @@ struct Command {
 	Error *(*run)(Invocation *call);
 };
 
-/* Ends with NULL. */
+/* Ends with null. */
 extern const Command *const commands[];
 
-/* The last value given, or NULL. */
+/* The last value given, or null. */
 const char *flag_value(const Invocation *call, const char *name);
-/* Every value given, as strings; NULL when there is none. */
+/* Every value given, as strings; null when there is none. */
 const GPtrArray *flag_values(const Invocation *call, const char *name);
 bool flag_set(const Invocation *call, const char *name);
 

@@ -61,6 +61,6 @@ const Command *const commands[] = {
 	&backup_command,
 	&restore_command,
 	&complete_command,
-	NULL,
+	nullptr,
 };
 /* clang-format on */

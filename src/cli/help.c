@@ -7,7 +7,7 @@
 char *flag_synopsis(const Flag *flag)
 {
 	const char letter[] = { '-', flag->letter, ',', ' ', '\0' };
-	return g_strconcat(flag->letter ? letter : "", "--", flag->name, flag->value ? " " : NULL, flag->value, NULL);
+	return g_strconcat(flag->letter ? letter : "", "--", flag->name, flag->value ? " " : nullptr, flag->value, nullptr);
 }
 
 static void add_heading(Doc *doc, const char *title)
@@ -39,14 +39,14 @@ static void describe_command(Doc *doc, const Command *command)
 	if (command->flags || command->changes)
 		add_heading(doc, "Flags");
 	add_flags(doc, command->flags);
-	add_flags(doc, command->changes ? change_flags : NULL);
+	add_flags(doc, command->changes ? change_flags : nullptr);
 	doc_add(doc, 0, TONE_PLAIN, "\nslipway --help lists the flags that every command takes.");
 }
 
 static void describe_all(Doc *doc, const char *group)
 {
 	if (!group) {
-		g_autoptr(GString) views = g_string_new(NULL);
+		g_autoptr(GString) views = g_string_new(nullptr);
 		for (const Table *const *table = tables; *table; table++)
 			g_string_append_printf(views, "%s%s", views->len ? ", " : "", (*table)->name);
 		doc_add(doc, 0, TONE_HEADING, "slipway: a console and a reconcile core for Kubernetes clusters");

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#define NARROWEST_TEXT 20
+constexpr int NARROWEST_TEXT = 20;
 
 void print_data(const Invocation *call, const cJSON *value)
 {
@@ -58,10 +58,10 @@ static void print_line(GString *out, const DocLine *line, int columns, bool colo
 
 void print_doc(FILE *stream, const Doc *doc)
 {
-	struct winsize size = { 0 };
+	struct winsize size = {};
 	bool terminal = ioctl(fileno(stream), TIOCGWINSZ, &size) == 0;
 	bool colour = terminal && str_empty(g_getenv("NO_COLOR")) && !str_eq(g_getenv("TERM"), "dumb");
-	g_autoptr(GString) out = g_string_new(NULL);
+	g_autoptr(GString) out = g_string_new(nullptr);
 	ARRAY_EACH(const DocLine, line, doc)
 		print_line(out, line, size.ws_col, colour);
 	fputs(out->str, stream);

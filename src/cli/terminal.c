@@ -9,9 +9,9 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define LONGEST_ANSWER 4096
+constexpr int LONGEST_ANSWER = 4096;
 /* `timeout` and a lost connection each signal twice, which must not cut a clean-up short as insisting does. */
-#define SAME_SIGNAL_MS 250
+constexpr int SAME_SIGNAL_MS = 250;
 
 static sem_t signalled;
 static _Atomic int64_t signalled_ms;
@@ -31,14 +31,14 @@ static void on_signal(int number)
 		_exit(128 + number);
 }
 
-static void *cancel_when_signalled(G_GNUC_UNUSED void *data)
+static void *cancel_when_signalled(void *)
 {
 	while (sem_wait(&signalled) != 0)
 		continue;
 	LOCKED(&cancel_lock);
 	if (cancellable)
 		request_cancel(cancellable);
-	return NULL;
+	return nullptr;
 }
 
 void terminal_cancel_on_signal(Request *request)
@@ -48,20 +48,20 @@ void terminal_cancel_on_signal(Request *request)
 	if (!request)
 		return;
 	sem_init(&signalled, 0, 0);
-	pthread_detach(thread_start(cancel_when_signalled, NULL));
+	pthread_detach(thread_start(cancel_when_signalled, nullptr));
 	/* Without SA_RESTART, so that a prompt is interrupted too. */
 	const struct sigaction action = { .sa_handler = on_signal };
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGHUP, &action, NULL);
+	sigaction(SIGINT, &action, nullptr);
+	sigaction(SIGTERM, &action, nullptr);
+	sigaction(SIGHUP, &action, nullptr);
 }
 
-static void show(G_GNUC_UNUSED void *data, const Doc *doc)
+static void show(void *, const Doc *doc)
 {
 	print_doc(stderr, doc);
 }
 
-static Error *declined(void)
+static Error *declined()
 {
 	return error_new(ERR_CANCELLED, "cancelled");
 }
@@ -75,7 +75,7 @@ static Error *read_answer(const char *prompt, char **out)
 		return declined();
 	}
 	*out = g_strdup(g_strstrip(line));
-	return NULL;
+	return nullptr;
 }
 
 static void show_question(const Invocation *call, const Question *question, const char *const *choices)
@@ -96,27 +96,27 @@ static void show_question(const Invocation *call, const Question *question, cons
 
 static Error *ask(void *data, const Question *question)
 {
-	show_question(data, question, NULL);
-	g_autofree char *answer = NULL;
+	show_question(data, question, nullptr);
+	g_autofree char *answer = nullptr;
 	TRY(read_answer(question->type_name ? "Name: " : "Go ahead? [y/N] ", &answer));
 	bool agreed = question->type_name ? str_eq(answer, question->type_name)
 	                                  : !g_ascii_strcasecmp(answer, "y") || !g_ascii_strcasecmp(answer, "yes");
-	return agreed ? NULL : declined();
+	return agreed ? nullptr : declined();
 }
 
 static Error *choose(void *data, const Question *question, const char *const *choices, int *chosen)
 {
 	show_question(data, question, choices);
-	g_autofree char *answer = NULL;
+	g_autofree char *answer = nullptr;
 	TRY(read_answer("Number, or Enter to cancel: ", &answer));
 	gint64 number = 0;
-	if (!g_ascii_string_to_signed(answer, 10, 1, g_strv_length((char **)choices), &number, NULL))
+	if (!g_ascii_string_to_signed(answer, 10, 1, g_strv_length((char **)choices), &number, nullptr))
 		return declined();
 	*chosen = (int)number - 1;
-	return NULL;
+	return nullptr;
 }
 
-static Error *ask_secret(G_GNUC_UNUSED void *data, const char *prompt, char **secret)
+static Error *ask_secret(void *, const char *prompt, char **secret)
 {
 	g_autoptr(Doc) doc = doc_new();
 	doc_add(doc, 0, TONE_HEADING, "%s", prompt);
@@ -126,17 +126,17 @@ static Error *ask_secret(G_GNUC_UNUSED void *data, const char *prompt, char **se
 	hidden.c_lflag = (hidden.c_lflag & ~(tcflag_t)ECHO) | ECHONL;
 	tcsetattr(STDIN_FILENO, TCSAFLUSH, &hidden);
 	print_doc(stderr, doc);
-	g_autofree char *answer = NULL;
+	g_autofree char *answer = nullptr;
 	Error *err = read_answer("(not shown) ", &answer);
 	tcsetattr(STDIN_FILENO, TCSANOW, &before);
 	TRY(err);
 	if (!*answer)
 		return declined();
 	*secret = g_steal_pointer(&answer);
-	return NULL;
+	return nullptr;
 }
 
-static void lend_terminal(bool lend, G_GNUC_UNUSED void *data)
+static void lend_terminal(bool lend, void *)
 {
 	lent = lend;
 }

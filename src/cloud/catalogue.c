@@ -7,30 +7,30 @@
 static Error *linode_check_token(Cloud *cloud)
 {
 	static const char *const needed[] = { "linodes:read_write", "nodebalancers:read_write", "firewall:read_write" };
-	g_autoptr(cJSON) profile = NULL;
-	g_autofree char *scopes = NULL;
+	g_autoptr(cJSON) profile = nullptr;
+	g_autofree char *scopes = nullptr;
 	TRY(cloud_get_with_scopes(cloud, "/profile", &profile, &scopes));
 	if (json_get_bool(profile, "restricted", false))
 		return error_new(ERR_DENIED,
 		                 "the token is a restricted user's, who may not tag instances. Tags are how slipway "
 		                 "knows what is its own, so use the token of a user with full access");
 	g_auto(GStrv) held = g_strsplit_set(scopes ?: "*", ", ", -1);
-	g_autoptr(GString) lacking = g_string_new(NULL);
+	g_autoptr(GString) lacking = g_string_new(nullptr);
 	for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
 		if (!g_strv_contains((const char *const *)held, "*") && !g_strv_contains((const char *const *)held, needed[i]))
 			g_string_append_printf(lacking, "%s%s", lacking->len ? ", " : "", needed[i]);
-	return lacking->len ? error_new(ERR_DENIED, "the token lacks %s", lacking->str) : NULL;
+	return lacking->len ? error_new(ERR_DENIED, "the token lacks %s", lacking->str) : nullptr;
 }
 
 static Error *cloudscale_check_token(Cloud *cloud)
 {
-	g_autoptr(cJSON) regions = NULL, nothing = cJSON_CreateObject();
-	TRY(cloud_list(cloud, "/regions", NULL, &regions));
+	g_autoptr(cJSON) regions = nullptr, nothing = cJSON_CreateObject();
+	TRY(cloud_list(cloud, "/regions", nullptr, &regions));
 	if (!cloud->gate || cloud->gate->dry_run || cloud->gate->read_only)
-		return NULL;
+		return nullptr;
 	g_autoptr(Error) err =
-	    cloud_write(cloud, "PATCH", NO_SUCH_NETWORK, nothing, NULL, "see whether the token may write");
-	return error_is(err, ERR_DENIED) ? error_new(ERR_DENIED, "the token is read-only") : NULL;
+	    cloud_write(cloud, "PATCH", NO_SUCH_NETWORK, nothing, nullptr, "see whether the token may write");
+	return error_is(err, ERR_DENIED) ? error_new(ERR_DENIED, "the token is read-only") : nullptr;
 }
 
 Error *catalogue_check_token(Cloud *cloud)
@@ -60,14 +60,14 @@ static bool linode_sells(const cJSON *region, const cJSON *plan)
 
 static Error *linode_read(Cloud *cloud, cJSON *catalogue)
 {
-	g_autoptr(cJSON) regions = NULL, plans = NULL;
-	TRY(cloud_list(cloud, "/regions", NULL, &regions));
-	TRY(cloud_list(cloud, "/linode/types", NULL, &plans));
+	g_autoptr(cJSON) regions = nullptr, plans = nullptr;
+	TRY(cloud_list(cloud, "/regions", nullptr, &regions));
+	TRY(cloud_list(cloud, "/linode/types", nullptr, &plans));
 	JSON_EACH(region, regions, "")
 		if (linode_region_will_do(region))
 			json_set(catalogue, "regions[]",
 			         JSON_OBJECT({ "id", json_str(json_get_str(region, "id", "")) },
-			                     { "label", json_str(json_get_str(region, "label", NULL)) }));
+			                     { "label", json_str(json_get_str(region, "label", nullptr)) }));
 	JSON_EACH(plan, plans, "") {
 		bool shared = json_is(plan, "class", "standard") || json_is(plan, "class", "nanode");
 		cJSON *row = JSON_OBJECT(
@@ -78,15 +78,15 @@ static Error *linode_read(Cloud *cloud, cJSON *catalogue)
 				json_set(row, "regions[]", json_str(json_get_str(region, "id", "")));
 		json_set(catalogue, "plans[]", row);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A cluster is made in its region's first zone. */
 static Error *cloudscale_read(Cloud *cloud, cJSON *catalogue)
 {
-	g_autoptr(cJSON) regions = NULL, flavors = NULL;
-	TRY(cloud_list(cloud, "/regions", NULL, &regions));
-	TRY(cloud_list(cloud, "/flavors", NULL, &flavors));
+	g_autoptr(cJSON) regions = nullptr, flavors = nullptr;
+	TRY(cloud_list(cloud, "/regions", nullptr, &regions));
+	TRY(cloud_list(cloud, "/flavors", nullptr, &flavors));
 	JSON_EACH(region, regions, "")
 		json_set(catalogue, "regions[]",
 		         JSON_OBJECT({ "id", json_str(json_get_str(region, "slug", "")) },
@@ -96,14 +96,14 @@ static Error *cloudscale_read(Cloud *cloud, cJSON *catalogue)
 		cJSON *row = JSON_OBJECT({ "id", json_str(id) }, { "cpus", json_int(json_get_int(flavor, "vcpu_count", 0)) },
 		                         { "memoryMB", json_int(json_get_int(flavor, "memory_gb", 0) * 1024) },
 		                         { "dedicated", json_bool(g_str_has_prefix(id, "plus")) });
-		JSON_EACH(region, json_get(flavor, "gpu") ? NULL : regions, "") {
-			g_autofree char *zone = g_strconcat(json_get_str(region, "slug", ""), "1", NULL);
+		JSON_EACH(region, json_get(flavor, "gpu") ? nullptr : regions, "") {
+			g_autofree char *zone = g_strconcat(json_get_str(region, "slug", ""), "1", nullptr);
 			if (!json_get(flavor, "zones") || json_find(json_get(flavor, "zones"), "slug", zone))
 				json_set(row, "regions[]", json_str(json_get_str(region, "slug", "")));
 		}
 		json_set(catalogue, "plans[]", row);
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *catalogue_read(Cloud *cloud, cJSON **out)
@@ -114,5 +114,5 @@ Error *catalogue_read(Cloud *cloud, cJSON **out)
 	TRY(prices_load(cloud, ITEM_INSTANCE));
 	TRY(prices_load(cloud, ITEM_BALANCER));
 	*out = g_steal_pointer(&catalogue);
-	return NULL;
+	return nullptr;
 }

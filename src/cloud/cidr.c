@@ -15,7 +15,7 @@ static bool parse(const char *text, Range *range)
 	g_autofree char *address = g_strndup(text, strcspn(text, "/"));
 	*range = (Range){ .family = strchr(address, ':') ? AF_INET6 : AF_INET };
 	guint64 length = range->family == AF_INET ? 32 : 128;
-	if (slash && !g_ascii_string_to_unsigned(slash + 1, 10, 0, length, &length, NULL))
+	if (slash && !g_ascii_string_to_unsigned(slash + 1, 10, 0, length, &length, nullptr))
 		return false;
 	range->length = (int)length;
 	return inet_pton(range->family, address, range->bytes) == 1;
@@ -51,7 +51,7 @@ Error *cidr_normalize(const char *text, char **out)
 		return error_new(ERR_INVALID, "\"%s\" has host bits set: write %s for the range, or %.*s for the one address",
 		                 text, network, (int)strcspn(text, "/"), text);
 	*out = g_steal_pointer(&spelled);
-	return NULL;
+	return nullptr;
 }
 
 bool cidr_covers(const char *range, const char *other)
@@ -69,7 +69,7 @@ int address_version(const char *text)
 /* IPv4 comes first, as people list them. */
 static int compare(const char *a, const char *b)
 {
-	int families = (strchr(a, ':') != NULL) - (strchr(b, ':') != NULL);
+	int families = (strchr(a, ':') != nullptr) - (strchr(b, ':') != nullptr);
 	return families ? families : strverscmp(a, b);
 }
 
@@ -120,13 +120,13 @@ bool cidrs_cover(const cJSON *set, const char *other)
 /* Ranges either nest or are apart, so the outermost ones' shares add up to the whole. */
 static bool covers_family(const cJSON *set, int family)
 {
-	enum { NARROWEST = 16 };
+	constexpr int NARROWEST = 16;
 	int share = 0;
 	JSON_EACH(entry, set, "") {
 		Range range;
 		if (!parse(entry->valuestring, &range) || range.family != family || range.length > NARROWEST)
 			continue;
-		g_autofree char *parent = range.length ? spell(masked(range, range.length - 1)) : NULL;
+		g_autofree char *parent = range.length ? spell(masked(range, range.length - 1)) : nullptr;
 		if (!parent || !cidrs_cover(set, parent))
 			share += 1 << (NARROWEST - range.length);
 	}
@@ -140,7 +140,7 @@ bool cidrs_open(const cJSON *set)
 
 char *cidrs_text(const cJSON *set)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	JSON_EACH(range, set, "")
 		g_string_append_printf(text, "%s%s", text->len ? ", " : "", range->valuestring);
 	return g_string_free(text, false);

@@ -10,5 +10,5 @@ cJSON *port_find(const cJSON *ports, int64_t number)
 	JSON_EACH(port, ports, "")
 		if (json_get_int(port, "port", 0) == number)
 			return port;
-	return NULL;
+	return nullptr;
 }

@@ -30,7 +30,7 @@ typedef struct {
 	const ScreenType *type;
 	void *state;
 	char *crumb;
-	const Action *own; /* the view's or the document's; may be NULL */
+	const Action *own; /* the view's or the document's; may be null */
 } Screen;
 
 struct Console {
@@ -38,7 +38,7 @@ struct Console {
 	Session *session;
 	char *namespace;
 	Theme theme;
-	cJSON *kind_names; /* for completion; NULL until a command is first typed */
+	cJSON *kind_names; /* for completion; null until a command is first typed */
 
 	GPtrArray *screens; /* a list at the bottom, and what was opened from it */
 	int screens_opened;
@@ -78,7 +78,7 @@ Error *stores_set_theme(Console *console, const char *name);
 
 /* screens.c. screen_push takes state and crumb. */
 void screen_push(Console *console, const ScreenType *type, void *state, char *crumb, const Action *own);
-/* NULL when there is none. */
+/* Null when there is none. */
 Screen *screen_top(const Console *console);
 void screens_close(Console *console);
 void screens_press(Console *console, const Key *key);
@@ -96,9 +96,9 @@ void frame_hint(Pen *pen, const char *key, const char *label);
 
 /* list.c */
 void list_open(Console *console, const Table *table, const char *filter);
-/* The list under every other screen, or NULL. */
+/* The list under every other screen, or null. */
 const Listing *list_current(const Console *console);
-/* {kind, namespace, name} of each marked row in view, which are then unmarked; NULL when there is none. */
+/* {kind, namespace, name} of each marked row in view, which are then unmarked; null when there is none. */
 cJSON *list_take_marks(Console *console);
 /* A kind that is not installed, or may be listed but not watched, is only a warning. */
 Tone problem_tone(ListingStatus status);
@@ -111,7 +111,7 @@ void form_draw(OpenForm *form, Area area);
 void form_press(Console *console, const Key *key);
 /* Gives an open form of that prompt other choices. */
 void form_offer(Console *console, const char *prompt, const cJSON *choices);
-/* Closes, unanswered, the forms that were opened with this data, or all of them for NULL. */
+/* Closes, unanswered, the forms that were opened with this data, or all of them for null. */
 void forms_close(Console *console, const void *data);
 extern const Action form_actions[];
 
@@ -128,7 +128,7 @@ void job_abandon(Console *console, Job *job);
 void job_operate(Console *console, const Action *action, cJSON *objects);
 bool jobs_update(Console *console);
 void jobs_close(Console *console);
-/* Adds a line for each that the operator started and is still running, and gives their number. doc may be NULL. */
+/* Adds a line for each that the operator started and is still running, and gives their number. doc may be null. */
 int jobs_list(const Console *console, Doc *doc);
 void jobs_draw_pane(Console *console, Area area);
 /* Closes the pane, if its job has ended. */
@@ -142,12 +142,12 @@ extern const Action reading_actions[];
 typedef struct {
 	const char *name, *alias;
 	const char *usage, *help;
-	void (*run)(Console *console, const char *argument); /* the argument may be NULL */
+	void (*run)(Console *console, const char *argument); /* the argument may be null */
 } ConsoleCommand;
 extern const ConsoleCommand console_commands[];
 ActionFn command_prompt;
 
-/* features/guide.c. With no store open, the first two lead to one. trouble may be NULL. */
+/* features/guide.c. With no store open, the first two lead to one. trouble may be null. */
 void guide_welcome(Console *console, const char *trouble);
 ActionFn guide_open;
 /* At the start: goes on with a build that was left unfinished, or points from a cluster to the store that runs it. */

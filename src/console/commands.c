@@ -28,7 +28,7 @@ static void open_kind(Console *console, const Error *outcome, void *data)
 		return;
 	}
 	if (!list_current(console))
-		list_open(console, tables[0], NULL);
+		list_open(console, tables[0], nullptr);
 	console_say(console, TONE_BAD, "%s", outcome->message);
 }
 
@@ -54,20 +54,20 @@ static void open_filtered(Console *console, const char *name, const char *filter
 
 void console_open(Console *console, const char *name)
 {
-	open_filtered(console, name, NULL);
+	open_filtered(console, name, nullptr);
 }
 
 static void switch_namespace(Console *console, const char *name)
 {
 	if (name)
-		stores_set_namespace(console, str_eq(name, "all") ? NULL : name);
+		stores_set_namespace(console, str_eq(name, "all") ? nullptr : name);
 	else
 		console_open(console, "namespaces");
 }
 
-static void theme_chosen(Console *console, const char *name, G_GNUC_UNUSED void *data)
+static void theme_chosen(Console *console, const char *name, void *)
 {
-	g_autoptr(Error) err = name ? stores_set_theme(console, name) : NULL;
+	g_autoptr(Error) err = name ? stores_set_theme(console, name) : nullptr;
 	if (err)
 		console_say(console, TONE_BAD, "%s", err->message);
 }
@@ -77,24 +77,24 @@ static void switch_theme(Console *console, const char *name)
 	g_auto(GStrv) names = console_theme_names();
 	g_autoptr(cJSON) choices = cJSON_CreateStringArray((const char *const *)names, (int)g_strv_length(names));
 	if (name)
-		theme_chosen(console, name, NULL);
+		theme_chosen(console, name, nullptr);
 	else
-		form_open(console, &(Form){ .title = "Theme", .choices = choices }, theme_chosen, NULL, NULL);
+		form_open(console, &(Form){ .title = "Theme", .choices = choices }, theme_chosen, nullptr, nullptr);
 }
 
-static void show_help(Console *console, G_GNUC_UNUSED const char *argument)
+static void show_help(Console *console, [[maybe_unused]] const char *argument)
 {
-	help_open(console, NULL);
+	help_open(console, nullptr);
 }
 
-static void list_orphans(Console *console, G_GNUC_UNUSED const char *argument)
+static void list_orphans(Console *console, [[maybe_unused]] const char *argument)
 {
-	show_orphans(console, NULL);
+	show_orphans(console, nullptr);
 }
 
-static void quit(Console *console, G_GNUC_UNUSED const char *argument)
+static void quit(Console *console, [[maybe_unused]] const char *argument)
 {
-	console_quit(console, NULL);
+	console_quit(console, nullptr);
 }
 
 const ConsoleCommand console_commands[] = {
@@ -105,27 +105,27 @@ const ConsoleCommand console_commands[] = {
 	{ "orphans", "orphan", ":orphans", "List cloud resources whose owner is gone", list_orphans },
 	{ "help", "h", ":help", "These keys", show_help },
 	{ "quit", "q", ":q", "Quit", quit },
-	{ 0 },
+	{},
 };
 
 /* "pods kube-system /dns" and "machines tier=db", as k9s reads them. */
 static void list_with(Console *console, char **words)
 {
 	g_autofree char *name = g_strdup(words[0]);
-	g_autofree char *filter = NULL;
+	g_autofree char *filter = nullptr;
 	for (char **word = words + 1; *word && !filter; word++) {
 		g_autofree char *rest = g_strjoinv(" ", word);
 		if (**word == '/')
 			filter = g_strdup(rest + 1);
 		else if (strchr(*word, '='))
-			filter = g_strconcat("-l ", rest, NULL);
+			filter = g_strconcat("-l ", rest, nullptr);
 		else
 			switch_namespace(console, *word);
 	}
 	open_filtered(console, name, filter);
 }
 
-static void run_command(Console *console, const char *line, G_GNUC_UNUSED void *data)
+static void run_command(Console *console, const char *line, void *)
 {
 	if (str_empty(line))
 		return;
@@ -146,7 +146,7 @@ static void add_name(cJSON *names, GHashTable *seen, const char *name)
 		cJSON_AddItemToArray(names, json_str(name));
 }
 
-/* resources may be NULL. */
+/* resources may be null. */
 static cJSON *completions(const GPtrArray *resources)
 {
 	cJSON *names = cJSON_CreateArray();
@@ -156,7 +156,7 @@ static cJSON *completions(const GPtrArray *resources)
 	for (const ConsoleCommand *command = console_commands; command->help; command++)
 		add_name(names, seen, command->name);
 	ARRAY_EACH(const Resource, resource, resources)
-		add_name(names, seen, resource->listable ? resource->plural : NULL);
+		add_name(names, seen, resource->listable ? resource->plural : nullptr);
 	ARRAY_EACH(const Resource, resource, resources)
 		for (const char *const *name = resource->short_names; name && *name; name++)
 			add_name(names, seen, *name);
@@ -164,15 +164,15 @@ static cJSON *completions(const GPtrArray *resources)
 }
 
 /* Without them the views and commands still complete, and the header already says what is wrong. */
-static Error *read_kinds(Request *request, G_GNUC_UNUSED Ref ref, cJSON *args)
+static Error *read_kinds(Request *request, Ref, cJSON *args)
 {
-	g_autoptr(GPtrArray) resources = NULL;
-	g_autoptr(Error) err = store_resources(request->store, &resources, NULL);
-	json_set(args, "names", err ? NULL : completions(resources));
-	return NULL;
+	g_autoptr(GPtrArray) resources = nullptr;
+	g_autoptr(Error) err = store_resources(request->store, &resources, nullptr);
+	json_set(args, "names", err ? nullptr : completions(resources));
+	return nullptr;
 }
 
-static void offer_kinds(Console *console, G_GNUC_UNUSED Ref ref, const cJSON *args)
+static void offer_kinds(Console *console, Ref, const cJSON *args)
 {
 	cJSON_Delete(console->kind_names);
 	console->kind_names = json_copy(json_get(args, "names"));
@@ -180,13 +180,13 @@ static void offer_kinds(Console *console, G_GNUC_UNUSED Ref ref, const cJSON *ar
 		form_offer(console, PROMPT, console->kind_names);
 }
 
-void command_prompt(Console *console, G_GNUC_UNUSED const Target *target)
+void command_prompt(Console *console, const Target *)
 {
 	if (!console->kind_names) {
-		console->kind_names = completions(NULL);
+		console->kind_names = completions(nullptr);
 		job_start(console,
 		          &(JobSpec){ .title = "read kinds", .display = JOB_QUIET, .run = read_kinds, .done = offer_kinds });
 	}
 	form_open(console, &(Form){ .prompt = PROMPT, .choices = console->kind_names, .open_ended = true }, run_command,
-	          NULL, NULL);
+	          nullptr, nullptr);
 }

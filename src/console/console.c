@@ -9,12 +9,12 @@
 
 /* Changes that nobody asked for are drawn at about this many bytes a second once they exceed a screenful, which
  * leaves a 64 kbit/s link more than half free for the answers to keys. */
-#define BACKGROUND_BYTES_PER_S 3000
-#define LONGEST_HOLD_MS 1000
-#define FRAME_MS 40
-#define COUNT_EVERY_MS 1000
-#define AGES_EVERY_MS 30000
-#define PATIENCE_AT_EXIT_S 10
+constexpr int BACKGROUND_BYTES_PER_S = 3000;
+constexpr int LONGEST_HOLD_MS = 1000;
+constexpr int FRAME_MS = 40;
+constexpr int COUNT_EVERY_MS = 1000;
+constexpr int AGES_EVERY_MS = 30'000;
+constexpr int PATIENCE_AT_EXIT_S = 10;
 
 typedef struct {
 	int64_t sent_ms, hold_until;
@@ -58,7 +58,7 @@ void console_redraw_in(Console *console, int64_t ms)
 static void join_disposal(pthread_t *thread)
 {
 	if (thread)
-		pthread_join(*thread, NULL);
+		pthread_join(*thread, nullptr);
 	g_free(thread);
 }
 
@@ -67,7 +67,7 @@ static void *run_disposal(void *data)
 	g_autofree Disposal *disposal = data;
 	join_disposal(disposal->previous);
 	disposal->dispose(disposal->thing);
-	return NULL;
+	return nullptr;
 }
 
 void console_dispose(Console *console, GDestroyNotify dispose, void *thing)
@@ -77,16 +77,16 @@ void console_dispose(Console *console, GDestroyNotify dispose, void *thing)
 	*console->disposal = thread_start(run_disposal, g_memdup2(&disposal, sizeof disposal));
 }
 
-static void quit_if_confirmed(Console *console, const char *answer, G_GNUC_UNUSED void *data)
+static void quit_if_confirmed(Console *console, const char *answer, void *)
 {
 	console->quit = str_eq(answer, "quit");
 }
 
-void console_quit(Console *console, G_GNUC_UNUSED const Target *target)
+void console_quit(Console *console, const Target *)
 {
 	g_autoptr(Doc) body = doc_new();
 	jobs_list(console, body);
-	EngineState core = console->session ? engine_state(console->session->engine) : (EngineState){ 0 };
+	EngineState core = console->session ? engine_state(console->session->engine) : (EngineState){};
 	if (core.role == ROLE_LEADING && core.busy)
 		doc_mark(body, 0, TONE_BUSY, "the core's work on %d object%s", core.busy, core.busy == 1 ? "" : "s");
 	console->quit = !body->len;
@@ -98,7 +98,7 @@ void console_quit(Console *console, G_GNUC_UNUSED const Target *target)
 	g_autoptr(cJSON) choices = JSON_LIST(json_str("quit"), json_str("stay"));
 	form_open(console,
 	          &(Form){ .title = "Quit with work under way?", .body = body, .choices = choices, .leave = "stay" },
-	          quit_if_confirmed, NULL, NULL);
+	          quit_if_confirmed, nullptr, nullptr);
 }
 
 static void pause_core(bool paused, void *data)
@@ -108,12 +108,12 @@ static void pause_core(bool paused, void *data)
 		engine_suspend(console->session->engine, paused);
 }
 
-void console_stop(Console *console, G_GNUC_UNUSED const Target *target)
+void console_stop(Console *console, const Target *)
 {
 	terminal_stop(pause_core, console);
 }
 
-void console_repaint(G_GNUC_UNUSED Console *console, G_GNUC_UNUSED const Target *target)
+void console_repaint(Console *, const Target *)
 {
 	draw_afresh();
 }
@@ -143,7 +143,7 @@ static void update(Console *console)
 {
 	console->update_at = 0;
 	bool changed = g_atomic_int_compare_and_exchange(&console->state_changed, true, false);
-	g_autofree char *warning = g_atomic_pointer_exchange(&console->warning, NULL);
+	g_autofree char *warning = g_atomic_pointer_exchange(&console->warning, nullptr);
 	if (warning)
 		console_say(console, TONE_WARN, "%s", warning);
 	changed |= jobs_update(console);
@@ -202,9 +202,9 @@ static bool press_keys(Console *console, Input *input)
 
 static void run_loop(Console *console)
 {
-	g_autoptr(GString) bytes = g_string_new(NULL);
+	g_autoptr(GString) bytes = g_string_new(nullptr);
 	Input input = { bytes };
-	Pace pace = { 0 };
+	Pace pace = {};
 	for (bool prompt = true; !console->quit;) {
 		update(console);
 		bool drawing = !terminal_is_lent();
@@ -219,12 +219,12 @@ static void run_loop(Console *console)
 		if (events.quit || (events.readable && !input_read(&input)))
 			return;
 		if (events.stop)
-			console_stop(console, NULL);
+			console_stop(console, nullptr);
 		prompt = press_keys(console, &input) || events.repaint || events.stop;
 	}
 }
 
-static void exit_now(G_GNUC_UNUSED int signal_number)
+static void exit_now([[maybe_unused]] int signal_number)
 {
 	_exit(0);
 }
@@ -249,16 +249,16 @@ static void finish(Console *console)
 static Error *start(Console *console)
 {
 	const ConsoleOptions *options = console->options;
-	TRY(stores_set_theme(console, NULL));
+	TRY(stores_set_theme(console, nullptr));
 	if (options->guide) {
-		guide_open(console, NULL);
-		return NULL;
+		guide_open(console, nullptr);
+		return nullptr;
 	}
 	Error *err = console_switch(console, &options->session);
 	if (!err)
 		guide_resume(console);
 	if (error_is(err, ERR_NOT_FOUND) && !options->session.kube.kubeconfig && !options->session.kube.context) {
-		guide_welcome(console, NULL);
+		guide_welcome(console, nullptr);
 		return error_ignore(err, ERR_NOT_FOUND);
 	}
 	return err;

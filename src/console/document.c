@@ -3,16 +3,16 @@
 
 #include <slipway/base/clock.h>
 
-#define LEAST_REST_MS 100
-#define RETRY_MS 3000
-#define FAILURE_LINES 3
+constexpr int LEAST_REST_MS = 100;
+constexpr int RETRY_MS = 3000;
+constexpr int FAILURE_LINES = 3;
 
 /* What makes an open document out of date. Other threads consult it, and the watch may outlive the screen. */
 typedef struct {
 	pthread_mutex_t mutex;
 	GHashTable *objects; /* of Ref * */
 	const char *namespace;
-	char *cluster; /* NULL: the whole namespace, if that is set */
+	char *cluster; /* Null: the whole namespace, if that is set */
 	Watch *watch;
 	int outdated;
 } Interest;
@@ -52,7 +52,7 @@ static void consider(Interest *interest, Ref ref, const char *cluster)
 		outdate(interest);
 }
 
-static void cache_changed(G_GNUC_UNUSED const char *kind, const Entry *before, const Entry *after, void *data)
+static void cache_changed([[maybe_unused]] const char *kind, const Entry *before, const Entry *after, void *data)
 {
 	const Entry *entry = after ? after : before;
 	if (entry)
@@ -61,10 +61,10 @@ static void cache_changed(G_GNUC_UNUSED const char *kind, const Entry *before, c
 		outdate(data);
 }
 
-static void core_changed(const Ref *ref, G_GNUC_UNUSED const cJSON *progress, void *data)
+static void core_changed(const Ref *ref, [[maybe_unused]] const cJSON *progress, void *data)
 {
 	if (ref)
-		consider(data, *ref, NULL);
+		consider(data, *ref, nullptr);
 }
 
 static void object_changed(const WatchEvent *event, void *data)
@@ -87,7 +87,7 @@ static Interest *interest_new(Session *session, Ref ref)
 {
 	Interest *interest = g_new(Interest, 1);
 	*interest = (Interest){ .mutex = PTHREAD_MUTEX_INITIALIZER,
-		                    .objects = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, NULL) };
+		                    .objects = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, nullptr) };
 	if (!ref.name)
 		return interest;
 	g_hash_table_add(interest->objects, ref_copy(ref));
@@ -98,7 +98,7 @@ static Interest *interest_new(Session *session, Ref ref)
 		interest->namespace = str_intern(ref.namespace);
 		interest->cluster = g_strdup(entry->cluster);
 	}
-	g_autofree char *by_name = g_strconcat("metadata.name=", ref.name, NULL);
+	g_autofree char *by_name = g_strconcat("metadata.name=", ref.name, nullptr);
 	if (!entry)
 		interest->watch =
 		    store_watch(session->store, QUERY(ref.kind, ref.namespace, .fields = by_name, .metadata_only = true),
@@ -122,16 +122,16 @@ static Error *make(Request *request, void *data)
 	return making->document->make(request, ref_from_json(making->object), making->args, making->doc);
 }
 
-static void made(G_GNUC_UNUSED Console *console, const Error *outcome, void *data)
+static void made(Console *, const Error *outcome, void *data)
 {
 	Making *making = data;
 	OpenDocument *open = making->open;
 	int64_t now = clock_ms(), again_ms = error_retryable(outcome) ? RETRY_MS : open->document->every_s * 1000;
-	open->job = NULL;
+	open->job = nullptr;
 	/* However busy the object is, the document takes no more than a third of a thread. */
 	open->rest_until = now + MAX(LEAST_REST_MS, 2 * (now - open->started_ms));
 	open->due_ms = again_ms ? now + again_ms : 0;
-	str_replace(&open->failure, outcome ? g_strdup(outcome->message) : NULL);
+	str_replace(&open->failure, outcome ? g_strdup(outcome->message) : nullptr);
 	if (outcome && !making->doc->len)
 		return;
 	take_interest(open->interest, making->doc);
@@ -183,7 +183,7 @@ static void draw(Console *console, void *state, Area area)
 	if (console->pane_open)
 		pager_draw(&open->pager, area);
 	else
-		pager_draw_with_rule(&open->pager, area, about ? ref_text(*about).text : NULL);
+		pager_draw_with_rule(&open->pager, area, about ? ref_text(*about).text : nullptr);
 }
 
 static void target_line(void *state, Target *target)
@@ -237,12 +237,12 @@ static const ScreenType document_screen = {
 static OpenDocument *open_on_top(const Console *console)
 {
 	const Screen *top = screen_top(console);
-	return top && top->type == &document_screen ? top->state : NULL;
+	return top && top->type == &document_screen ? top->state : nullptr;
 }
 
 const Document *document_in_view(const Console *console)
 {
-	return open_on_top(console) ? open_on_top(console)->document : NULL;
+	return open_on_top(console) ? open_on_top(console)->document : nullptr;
 }
 
 void document_open(Console *console, const Document *document, Ref ref, cJSON *args)
@@ -265,7 +265,7 @@ void document_open(Console *console, const Document *document, Ref ref, cJSON *a
 		.interest = interest_new(console->session, ref),
 	};
 	refresh(open);
-	char *crumb = ref.name && !same_object ? g_strconcat(document->name, " ", ref_text(ref).text, NULL)
+	char *crumb = ref.name && !same_object ? g_strconcat(document->name, " ", ref_text(ref).text, nullptr)
 	                                       : g_strdup(document->name);
 	screen_push(console, &document_screen, open, crumb, document->actions);
 }

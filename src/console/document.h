@@ -9,13 +9,13 @@ struct Document {
 	/* Runs on a job's thread. It runs again when the object changes, when the cache's copy of anything in its cluster
 	 * or named by a line does, when a job ends, and on Ctrl-R. A failure is shown above the last good text. */
 	Error *(*make)(Request *request, Ref ref, const cJSON *args, Doc *doc);
-	const Action *actions; /* may be NULL; if not, list the document in `documents` */
+	const Action *actions; /* may be null; if not, list the document in `documents` */
 	int every_s;           /* if set, it is also made this often, for what no watch sees */
 	bool tail;             /* opens at its end, and stays there as it grows */
 	bool yaml;             /* its verbatim lines are coloured as YAML */
 };
 
-/* NULL when the screen on top is no document. */
+/* Null when the screen on top is no document. */
 const Document *document_in_view(const Console *console);
-/* It takes args, which may be NULL. */
+/* It takes args, which may be null. */
 void document_open(Console *console, const Document *document, Ref ref, cJSON *args);

@@ -4,9 +4,9 @@
 #include <langinfo.h>
 #include <wchar.h>
 
-#define ELLIPSIS 0x2026
+constexpr int ELLIPSIS = 0x2026;
 /* For moving the cursor to a run of changed cells, or changing the style within one. */
-#define SEQUENCE_COST 8
+constexpr int SEQUENCE_COST = 8;
 
 static struct {
 	bool unicode;
@@ -28,7 +28,7 @@ void draw_set_theme(const Theme *theme)
 	bool few_colors = COLORS != 256;
 	Style text = theme->styles[TONE_PLAIN];
 	if (few_colors)
-		text = style_in_eight_colors(text, NULL);
+		text = style_in_eight_colors(text, nullptr);
 	for (Role role = 0; role < STYLE_COUNT; role++) {
 		Style style = role == TONE_PLAIN ? text
 		              : few_colors       ? style_in_eight_colors(theme->styles[role], &text)
@@ -46,13 +46,13 @@ void draw_set_theme(const Theme *theme)
 	draw_afresh();
 }
 
-Area draw_begin(void)
+Area draw_begin()
 {
 	erase();
 	return (Area){ 0, LINES };
 }
 
-int draw_cost(void)
+int draw_cost()
 {
 	g_autofree chtype *wanted = g_new(chtype, COLS + 1);
 	g_autofree chtype *shown = g_new(chtype, COLS + 1);
@@ -72,17 +72,17 @@ int draw_cost(void)
 	return cost;
 }
 
-void draw_send(void)
+void draw_send()
 {
 	refresh();
 }
 
-void draw_afresh(void)
+void draw_afresh()
 {
 	clearok(curscr, true);
 }
 
-int draw_width(void)
+int draw_width()
 {
 	return COLS;
 }
@@ -146,7 +146,7 @@ void pen_put(Pen *pen, Role role, const char *text)
 {
 	int room = pen->right - pen->x;
 	bool cut = text[text_fitting(text, room)] != '\0';
-	attr_set(look.effects[role], look.pairs[role], NULL);
+	attr_set(look.effects[role], look.pairs[role], nullptr);
 	for (const char *end = text + text_fitting(text, room - cut); text < end;)
 		put_character(pen, next_character(&text));
 	if (cut && room > 0)
@@ -172,7 +172,7 @@ void pen_put_right(Pen *pen, Role role, const char *text)
 void pen_fill(Pen *pen, Role role, const char *character, int x)
 {
 	wchar_t filler = next_character(&character);
-	attr_set(look.effects[role], look.pairs[role], NULL);
+	attr_set(look.effects[role], look.pairs[role], nullptr);
 	while (pen->x < MIN(x, pen->right))
 		put_character(pen, filler);
 }

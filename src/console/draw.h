@@ -16,14 +16,14 @@ typedef struct {
 
 void draw_set_theme(const Theme *theme);
 /* Starts a frame, and gives the whole screen. */
-Area draw_begin(void);
+Area draw_begin();
 /* About how many bytes the frame would take to send. */
-int draw_cost(void);
-void draw_send(void);
+int draw_cost();
+void draw_send();
 /* The next frame is sent whole. */
-void draw_afresh(void);
+void draw_afresh();
 
-int draw_width(void);
+int draw_width();
 const char *draw_symbol(Tone tone);
 /* In cells. */
 int text_width(const char *text);
@@ -39,7 +39,7 @@ void pen_printf(Pen *pen, Role role, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
 void pen_put_right(Pen *pen, Role role, const char *text);
 /* Repeats one character up to x. */
 void pen_fill(Pen *pen, Role role, const char *character, int x);
-/* A line across the screen, with a title at its left and a note at its right; either may be NULL. */
+/* A line across the screen, with a title at its left and a note at its right; either may be null. */
 void draw_rule(int y, Role role, const char *title, const char *note);
 
 /* Takes lines off the top or the bottom of an area, as many as it has at most. */

@@ -1,6 +1,6 @@
 #include "open_form.h"
 
-#define LONGEST_ANSWER 16384
+constexpr int LONGEST_ANSWER = 16384;
 
 cJSON *form_choice(const char *value, const char *label, const char *note)
 {
@@ -9,7 +9,7 @@ cJSON *form_choice(const char *value, const char *label, const char *note)
 
 static const char *choice_value(const cJSON *choice)
 {
-	return json_get_str(choice, "value", NULL);
+	return json_get_str(choice, "value", nullptr);
 }
 
 const char *choice_label(const cJSON *choice)
@@ -48,10 +48,10 @@ static void find_matches(OpenForm *form)
 static void set_choices(OpenForm *form, const cJSON *choices)
 {
 	cJSON_Delete(form->choices);
-	form->choices = choices ? cJSON_CreateArray() : NULL;
+	form->choices = choices ? cJSON_CreateArray() : nullptr;
 	JSON_EACH(choice, choices, "")
-		cJSON_AddItemToArray(form->choices,
-		                     cJSON_IsString(choice) ? form_choice(choice->valuestring, NULL, NULL) : json_copy(choice));
+		cJSON_AddItemToArray(form->choices, cJSON_IsString(choice) ? form_choice(choice->valuestring, nullptr, nullptr)
+		                                                           : json_copy(choice));
 	find_matches(form);
 }
 
@@ -68,7 +68,7 @@ void form_open(Console *console, const Form *form, FormFn *answered, FormFn *cha
 		.open_ended = form->open_ended,
 		.several = form->several,
 		.secret = form->secret,
-		.text = g_string_new(NULL),
+		.text = g_string_new(nullptr),
 		.matches = g_ptr_array_new(),
 		.answered = answered,
 		.changed = changed,
@@ -77,7 +77,7 @@ void form_open(Console *console, const Form *form, FormFn *answered, FormFn *cha
 	if (form->body)
 		pager_append(&open->body, form->body);
 	set_choices(open, form->choices);
-	const cJSON *first = form->initial ? json_find(open->choices, "value", form->initial) : NULL;
+	const cJSON *first = form->initial ? json_find(open->choices, "value", form->initial) : nullptr;
 	guint index = 0;
 	if (first && g_ptr_array_find(open->matches, first, &index)) {
 		open->cursor = (int)index;
@@ -142,17 +142,17 @@ static void text_changed(Console *console, OpenForm *form)
 
 static char *choices_turned_on(const OpenForm *form)
 {
-	GString *values = g_string_new(NULL);
+	GString *values = g_string_new(nullptr);
 	JSON_EACH(choice, form->choices, "")
 		if (json_get_bool(choice, "on", false))
 			g_string_append_printf(values, "%s%s", values->len ? "," : "", choice_value(choice));
 	return g_string_free(values, false);
 }
 
-static void accept(Console *console, G_GNUC_UNUSED const Target *target)
+static void accept(Console *console, const Target *)
 {
 	OpenForm *form = form_top(console);
-	const cJSON *choice = form_is_one_line(form) ? NULL : array_at(form->matches, form->cursor);
+	const cJSON *choice = form_is_one_line(form) ? nullptr : array_at(form->matches, form->cursor);
 	g_autofree char *text = form->several ? choices_turned_on(form)
 	                        : choice      ? g_strdup(choice_value(choice))
 	                                      : g_strstrip(g_strdup(form->text->str));
@@ -165,7 +165,7 @@ static void accept(Console *console, G_GNUC_UNUSED const Target *target)
 static void leave(Console *console, const Target *target)
 {
 	console->interrupted = str_eq(target->key, "Ctrl-C");
-	answer(console, NULL);
+	answer(console, nullptr);
 }
 
 static void move_in_form(Console *console, const Target *target)
@@ -178,7 +178,7 @@ static void move_in_form(Console *console, const Target *target)
 		pager_move(&form->body, target->argument);
 }
 
-static void complete(Console *console, G_GNUC_UNUSED const Target *target)
+static void complete(Console *console, const Target *)
 {
 	OpenForm *form = form_top(console);
 	const cJSON *choice = array_at(form->matches, form->cursor);
@@ -240,7 +240,7 @@ const Action form_actions[] = {
 	{ .key = "Delete", .help = "Erase this character", .run = erase_to, .argument = CHARACTER_AFTER },
 	{ .key = "Ctrl-W", .help = "Erase a word", .run = erase_to, .argument = WORD_BEFORE },
 	{ .key = "Ctrl-U", .help = "Erase to the start", .run = erase_to, .argument = LINE_START },
-	{ 0 },
+	{},
 };
 
 static void type_text(Console *console, OpenForm *form, const Key *key)

@@ -18,16 +18,16 @@ typedef struct {
 	bool several;    /* Space turns choices on and off; the answer is their values, joined by commas */
 	bool secret;
 	const char *expect; /* the only answer that Enter takes */
-	const char *leave;  /* what Esc does, for the footer; NULL reads "cancel" */
+	const char *leave;  /* what Esc does, for the footer; null reads "cancel" */
 	bool in_series;     /* for job_ask: Ctrl-C cancels the job, and the next form follows with no gap */
 } Form;
 
-/* For a Form's choices. label and note may be NULL. */
+/* For a Form's choices. label and note may be null. */
 cJSON *form_choice(const char *value, const char *label, const char *note);
 
-/* answer is NULL after Esc. */
+/* answer is null after Esc. */
 typedef void FormFn(Console *console, const char *answer, void *data);
 
 /* For the main thread; a job uses job_ask. answered runs at most once, after the form has closed, and may open the
- * next. changed, unless NULL, runs after each edit of the text. */
+ * next. changed, unless null, runs after each edit of the text. */
 void form_open(Console *console, const Form *form, FormFn *answered, FormFn *changed, void *data);

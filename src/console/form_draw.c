@@ -1,15 +1,16 @@
 #include "open_form.h"
 
-#define TITLE_LINES 3
-#define ERROR_LINES 3
-#define LEAST_CHOICES 4
+constexpr int TITLE_LINES = 3;
+constexpr int ERROR_LINES = 3;
+constexpr int LEAST_CHOICES = 4;
 
 /* Keeps the caret in view. ghost is what Tab would add. */
 static void draw_text(const OpenForm *form, Pen *pen, const char *ghost)
 {
 	const char *text = form->text->str;
 	size_t caret = form->secret ? (size_t)g_utf8_strlen(text, (gssize)form->caret) : form->caret;
-	g_autofree char *shown = form->secret ? g_strnfill(g_utf8_strlen(text, -1), '*') : g_strconcat(text, ghost, NULL);
+	g_autofree char *shown =
+	    form->secret ? g_strnfill(g_utf8_strlen(text, -1), '*') : g_strconcat(text, ghost, nullptr);
 	g_autofree char *before = g_strndup(shown, caret);
 	int excess = text_width(before) - (pen->right - pen->x - 2);
 	pen_put(pen, TONE_PLAIN, before + (excess > 0 ? text_fitting(before, excess + 1) : 0));
@@ -22,7 +23,7 @@ static void draw_one_line(const OpenForm *form, int y)
 {
 	Pen pen = pen_at(y);
 	bool completing = form->text->len && form->caret == form->text->len;
-	const cJSON *choice = completing ? array_at(form->matches, form->cursor) : NULL;
+	const cJSON *choice = completing ? array_at(form->matches, form->cursor) : nullptr;
 	pen_put(&pen, STYLE_KEY, form->prompt ? form->prompt : "");
 	draw_text(form, &pen, choice ? choice_label(choice) + form->text->len : "");
 	pen.x += 2;
@@ -76,7 +77,7 @@ static Doc *one_paragraph(Tone tone, bool marked, const char *text)
 
 static int lines_of(Doc *doc, int most)
 {
-	g_auto(Pager) pager = { 0 };
+	g_auto(Pager) pager = {};
 	pager_set(&pager, doc);
 	int length = pager_length(&pager);
 	return MIN(length, most);
@@ -90,7 +91,7 @@ static void draw_body(OpenForm *form, Area *area, int kept)
 		pager_draw(&form->body, area_take_top(area, length));
 		area_take_top(area, length ? 1 : 0);
 	} else {
-		pager_draw_with_rule(&form->body, area_take_top(area, room), NULL);
+		pager_draw_with_rule(&form->body, area_take_top(area, room), nullptr);
 	}
 }
 
@@ -115,12 +116,12 @@ void form_draw(OpenForm *form, Area area)
 	}
 	Area footer = area_take_bottom(&area, 1);
 	const char *aside = json_get_str(array_at(form->matches, form->cursor), "aside", form->aside);
-	draw_rule(area_take_top(&area, 1).top, TONE_PLAIN, NULL, aside);
+	draw_rule(area_take_top(&area, 1).top, TONE_PLAIN, nullptr, aside);
 	draw_doc(one_paragraph(TONE_HEADING, false, form->title), &area, TITLE_LINES);
 
 	/* A prompt that would crowd the answer goes on lines of its own. */
 	bool long_prompt = form->prompt && text_width(form->prompt) > draw_width() / 2;
-	const char *lead = long_prompt ? form->prompt : NULL;
+	const char *lead = long_prompt ? form->prompt : nullptr;
 	int choices = json_count(form->choices, "");
 	int kept = lines_of(one_paragraph(TONE_PLAIN, false, lead), TITLE_LINES) + 1 +
 	           lines_of(one_paragraph(TONE_BAD, true, form->error), ERROR_LINES) +

@@ -3,12 +3,12 @@
 
 #include <slipway/base/clock.h>
 
-#define NARROW 72
-#define MESSAGE_LINES 4
-#define HINT_GAP 2
+constexpr int NARROW = 72;
+constexpr int MESSAGE_LINES = 4;
+constexpr int HINT_GAP = 2;
 
 static const char *const role_names[] = {
-	[ROLE_STARTING] = NULL,
+	[ROLE_STARTING] = nullptr,
 	[ROLE_IDLE] = "observing",
 	[ROLE_STANDING_BY] = "core: standing by",
 	[ROLE_FOLLOWING] = "core: following",
@@ -62,12 +62,12 @@ static void draw_header(Console *console, int y)
 	}
 	pen_printf(&pen, session->sandbox ? STYLE_BADGE : STYLE_CONTEXT, " %s ", session->info->name);
 
-	const char *only = console->namespace ? console->namespace : status.partial ? session->namespace : NULL;
-	g_autofree char *scope =
-	    g_strconcat(session->sandbox ? " " : "· ", only ? only : "all namespaces", status.partial ? " only" : "", NULL);
+	const char *only = console->namespace ? console->namespace : status.partial ? session->namespace : nullptr;
+	g_autofree char *scope = g_strconcat(session->sandbox ? " " : "· ", only ? only : "all namespaces",
+	                                     status.partial ? " only" : "", nullptr);
 	EngineRole role = engine_state(session->engine).role;
-	int running = jobs_list(console, NULL);
-	g_autofree char *jobs = running ? g_strdup_printf("%s %d running", draw_symbol(TONE_BUSY), running) : NULL;
+	int running = jobs_list(console, nullptr);
+	g_autofree char *jobs = running ? g_strdup_printf("%s %d running", draw_symbol(TONE_BUSY), running) : nullptr;
 	if (!session->read_only && !(role == ROLE_STANDING_BY && status.health == CACHE_STALE))
 		add_status(&pen, role == ROLE_STANDING_BY ? TONE_WARN : TONE_DIM, role_names[role], text_width(scope));
 	add_status(&pen, TONE_BUSY, jobs, text_width(scope));
@@ -115,9 +115,9 @@ static void draw_tabs(const Console *console, int y, const Table *table)
 	int current = -1, reach = 0;
 	for (; tables[reach]; reach++)
 		current = tables[reach] == table ? reach : current;
-	bool tight = lay_out_tabs(console, NULL, current, reach, 2) > pen.right;
-	int gap = tight && lay_out_tabs(console, NULL, current, reach, 1) <= pen.right ? 1 : 2;
-	while (reach > 0 && lay_out_tabs(console, NULL, current, reach, gap) > pen.right)
+	bool tight = lay_out_tabs(console, nullptr, current, reach, 2) > pen.right;
+	int gap = tight && lay_out_tabs(console, nullptr, current, reach, 1) <= pen.right ? 1 : 2;
+	while (reach > 0 && lay_out_tabs(console, nullptr, current, reach, gap) > pen.right)
 		reach--;
 	lay_out_tabs(console, &pen, current, reach, gap);
 }
@@ -179,7 +179,7 @@ static void draw_hints(Console *console, int y)
 
 static void draw_message(const Console *console, Area area)
 {
-	g_auto(Pager) pager = { 0 };
+	g_auto(Pager) pager = {};
 	pager_append(&pager, console->message);
 	int length = pager_length(&pager);
 	pager_draw(&pager, area_take_bottom(&area, MIN(length, MESSAGE_LINES)));
@@ -189,7 +189,7 @@ static void draw_screen(Console *console, Area area)
 {
 	const Screen *top = screen_top(console);
 	const Listing *listing = list_current(console);
-	const Table *table = listing ? listing_table(listing) : NULL;
+	const Table *table = listing ? listing_table(listing) : nullptr;
 	int y = area_take_top(&area, 1).top;
 	if (console->screens->len > 1 || (table && !table_has_tab(table)))
 		draw_crumbs(console, y);

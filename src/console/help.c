@@ -1,6 +1,6 @@
 #include "app.h"
 
-#define KEY_COLUMN 16
+constexpr int KEY_COLUMN = 16;
 
 typedef void KeyFn(const KeyHelp *key, void *data);
 
@@ -17,7 +17,7 @@ static void each_of(const char *section, const Action *actions, KeyFn *each, voi
 
 static const char *section_of(const Document *document)
 {
-	g_autofree char *section = g_strconcat("In ", document->name, NULL);
+	g_autofree char *section = g_strconcat("In ", document->name, nullptr);
 	return str_intern(section);
 }
 
@@ -25,7 +25,7 @@ void console_each_key(KeyFn *each, void *data)
 {
 	for (int limited = 0; limited < 2; limited++)
 		for (const Action *action = object_actions; action->key; action++)
-			if ((action->kinds != NULL) == limited)
+			if ((action->kinds != nullptr) == limited)
 				tell_of(limited ? "Some kinds" : "Any object", action, each, data);
 	each_of("Lists", row_actions, each, data);
 	each_of("Lists", list_actions, each, data);
@@ -63,23 +63,23 @@ static void add_key(const KeyHelp *key, void *data)
 	doc_add(page->doc, 1, TONE_PLAIN, "%-*s  %s", KEY_COLUMN - 2, key->keys, key->help);
 }
 
-static Error *make_help(G_GNUC_UNUSED Request *request, G_GNUC_UNUSED Ref ref, const cJSON *args, Doc *doc)
+static Error *make_help(Request *, Ref, const cJSON *args, Doc *doc)
 {
-	Page page = { doc, .here = json_get_str(args, "here", NULL) };
+	Page page = { doc, .here = json_get_str(args, "here", nullptr) };
 	console_each_key(add_key, &page);
 	page.others = true;
 	console_each_key(add_key, &page);
-	return NULL;
+	return nullptr;
 }
 
-void help_open(Console *console, G_GNUC_UNUSED const Target *target)
+void help_open(Console *console, const Target *)
 {
 	static const Document help = { "help", make_help };
 	const Screen *top = screen_top(console);
 	if (top && str_eq(top->crumb, help.name))
 		return;
-	const char *here = top && console->screens->len == 1 ? top->crumb : NULL;
+	const char *here = top && console->screens->len == 1 ? top->crumb : nullptr;
 	for (const Document *const *document = documents; top && *document; document++)
 		here = (*document)->actions == top->own ? section_of(*document) : here;
-	document_open(console, &help, (Ref){ 0 }, JSON_OBJECT({ "here", json_str(here) }));
+	document_open(console, &help, (Ref){}, JSON_OBJECT({ "here", json_str(here) }));
 }

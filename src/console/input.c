@@ -7,15 +7,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define ESC '\033'
-#define CTRL_C '\003'
-#define LONE_ESC_MS 25
+constexpr char ESC = '\033';
+constexpr char CTRL_C = '\003';
+constexpr int LONE_ESC_MS = 25;
 #define PASTE_BEGIN "\033[200~"
 #define PASTE_END "\033[201~"
-#define PASTE_LIMIT (128 * 1024)
+constexpr int PASTE_LIMIT = 128 * 1024;
 /* No hand sends this many different characters in one instant. */
-#define BURST_CHARACTERS 6
-#define BURST_GAP_MS 100
+constexpr int BURST_CHARACTERS = 6;
+constexpr int BURST_GAP_MS = 100;
 
 typedef struct {
 	const char *bytes, *name;
@@ -24,13 +24,14 @@ typedef struct {
 static const Spelling characters[] = {
 	{ "\r", "Enter" },       { "\n", "Enter" },    { "\t", "Tab" },
 	{ "\033", "Esc" },       { " ", "Space" },     { "\b", "Backspace" },
-	{ "\177", "Backspace" }, { "", "Ctrl-Space" }, { 0 },
+	{ "\177", "Backspace" }, { "", "Ctrl-Space" }, {},
 };
 /* What follows ESC [ or ESC O. */
 static const Spelling sequences[] = {
-	{ "A", "Up" },    { "B", "Down" },    { "C", "Right" },     { "D", "Left" }, { "H", "Home" }, { "F", "End" },
-	{ "M", "Enter" }, { "1~", "Home" },   { "7~", "Home" },     { "4~", "End" }, { "8~", "End" }, { "5~", "PgUp" },
-	{ "6~", "PgDn" }, { "3~", "Delete" }, { "Z", "Shift-Tab" }, { 0 },
+	{ "A", "Up" },    { "B", "Down" },    { "C", "Right" },     { "D", "Left" },
+	{ "H", "Home" },  { "F", "End" },     { "M", "Enter" },     { "1~", "Home" },
+	{ "7~", "Home" }, { "4~", "End" },    { "8~", "End" },      { "5~", "PgUp" },
+	{ "6~", "PgDn" }, { "3~", "Delete" }, { "Z", "Shift-Tab" }, {},
 };
 
 static bool spell(Key *key, const Spelling *spellings, const char *bytes)
@@ -104,7 +105,7 @@ static size_t take_character(const GString *bytes, Key *key)
 /* What starts with ":" or "/" opens a prompt, and goes into that. */
 static bool is_burst(const char *text)
 {
-	bool seen[UCHAR_MAX + 1] = { 0 };
+	bool seen[UCHAR_MAX + 1] = {};
 	int different = 0;
 	if (strcspn(text, ":/") < 2)
 		return false;
@@ -129,7 +130,7 @@ int64_t input_deadline(const Input *input)
 bool input_next(Input *input, bool typing, Key *key)
 {
 	GString *bytes = input->bytes;
-	*key = (Key){ 0 };
+	*key = (Key){};
 	if (!bytes->len || input_deadline(input) > clock_ms())
 		return false;
 	bool sequence = bytes->str[0] == ESC && (bytes->str[1] == '[' || bytes->str[1] == 'O');

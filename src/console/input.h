@@ -2,12 +2,11 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
 	char name[16]; /* as an Action has it; "" for a paste, and for a sequence that means nothing here */
-	char *text;    /* what it types, or NULL; the caller frees it */
+	char *text;    /* what it types, or null; the caller frees it */
 	bool pasted;
 } Key;
 

@@ -35,7 +35,7 @@ static void *run_thread(void *data)
 	job->outcome = outcome;
 	job->ended = true;
 	terminal_wake();
-	return NULL;
+	return nullptr;
 }
 
 Job *job_run(Console *console, const char *title, JobDisplay display, const JobCalls *calls, void *data)
@@ -53,7 +53,7 @@ Job *job_run(Console *console, const char *title, JobDisplay display, const JobC
 		.changed = PTHREAD_COND_INITIALIZER,
 		.unseen = doc_new(),
 	};
-	job->request = request_new(console->session, &job->face, &(RequestOptions){ 0 });
+	job->request = request_new(console->session, &job->face, &(RequestOptions){});
 	g_ptr_array_add(console->jobs, job);
 	if (display != JOB_QUIET) {
 		g_clear_pointer(&console->latest, job_unref);
@@ -77,7 +77,7 @@ void job_cancel(Job *job)
 static void reap(void *data)
 {
 	Job *job = data;
-	pthread_join(job->thread, NULL);
+	pthread_join(job->thread, nullptr);
 	g_clear_pointer(&job->request, request_free);
 	job->calls->free(job->data);
 	job_unref(job);
@@ -147,7 +147,7 @@ bool jobs_update(Console *console)
 			continue;
 		g_ptr_array_remove(console->jobs, job);
 		forms_close(console, job);
-		pthread_join(job->thread, NULL);
+		pthread_join(job->thread, nullptr);
 		g_clear_pointer(&job->request, request_free);
 		if (job->display != JOB_QUIET)
 			report(console, job);
@@ -174,8 +174,8 @@ int jobs_list(const Console *console, Doc *doc)
 
 Ref ref_from_json(const cJSON *object)
 {
-	return REF(str_intern(json_get_str(object, "kind", NULL)), json_get_str(object, "namespace", NULL),
-	           json_get_str(object, "name", NULL));
+	return REF(str_intern(json_get_str(object, "kind", nullptr)), json_get_str(object, "namespace", nullptr),
+	           json_get_str(object, "name", nullptr));
 }
 
 cJSON *ref_to_json(Ref ref)
@@ -203,9 +203,9 @@ static Error *operate_on_each(Request *request, const Order *order)
 			return g_steal_pointer(&err);
 		if (err)
 			request_say(request, TONE_BAD, "%s", err->message);
-		failed += err != NULL;
+		failed += err != nullptr;
 	}
-	return failed ? error_new(ERR_FAILED, "%d of %d failed", failed, json_count(order->objects, "")) : NULL;
+	return failed ? error_new(ERR_FAILED, "%d of %d failed", failed, json_count(order->objects, "")) : nullptr;
 }
 
 static Error *carry_out(Request *request, void *data)
@@ -249,7 +249,7 @@ static void place_order(Console *console, Order order)
 
 void job_start(Console *console, const JobSpec *spec)
 {
-	Order order = { *spec, NULL, JSON_LIST(ref_to_json(spec->ref)) };
+	Order order = { *spec, nullptr, JSON_LIST(ref_to_json(spec->ref)) };
 	if (!order.spec.args)
 		order.spec.args = cJSON_CreateObject();
 	place_order(console, order);

@@ -14,7 +14,7 @@ typedef struct {
 	const char *title; /* "drain"; the object's name is added */
 	JobDisplay display;
 	Ref ref;     /* copied; may be left empty */
-	cJSON *args; /* taken; NULL gives an empty object. run may add to it, for done to read */
+	cJSON *args; /* taken; null gives an empty object. run may add to it, for done to read */
 	Error *(*run)(Request *request, Ref ref, cJSON *args);
 	/* Optional, on the main thread, once run has succeeded. */
 	void (*done)(Console *console, Ref ref, const cJSON *args);

@@ -6,7 +6,7 @@
 #include <slipway/base/text.h>
 
 /* The next of a series is waited for this long, so that the screen does not blink and no key falls between two. */
-#define NEXT_FORM_MS 100
+constexpr int NEXT_FORM_MS = 100;
 
 static void show(void *data, const Doc *doc)
 {
@@ -24,11 +24,11 @@ static Error *ask_form(Job *job, const Form *form, char **answer)
 	terminal_wake();
 	while (job->question && !job->cancelled)
 		pthread_cond_wait(&job->changed, &job->mutex);
-	job->question = NULL;
+	job->question = nullptr;
 	if (!job->answer || job->cancelled)
 		return error_new(ERR_CANCELLED, "cancelled");
 	*answer = g_steal_pointer(&job->answer);
-	return NULL;
+	return nullptr;
 }
 
 Error *job_ask(Request *request, const Form *form, char **answer)
@@ -55,7 +55,7 @@ static bool is_in_series(Job *job)
 static void hand_over(Job *job, const char *answer, int64_t patience_ms)
 {
 	LOCKED(&job->mutex);
-	job->question = NULL;
+	job->question = nullptr;
 	str_replace(&job->answer, g_strdup(answer));
 	pthread_cond_broadcast(&job->changed);
 	for (int64_t until = clock_ms() + patience_ms; !job->question && clock_ms() < until;)
@@ -82,7 +82,7 @@ void job_put_question(Console *console, Job *job)
 	if (!job->question || job->asking || form_top(console))
 		return;
 	job->asking = true;
-	form_open(console, job->question, take_answer, NULL, job);
+	form_open(console, job->question, take_answer, nullptr, job);
 }
 
 /* The store's name stands right where the answer is typed. */
@@ -90,7 +90,7 @@ static Error *ask_in_store(Job *job, const Question *question, Form form, char *
 {
 	const char *store = job->request->session->info->name;
 	g_autofree char *where = form.expect ? g_strdup_printf("Type %s to go ahead in %s", form.expect, store)
-	                                     : g_strconcat("In ", store, NULL);
+	                                     : g_strconcat("In ", store, nullptr);
 	form.title = question->title;
 	form.body = question->body;
 	form.prompt = where;
@@ -99,12 +99,12 @@ static Error *ask_in_store(Job *job, const Question *question, Form form, char *
 
 static Error *ask(void *data, const Question *question)
 {
-	g_autofree char *answer = NULL;
+	g_autofree char *answer = nullptr;
 	if (question->type_name)
 		return ask_in_store(data, question, (Form){ .expect = question->type_name }, &answer);
-	g_autoptr(cJSON) choices = JSON_LIST(form_choice("no", "No", NULL), form_choice("yes", "Yes", NULL));
+	g_autoptr(cJSON) choices = JSON_LIST(form_choice("no", "No", nullptr), form_choice("yes", "Yes", nullptr));
 	TRY(ask_in_store(data, question, (Form){ .choices = choices }, &answer));
-	return str_eq(answer, "yes") ? NULL : error_new(ERR_CANCELLED, "cancelled");
+	return str_eq(answer, "yes") ? nullptr : error_new(ERR_CANCELLED, "cancelled");
 }
 
 static Error *choose(void *data, const Question *question, const char *const *choices, int *chosen)
@@ -112,18 +112,18 @@ static Error *choose(void *data, const Question *question, const char *const *ch
 	g_autoptr(cJSON) list = cJSON_CreateArray();
 	for (int i = 0; choices[i]; i++)
 		cJSON_AddItemToArray(list, json_str(choices[i]));
-	g_autofree char *answer = NULL;
+	g_autofree char *answer = nullptr;
 	TRY(ask_in_store(data, question, (Form){ .choices = list }, &answer));
 	for (*chosen = 0; !str_eq(choices[*chosen], answer);)
 		++*chosen;
-	return NULL;
+	return nullptr;
 }
 
 static Error *ask_secret(void *data, const char *prompt, char **secret)
 {
 	TRY(ask_in_store(data, &(Question){ .title = prompt }, (Form){ .secret = true }, secret));
 	text_keep_secret(*secret);
-	return NULL;
+	return nullptr;
 }
 
 Face job_face(Job *job)

@@ -33,7 +33,7 @@ void jobs_tidy_pane(Console *console)
 static void draw(Console *console, void *state, Area area)
 {
 	Job *job = state;
-	draw_status(console, job, area_take_bottom(&area, 1).top, NULL, false);
+	draw_status(console, job, area_take_bottom(&area, 1).top, nullptr, false);
 	pager_draw(&job->output, area);
 }
 
@@ -42,7 +42,7 @@ static Pager *pager_of(void *state)
 	return &((Job *)state)->output;
 }
 
-static void free_screen(G_GNUC_UNUSED Console *console, void *state)
+static void free_screen(Console *, void *state)
 {
 	job_unref(state);
 }
@@ -54,7 +54,7 @@ static const ScreenType job_screen = {
 static Job *job_on_screen(const Console *console)
 {
 	const Screen *top = screen_top(console);
-	return top && top->type == &job_screen ? top->state : NULL;
+	return top && top->type == &job_screen ? top->state : nullptr;
 }
 
 bool job_is_in_view(const Console *console, const Job *job)
@@ -66,7 +66,7 @@ void job_open_screen(Console *console, Job *job)
 {
 	console->pane_open = false;
 	if (job != job_on_screen(console))
-		screen_push(console, &job_screen, job_ref(job), g_strdup(job->title), NULL);
+		screen_push(console, &job_screen, job_ref(job), g_strdup(job->title), nullptr);
 }
 
 /* The newest that is running, else the last that ran. */
@@ -79,7 +79,7 @@ static Job *foremost_job(const Console *console)
 	return found;
 }
 
-void job_show_latest(Console *console, G_GNUC_UNUSED const Target *target)
+void job_show_latest(Console *console, const Target *)
 {
 	if (foremost_job(console))
 		job_open_screen(console, foremost_job(console));
@@ -89,7 +89,7 @@ void job_show_latest(Console *console, G_GNUC_UNUSED const Target *target)
 
 void job_cancel_or_quit(Console *console, const Target *target)
 {
-	Job *job = job_on_screen(console) ? job_on_screen(console) : console->pane_open ? console->latest : NULL;
+	Job *job = job_on_screen(console) ? job_on_screen(console) : console->pane_open ? console->latest : nullptr;
 	if (job && job->request && !job->cancelled)
 		job_cancel(job);
 	else

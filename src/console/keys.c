@@ -11,7 +11,7 @@
 #include <slipway/operations/user_data.h>
 
 /* clang-format off */
-#define ONLY(...) .kinds = (const char *const[]){ __VA_ARGS__, NULL }
+#define ONLY(...) .kinds = (const char *const[]){ __VA_ARGS__, nullptr }
 #define ON_CLUSTERS ONLY(KIND_CLUSTER, KIND_TENANT_CONTROL_PLANE)
 #define WITH_USER_DATA ONLY(KIND_CLUSTER, KIND_KUBEADM_CONTROL_PLANE, KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_SET, KIND_MACHINE_POOL, \
 	KIND_MACHINE, KIND_LINODE_MACHINE, KIND_CLOUDSCALE_MACHINE, KIND_KUBEADM_CONFIG, KIND_KUBEADM_CONFIG_TEMPLATE, KIND_SECRET)
@@ -33,7 +33,7 @@ const Action object_actions[] = {
 	{ "J", "owner", "Go to its owner", .run = show_owner },
 	{ "c", "check", "On a cluster: run its checks", ON_CLUSTERS, .operate = check_cluster, .argument = JOB_SCREEN },
 	{ "Y c", "copy", "Copy its name", .run = copy_name },
-	{ 0 },
+	{},
 };
 
 /* After a view's own. */
@@ -41,7 +41,7 @@ const Action row_actions[] = {
 	{ "Enter", "tree", "On a cluster: open its live tree", ON_CLUSTERS, .show = &tree_document },
 	{ "Enter", "open", "On a Namespace: show what is in it", .footer = true, ONLY(KIND_NAMESPACE), .run = enter_namespace },
 	{ "Enter", "describe", "On any other object: describe it", .show = &describe_document },
-	{ 0 },
+	{},
 };
 
 #define NEW_CLUSTER "n", "new", "Build a new cluster with the guide, or go on with one", .untargeted = true, .run = guide_open
@@ -49,7 +49,7 @@ const Action row_actions[] = {
 /* The key works everywhere, but under another list its hint would promise a new one of those. */
 static const Action cluster_actions[] = {
 	{ NEW_CLUSTER, .footer = true },
-	{ 0 },
+	{},
 };
 
 const View views[] = {
@@ -58,7 +58,7 @@ const View views[] = {
 	{ "stuck", stuck_actions, stuck_count },
 	{ "addons", step_actions },
 	{ "phases", step_actions },
-	{ 0 },
+	{},
 };
 
 const Document *const documents[] = {
@@ -68,7 +68,7 @@ const Document *const documents[] = {
 	&logs_document,
 	&endpoint_document,
 	&diff_document,
-	NULL,
+	nullptr,
 };
 
 const Action global_actions[] = {
@@ -92,6 +92,6 @@ const Action global_actions[] = {
 	{ "Ctrl-Z", "suspend", "Suspend, and let another slipway lead meanwhile", .untargeted = true, .run = console_stop },
 	{ "Ctrl-L", "redraw", "Draw the screen again", .untargeted = true, .run = console_repaint },
 	{ "?", "help", "List these keys", .footer = true, .pinned = true, .untargeted = true, .run = help_open },
-	{ 0 },
+	{},
 };
 /* clang-format on */

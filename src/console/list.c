@@ -3,35 +3,35 @@
 
 #include <slipway/base/clock.h>
 
-#define UPDATE_BUDGET_MS 8
+constexpr int UPDATE_BUDGET_MS = 8;
 /* Rows follow a filter at each pause in the typing: redrawing them for every letter would swamp a slow link. */
-#define TYPING_PAUSE_MS 120
+constexpr int TYPING_PAUSE_MS = 120;
 /* Columns grow at once but shrink only this often, so that passing states do not shake the table. */
-#define MEASURE_EVERY_MS 2000
+constexpr int MEASURE_EVERY_MS = 2000;
 /* While a list loads, rows past the first screenful wait for a pause in the keys, so as not to shift under the cursor.
  */
-#define STILL_AFTER_KEY_MS 300
-#define STILL_AT_MOST_MS 1000
+constexpr int STILL_AFTER_KEY_MS = 300;
+constexpr int STILL_AT_MOST_MS = 1000;
 
 static const ScreenType list_screen;
 
 static List *root_list(const Console *console)
 {
 	const Screen *root = array_at(console->screens, 0);
-	return root && root->type == &list_screen ? root->state : NULL;
+	return root && root->type == &list_screen ? root->state : nullptr;
 }
 
 const Listing *list_current(const Console *console)
 {
 	const List *list = root_list(console);
-	return list ? list->listing : NULL;
+	return list ? list->listing : nullptr;
 }
 
 static void put_cursor(List *list, int index)
 {
 	list->cursor = MAX(0, MIN(index, listing_count(list->listing) - 1));
 	const Row *row = listing_row(list->listing, list->cursor);
-	str_replace(&list->cursor_id, row ? g_strdup(row->id) : NULL);
+	str_replace(&list->cursor_id, row ? g_strdup(row->id) : nullptr);
 }
 
 /* To wherever its row has gone; if that is gone for good, to the row at `otherwise`. */
@@ -45,11 +45,11 @@ static void follow_cursor(List *list, int otherwise)
 static Error *set_filter(List *list, const char *filter)
 {
 	TRY(listing_set_filter(list->listing, filter));
-	str_replace(&list->filter, str_empty(filter) ? NULL : g_strdup(filter));
+	str_replace(&list->filter, str_empty(filter) ? nullptr : g_strdup(filter));
 	follow_cursor(list, 0);
 	/* What it is meant to find may be among the rows that wait. */
 	list->key_ms = 0;
-	return NULL;
+	return nullptr;
 }
 
 static bool take_typed_filter(Console *console, List *list)
@@ -122,7 +122,7 @@ static void target_row(void *state, Target *target)
 	const Row *row = listing_row(list->listing, list->cursor);
 	if (row && !str_empty(row->ref.name))
 		target->ref = target->subject = row->ref;
-	target->item = row ? row->item : NULL;
+	target->item = row ? row->item : nullptr;
 }
 
 static void escape(Console *console, void *state)
@@ -133,16 +133,16 @@ static void escape(Console *console, void *state)
 	else if (g_hash_table_size(list->marks))
 		g_hash_table_remove_all(list->marks);
 	else if (list->filter)
-		error_free(set_filter(list, NULL));
+		error_free(set_filter(list, nullptr));
 	else if (!table_has_tab(list->table))
-		list_open(console, console->last_view ? console->last_view : tables[0], NULL);
+		list_open(console, console->last_view ? console->last_view : tables[0], nullptr);
 }
 
 /* Every column of the rows that pass the filter, apart by tabs. */
 static char *text_of(void *state)
 {
 	const List *list = state;
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	for (int index = -1; index < listing_count(list->listing); index++)
 		for (int i = 0; i < list->columns; i++) {
 			CellBuffer buffer;
@@ -182,7 +182,7 @@ static const ScreenType list_screen = {
 	.refresh = refresh,
 };
 
-static void filter_entered(Console *console, const char *text, G_GNUC_UNUSED void *data)
+static void filter_entered(Console *console, const char *text, void *)
 {
 	List *list = root_list(console);
 	g_clear_pointer(&list->typed, g_free);
@@ -191,7 +191,7 @@ static void filter_entered(Console *console, const char *text, G_GNUC_UNUSED voi
 		console_say(console, TONE_BAD, "%s", err->message);
 }
 
-static void filter_typed(Console *console, const char *text, G_GNUC_UNUSED void *data)
+static void filter_typed(Console *console, const char *text, void *)
 {
 	List *list = root_list(console);
 	str_replace(&list->typed, g_strdup(text));
@@ -199,7 +199,7 @@ static void filter_typed(Console *console, const char *text, G_GNUC_UNUSED void 
 	list->typed_due_ms = list->key_ms + TYPING_PAUSE_MS;
 }
 
-static void wake(G_GNUC_UNUSED void *data)
+static void wake(void *)
 {
 	terminal_wake();
 }
@@ -214,9 +214,9 @@ void list_open(Console *console, const Table *table, const char *filter)
 	screens_close(console);
 	List *list = g_new(List, 1);
 	*list = (List){
-		.listing = listing_new(console->session, table, wake, NULL),
+		.listing = listing_new(console->session, table, wake, nullptr),
 		.table = table,
-		.marks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.marks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
 		.sort = LISTING_TROUBLE_FIRST,
 	};
 	while (table->columns[list->columns].title)
@@ -228,9 +228,9 @@ void list_open(Console *console, const Table *table, const char *filter)
 	screen_push(console, &list_screen, list, g_strdup(table->title), view->actions);
 
 	const char *selector = console->session->options.selector;
-	g_autofree char *by_labels = selector ? g_strconcat("-l ", selector, NULL) : NULL;
+	g_autofree char *by_labels = selector ? g_strconcat("-l ", selector, nullptr) : nullptr;
 	if (filter || by_labels)
-		filter_entered(console, filter ? filter : by_labels, NULL);
+		filter_entered(console, filter ? filter : by_labels, nullptr);
 	console_update_in(console, 0);
 }
 
@@ -238,7 +238,7 @@ cJSON *list_take_marks(Console *console)
 {
 	List *list = root_list(console);
 	if (!list || console->screens->len > 1 || !g_hash_table_size(list->marks))
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) objects = cJSON_CreateArray();
 	g_autoptr(GHashTable) seen = g_hash_table_new(ref_key_hash, ref_key_equal);
 	const Row *row;
@@ -247,17 +247,17 @@ cJSON *list_take_marks(Console *console)
 		    g_hash_table_add(seen, (void *)&row->ref))
 			cJSON_AddItemToArray(objects, ref_to_json(row->ref));
 	g_hash_table_remove_all(list->marks);
-	return objects->child ? g_steal_pointer(&objects) : NULL;
+	return objects->child ? g_steal_pointer(&objects) : nullptr;
 }
 
-static void ask_filter(Console *console, G_GNUC_UNUSED const Target *target)
+static void ask_filter(Console *console, const Target *)
 {
 	List *list = root_list(console);
 	list->key_ms = clock_ms();
-	form_open(console, &(Form){ .prompt = "/", .initial = list->filter }, filter_entered, filter_typed, NULL);
+	form_open(console, &(Form){ .prompt = "/", .initial = list->filter }, filter_entered, filter_typed, nullptr);
 }
 
-static void toggle_mark(Console *console, G_GNUC_UNUSED const Target *target)
+static void toggle_mark(Console *console, const Target *)
 {
 	List *list = root_list(console);
 	put_cursor(list, list->cursor);
@@ -265,7 +265,7 @@ static void toggle_mark(Console *console, G_GNUC_UNUSED const Target *target)
 		g_hash_table_add(list->marks, g_strdup(list->cursor_id));
 }
 
-static void mark_range(Console *console, G_GNUC_UNUSED const Target *target)
+static void mark_range(Console *console, const Target *)
 {
 	List *list = root_list(console);
 	const Row *row;
@@ -283,7 +283,7 @@ static void sort_by(List *list, int column)
 	follow_cursor(list, 0);
 }
 
-static void sort_by_title(Console *console, const char *title, G_GNUC_UNUSED void *data)
+static void sort_by_title(Console *console, const char *title, void *)
 {
 	List *list = root_list(console);
 	for (int i = 0; title && list && i < list->columns; i++)
@@ -299,15 +299,15 @@ static void sort_rows(Console *console, const Target *target)
 	if (target->argument == BY_TROUBLE)
 		sort_by(root_list(console), LISTING_TROUBLE_FIRST);
 	else
-		sort_by_title(console, titles[target->argument], NULL);
+		sort_by_title(console, titles[target->argument], nullptr);
 }
 
-static void ask_sort(Console *console, G_GNUC_UNUSED const Target *target)
+static void ask_sort(Console *console, const Target *)
 {
 	g_autoptr(cJSON) titles = cJSON_CreateArray();
 	for (const Column *column = root_list(console)->table->columns; column->title; column++)
 		cJSON_AddItemToArray(titles, json_str(column->title));
-	form_open(console, &(Form){ .title = "Sort by", .choices = titles }, sort_by_title, NULL, NULL);
+	form_open(console, &(Form){ .title = "Sort by", .choices = titles }, sort_by_title, nullptr, nullptr);
 }
 
 static void shift_columns(Console *console, const Target *target)
@@ -317,23 +317,20 @@ static void shift_columns(Console *console, const Target *target)
 		list->shift += target->argument;
 }
 
-static void cycle_columns(Console *console, G_GNUC_UNUSED const Target *target)
+static void cycle_columns(Console *console, const Target *)
 {
 	List *list = root_list(console);
 	list->shift = list->cramped ? list->shift + list->movable_shown : 0;
 }
 
-static void toggle_zoom(Console *console, G_GNUC_UNUSED const Target *target)
+static void toggle_zoom(Console *console, const Target *)
 {
 	List *list = root_list(console);
 	list->zoomed = !list->zoomed;
 	console->pane_open = false;
 }
 
-#define ON_LIST(key_, help_, run_, ...)                                                                                \
-	{                                                                                                                  \
-		.key = key_, .help = help_, .untargeted = true, .run = run_, __VA_ARGS__                                       \
-	}
+#define ON_LIST(key_, help_, run_, ...) { .key = key_, .help = help_, .untargeted = true, .run = run_, __VA_ARGS__ }
 const Action list_actions[] = {
 	ON_LIST("/", "Filter: text, a regular expression, !to invert, -f fuzzy or -l label=value", ask_filter,
 	        .label = "filter", .footer = true, .pinned = true),
@@ -350,5 +347,5 @@ const Action list_actions[] = {
 	ON_LIST("Left", "Back to the first columns", shift_columns, .argument = -1),
 	ON_LIST("Ctrl-W", "The next screenful of columns, and then the first again", cycle_columns),
 	ON_LIST("z Enter", "Give the lower pane the whole screen, or take it back", toggle_zoom),
-	{ 0 },
+	{},
 };

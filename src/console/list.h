@@ -7,7 +7,7 @@ typedef struct {
 	Listing *listing;
 	const Table *table;
 	int columns;
-	char *cursor_id; /* NULL until there is a reason to keep to one row */
+	char *cursor_id; /* Null until there is a reason to keep to one row */
 	int cursor, top, page;
 	GHashTable *marks; /* of row ids */
 	char *filter;

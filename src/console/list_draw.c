@@ -1,12 +1,12 @@
 #include "list.h"
 
-#define GAP 2
-#define WIDEST_GAP 4
-#define SYMBOL_WIDTH 2
-#define COMFORTABLE_WIDTH 24
-#define LEAST_WIDTH 4
-#define TALLEST_PANE 14
-#define NOTICE_LINES 3
+constexpr int GAP = 2;
+constexpr int WIDEST_GAP = 4;
+constexpr int SYMBOL_WIDTH = 2;
+constexpr int COMFORTABLE_WIDTH = 24;
+constexpr int LEAST_WIDTH = 4;
+constexpr int TALLEST_PANE = 14;
+constexpr int NOTICE_LINES = 3;
 
 typedef struct {
 	int *widths; /* 0 for a column that is left out */
@@ -48,7 +48,10 @@ static bool narrow_widest(const List *list, int *widths)
 			most = excess;
 		}
 	}
-	return widths[widest] > LEAST_WIDTH && widths[widest]--;
+	if (widths[widest] <= LEAST_WIDTH)
+		return false;
+	widths[widest]--;
+	return true;
 }
 
 /* Shifting passes over what is shown first, in the order in which it would be kept. */
@@ -135,7 +138,7 @@ static void draw_row(Console *console, const List *list, Layout layout, int inde
 		bool state = column->type == CELL_STATE && *text;
 		if ((column->type == CELL_AGE || (state && row->state.since)) && g_str_has_suffix(text, "s"))
 			console_redraw_in(console, 1000 - g_get_real_time() / 1000 % 1000 + 1);
-		g_autofree char *with_symbol = state ? g_strconcat(draw_symbol(row->state.tone), " ", text, NULL) : NULL;
+		g_autofree char *with_symbol = state ? g_strconcat(draw_symbol(row->state.tone), " ", text, nullptr) : nullptr;
 		pen_fill(&pen, padding, " ", pen.x + gap);
 		put_cell(&pen, column, layout.widths[i], state && !current ? (Role)row->state.tone : text_role, padding,
 		         state ? with_symbol : text);
@@ -210,7 +213,7 @@ static char *noun_for(const Table *table, int count)
 
 static char *summary(const List *list, ListingStatus status, int hidden_lines)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	if (hidden_lines > 0 && !list->zoomed)
 		g_string_append(text, "z more · ");
 	if (g_hash_table_size(list->marks))
@@ -231,11 +234,12 @@ static void draw_detail(const List *list, ListingStatus status, Area area)
 {
 	const Row *row = listing_row(list->listing, list->cursor);
 	Area rule = area_take_top(&area, 1);
-	g_auto(Pager) pager = { 0 };
+	g_auto(Pager) pager = {};
 	pager_set(&pager, row && area.height ? listing_detail(list->listing, row) : doc_new());
 	pager_draw(&pager, area);
 	g_autofree char *title =
-	    row ? g_strconcat(row->ref.namespace, str_empty(row->ref.namespace) ? "" : "/", row->ref.name, NULL) : NULL;
+	    row ? g_strconcat(row->ref.namespace, str_empty(row->ref.namespace) ? "" : "/", row->ref.name, nullptr)
+	        : nullptr;
 	g_autofree char *note = summary(list, status, pager_length(&pager) - area.height);
 	if (rule.height)
 		draw_rule(rule.top, TONE_HEADING, title, note);

@@ -9,7 +9,7 @@ struct OpenForm {
 	Pager body;
 	GString *text;
 	size_t caret;       /* a byte of text */
-	cJSON *choices;     /* each one an object; NULL for a form of text alone */
+	cJSON *choices;     /* each one an object; null for a form of text alone */
 	GPtrArray *matches; /* those that fit the text, best first */
 	int cursor, top, page;
 	FormFn *answered, *changed;

@@ -1,8 +1,8 @@
 #include "pager.h"
 
-#define INDENT 2
-#define MARGINS 2
-#define NARROWEST 12
+constexpr int INDENT = 2;
+constexpr int MARGINS = 2;
+constexpr int NARROWEST = 12;
 
 typedef struct {
 	int line, start, end; /* which line of the doc, and which of its bytes */
@@ -18,7 +18,7 @@ int move_within(Move move, int at, int count, int page)
 
 static const DocLine *line_at(const Pager *pager, int index)
 {
-	return index < 0 ? NULL : array_at(pager->doc, index);
+	return index < 0 ? nullptr : array_at(pager->doc, index);
 }
 
 static int line_count(const Pager *pager)
@@ -123,15 +123,15 @@ void pager_clear(Pager *pager)
 const Ref *pager_about(const Pager *pager)
 {
 	const DocLine *line = line_at(pager, pager->cursor);
-	return line ? line->about : NULL;
+	return line ? line->about : nullptr;
 }
 
 /* Sets the role of each byte that the expression's first group matches, or else the whole of it. */
 static void paint(guint8 *roles, const char *text, const GRegex *expression, int group, Role role)
 {
-	g_autoptr(GMatchInfo) match = NULL;
+	g_autoptr(GMatchInfo) match = nullptr;
 	int start = 0, end = 0;
-	for (g_regex_match(expression, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+	for (g_regex_match(expression, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, nullptr))
 		if (g_match_info_fetch_pos(match, group, &start, &end) && start >= 0)
 			memset(roles + start, role, end - start);
 }
@@ -140,7 +140,7 @@ static void paint_yaml(guint8 *roles, const char *text)
 {
 	static GRegex *entry;
 	if (!entry)
-		entry = g_regex_new("^[ -]*([^ #]+:)(?: (true|false|null|[-0-9.]+)$| |$)", 0, 0, NULL);
+		entry = g_regex_new("^[ -]*([^ #]+:)(?: (true|false|null|[-0-9.]+)$| |$)", 0, 0, nullptr);
 	paint(roles, text, entry, 1, STYLE_FIELD);
 	paint(roles, text, entry, 2, STYLE_LITERAL);
 }
@@ -187,7 +187,7 @@ void pager_draw(Pager *pager, Area area)
 {
 	pager->height = area.height;
 	pager->top = pager->tail && !pager->scrolled_back ? last_top(pager) : MIN(pager->top, last_top(pager));
-	g_autofree guint8 *roles = NULL;
+	g_autofree guint8 *roles = nullptr;
 	for (int i = 0; i < area.height && pager->top + i < (int)pager->pieces->len; i++) {
 		const Piece *piece = piece_at(pager, pager->top + i);
 		if (!roles || piece->start == 0) {
@@ -204,12 +204,12 @@ void pager_draw_with_rule(Pager *pager, Area area, const char *title)
 	pager_draw(pager, area);
 	int length = pager_length(pager);
 	g_autofree char *place = g_strdup_printf("%d-%d of %d", pager->top + 1, pager->top + area.height, length);
-	draw_rule(rule.top, TONE_HEADING, title, length > area.height ? place : NULL);
+	draw_rule(rule.top, TONE_HEADING, title, length > area.height ? place : nullptr);
 }
 
 void draw_doc(Doc *doc, Area *area, int most)
 {
-	g_auto(Pager) pager = { 0 };
+	g_auto(Pager) pager = {};
 	pager_set(&pager, doc);
 	int length = pager_length(&pager);
 	pager_draw(&pager, area_take_top(area, MIN(length, most)));
@@ -272,7 +272,7 @@ bool pager_next_match(Pager *pager, int direction)
 	for (int step = 1; pager->search && step <= count; step++) {
 		int index = (pager->match + direction * step + 2 * count) % count;
 		const DocLine *line = line_at(pager, index);
-		if (!g_regex_match(pager->search, line->text, 0, NULL))
+		if (!g_regex_match(pager->search, line->text, 0, nullptr))
 			continue;
 		pager->match = index;
 		if (pager->selects && line->about)
@@ -291,16 +291,16 @@ bool pager_search(Pager *pager, const char *pattern)
 	if (str_empty(pattern))
 		return true;
 	g_autofree char *literal = g_regex_escape_string(pattern, -1);
-	pager->search = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
+	pager->search = g_regex_new(pattern, G_REGEX_CASELESS, 0, nullptr);
 	if (!pager->search)
-		pager->search = g_regex_new(literal, G_REGEX_CASELESS, 0, NULL);
+		pager->search = g_regex_new(literal, G_REGEX_CASELESS, 0, nullptr);
 	pager->match = (pager->top < pager_length(pager) ? piece_at(pager, pager->top)->line : 0) - 1;
 	return pager_next_match(pager, 1);
 }
 
 char *pager_text(const Pager *pager)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	ARRAY_EACH(const DocLine, line, pager->doc)
 		g_string_append_printf(text, "%*s%s%s%s\n", line->depth * INDENT, "",
 		                       line->marked ? draw_symbol(line->tone) : "", line->marked ? " " : "", line->text);

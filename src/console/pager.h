@@ -37,7 +37,7 @@ void pager_draw_with_rule(Pager *pager, Area area, const char *title);
 void draw_doc(Doc *doc, Area *area, int most);
 
 void pager_move(Pager *pager, Move move);
-/* NULL when the cursor is on no line. */
+/* Null when the cursor is on no line. */
 const Ref *pager_about(const Pager *pager);
 /* Text or a regular expression, in any letter case; "" ends the search. Both give false when nothing matches. */
 bool pager_search(Pager *pager, const char *pattern);

@@ -4,24 +4,24 @@
 static Pager *pager_in_view(const Console *console)
 {
 	const Screen *top = screen_top(console);
-	return top && top->type->pager ? top->type->pager(top->state) : NULL;
+	return top && top->type->pager ? top->type->pager(top->state) : nullptr;
 }
 
-static void search_typed(Console *console, const char *text, G_GNUC_UNUSED void *data)
+static void search_typed(Console *console, const char *text, void *)
 {
 	if (pager_in_view(console))
 		pager_search(pager_in_view(console), text);
 }
 
-static void search_entered(Console *console, const char *text, G_GNUC_UNUSED void *data)
+static void search_entered(Console *console, const char *text, void *)
 {
 	if (pager_in_view(console) && !pager_search(pager_in_view(console), text))
 		console_say(console, TONE_WARN, "Nothing matches %s.", text);
 }
 
-static void ask_search(Console *console, G_GNUC_UNUSED const Target *target)
+static void ask_search(Console *console, const Target *)
 {
-	form_open(console, &(Form){ .prompt = "/" }, search_entered, search_typed, NULL);
+	form_open(console, &(Form){ .prompt = "/" }, search_entered, search_typed, nullptr);
 }
 
 static void next_match(Console *console, const Target *target)
@@ -40,5 +40,5 @@ const Action reading_actions[] = {
 	  .run = ask_search },
 	{ .key = "n", .help = "The next match", .untargeted = true, .run = next_match, .argument = 1 },
 	{ .key = "N", .help = "The match before", .untargeted = true, .run = next_match, .argument = -1 },
-	{ 0 },
+	{},
 };

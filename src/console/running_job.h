@@ -10,7 +10,7 @@ struct Job {
 	const JobCalls *calls;
 	void *data;
 	Face face;
-	Request *request; /* NULL once it has ended */
+	Request *request; /* Null once it has ended */
 	pthread_t thread;
 
 	/* The main thread's own. */

@@ -27,7 +27,7 @@ void screens_close(Console *console)
 		screen_pop(console);
 }
 
-void screen_back(Console *console, G_GNUC_UNUSED const Target *target)
+void screen_back(Console *console, const Target *)
 {
 	const Screen *top = screen_top(console);
 	if (console->pane_open)
@@ -38,7 +38,7 @@ void screen_back(Console *console, G_GNUC_UNUSED const Target *target)
 		screen_pop(console);
 }
 
-void screen_refresh(Console *console, G_GNUC_UNUSED const Target *target)
+void screen_refresh(Console *console, const Target *)
 {
 	const Screen *top = screen_top(console);
 	if (top && top->type->refresh)
@@ -64,9 +64,7 @@ static void move_cursor(Console *console, const Target *target)
 }
 
 #define MOVE(key_, help_, move_)                                                                                       \
-	{                                                                                                                  \
-		.key = key_, .help = help_, .untargeted = true, .run = move_cursor, .argument = move_                          \
-	}
+	{ .key = key_, .help = help_, .untargeted = true, .run = move_cursor, .argument = move_ }
 const Action move_actions[] = {
 	MOVE("j Down", "Down a line", MOVE_DOWN),
 	MOVE("k Up", "Up a line", MOVE_UP),
@@ -74,7 +72,7 @@ const Action move_actions[] = {
 	MOVE("Ctrl-B PgUp", "Up a page", MOVE_PAGE_UP),
 	MOVE("g Home", "To the top", MOVE_FIRST),
 	MOVE("G End", "To the bottom", MOVE_LAST),
-	{ 0 },
+	{},
 };
 
 static bool has_key(const Action *action, const char *key)
@@ -88,7 +86,7 @@ const Action *action_for_key(const Action *actions, const char *key)
 	for (const Action *action = actions; action && action->key; action++)
 		if (has_key(action, key))
 			return action;
-	return NULL;
+	return nullptr;
 }
 
 static bool applies(const Action *action, const Target *target)
@@ -105,8 +103,8 @@ static GPtrArray *actions_in_reach(const Console *console, Target *target)
 	if (top && top->type->target)
 		top->type->target(top->state, target);
 	const Action *const lists[] = {
-		top ? top->own : NULL,           object_actions, console->screens->len == 1 ? row_actions : NULL,
-		top ? top->type->actions : NULL, move_actions,   global_actions
+		top ? top->own : nullptr,           object_actions, console->screens->len == 1 ? row_actions : nullptr,
+		top ? top->type->actions : nullptr, move_actions,   global_actions
 	};
 	GPtrArray *found = g_ptr_array_new();
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -129,12 +127,12 @@ static const Action *first_with_key(const GPtrArray *actions, const char *key)
 	ARRAY_EACH(const Action, action, actions)
 		if (has_key(action, key))
 			return action;
-	return NULL;
+	return nullptr;
 }
 
 GPtrArray *screens_footer(Console *console)
 {
-	g_autoptr(GPtrArray) actions = actions_in_reach(console, &(Target){ 0 });
+	g_autoptr(GPtrArray) actions = actions_in_reach(console, &(Target){});
 	GPtrArray *shown = g_ptr_array_new();
 	ARRAY_EACH(Action, action, actions) {
 		g_autofree char *key = g_strndup(action->key, strcspn(action->key, " "));
@@ -147,10 +145,10 @@ GPtrArray *screens_footer(Console *console)
 static void perform(Console *console, const Action *action, Target target)
 {
 	/* The action may close the screen that these belong to. */
-	g_autofree Ref *ref = target.ref.name ? ref_copy(target.ref) : NULL;
-	g_autofree Ref *subject = target.subject.name ? ref_copy(target.subject) : NULL;
+	g_autofree Ref *ref = target.ref.name ? ref_copy(target.ref) : nullptr;
+	g_autofree Ref *subject = target.subject.name ? ref_copy(target.subject) : nullptr;
 	g_autoptr(cJSON) item = json_copy(target.item);
-	target = (Target){ ref ? *ref : (Ref){ 0 }, item, subject ? *subject : (Ref){ 0 }, target.key, action->argument };
+	target = (Target){ ref ? *ref : (Ref){}, item, subject ? *subject : (Ref){}, target.key, action->argument };
 	if (action->operate) {
 		cJSON *marked = list_take_marks(console);
 		job_operate(console, action, marked ? marked : JSON_LIST(ref_to_json(target.ref)));

@@ -4,15 +4,14 @@
 
 #include <slipway/operations/sandbox_fleet.h>
 
-static void cache_changed(G_GNUC_UNUSED const char *kind, G_GNUC_UNUSED const Entry *before,
-                          G_GNUC_UNUSED const Entry *after, void *data)
+static void cache_changed([[maybe_unused]] const char *kind, const Entry *, const Entry *, void *data)
 {
 	Console *console = data;
 	if (g_atomic_int_compare_and_exchange(&console->cache_changed, false, true))
 		terminal_wake();
 }
 
-static void core_changed(G_GNUC_UNUSED const Ref *ref, G_GNUC_UNUSED const cJSON *progress, void *data)
+static void core_changed(const Ref *, [[maybe_unused]] const cJSON *progress, void *data)
 {
 	Console *console = data;
 	g_atomic_int_set(&console->state_changed, true);
@@ -39,7 +38,7 @@ void stores_close(Console *console)
 		engine_unsubscribe(session->engine, core_changed, console);
 		console_dispose(console, give_up_lease, session->engine);
 	}
-	forms_close(console, NULL);
+	forms_close(console, nullptr);
 	screens_close(console);
 	jobs_close(console);
 	if (session)
@@ -55,14 +54,14 @@ static Error *read_context_style(const Session *session, Style *style)
 	const cJSON *context = json_member(json_get(session->settings, "contexts"), session->info->name);
 	const cJSON *color = json_member(context, "color");
 	if (!color)
-		return NULL;
+		return nullptr;
 	TRY(style_parse(session->settings_file, color, style));
 	style->bold = true;
 	style->reverse = style->background == COLOR_UNSET;
-	return NULL;
+	return nullptr;
 }
 
-static bool colorless(void)
+static bool colorless()
 {
 	return !terminal_has_color() || !str_empty(g_getenv("NO_COLOR"));
 }
@@ -78,18 +77,18 @@ static void show_theme(const Console *console)
 
 Error *stores_set_theme(Console *console, const char *name)
 {
-	g_autoptr(YamlFile) settings = NULL;
+	g_autoptr(YamlFile) settings = nullptr;
 	TRY(settings_load(&settings));
-	const char *saved = settings ? json_get_str(json_first(yaml_documents(settings), ""), "theme", NULL) : NULL;
+	const char *saved = settings ? json_get_str(json_first(yaml_documents(settings), ""), "theme", nullptr) : nullptr;
 	name = name ? name : console->options->theme;
 	TRY(theme_load(name ? name : saved ? saved : "default", &console->theme));
 	if (!terminal_has_color() || (colorless() && !name))
 		TRY(theme_load("monochrome", &console->theme));
 	show_theme(console);
-	return NULL;
+	return nullptr;
 }
 
-static Error *seed_sandbox(Request *request, G_GNUC_UNUSED Ref ref, G_GNUC_UNUSED cJSON *args)
+static Error *seed_sandbox(Request *request, Ref, [[maybe_unused]] cJSON *args)
 {
 	return sandbox_fleet_seed(request);
 }
@@ -103,25 +102,25 @@ Error *console_switch(Console *console, const SessionOptions *options)
 	own.kube.lend_terminal = terminal_lend;
 	own.kube.warn = server_warned;
 	own.kube.warn_data = console;
-	g_autoptr(Session) session = NULL;
+	g_autoptr(Session) session = nullptr;
 	TRY(session_open(&own, &session));
-	Style style = { 0 };
+	Style style = {};
 	TRY(read_context_style(session, &style));
 
 	const Listing *listing = list_current(console);
-	const char *view = !console->session ? console->options->view : listing ? listing_table(listing)->name : NULL;
+	const char *view = !console->session ? console->options->view : listing ? listing_table(listing)->name : nullptr;
 	view = str_intern(view);
 	stores_close(console);
 	console->session = g_steal_pointer(&session);
-	console->namespace = own.all_namespaces ? NULL : g_strdup(own.namespace);
-	console->previous_table = NULL;
+	console->namespace = own.all_namespaces ? nullptr : g_strdup(own.namespace);
+	console->previous_table = nullptr;
 	cache_subscribe(console->session->cache, cache_changed, console);
 	engine_subscribe(console->session->engine, core_changed, console);
 	show_theme(console);
 	console_open(console, view ? view : tables[0]->name);
 	if (console->session->sandbox && !console->session->read_only)
 		job_start(console, &(JobSpec){ .title = "set up the sandbox", .display = JOB_QUIET, .run = seed_sandbox });
-	return NULL;
+	return nullptr;
 }
 
 void stores_set_namespace(Console *console, const char *namespace)
@@ -132,7 +131,7 @@ void stores_set_namespace(Console *console, const char *namespace)
 	    (listing_status(listing).partial || listing_status(listing).health == CACHE_FORBIDDEN)) {
 		SessionOptions options = console->session->options;
 		/* The kubeconfig's current context may have changed since the start. */
-		options.kube.context = console->session->info->local ? NULL : console->session->info->name;
+		options.kube.context = console->session->info->local ? nullptr : console->session->info->name;
 		options.namespace = namespace;
 		options.all_namespaces = false;
 		g_autoptr(Error) err = console_switch(console, &options);
@@ -141,5 +140,5 @@ void stores_set_namespace(Console *console, const char *namespace)
 		return;
 	}
 	str_replace(&console->namespace, g_strdup(namespace));
-	list_open(console, listing ? listing_table(listing) : tables[0], NULL);
+	list_open(console, listing ? listing_table(listing) : tables[0], nullptr);
 }

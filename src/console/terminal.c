@@ -16,7 +16,7 @@
 #define PASTE_MARKS_OFF "\033[?2004l"
 /* Plain text, a visible cursor and the main screen, for a crash, when curses cannot be called. */
 #define LAST_WORDS PASTE_MARKS_OFF "\033[m\033[?25h\033[?1049l"
-#define WAKE 0
+constexpr int WAKE = 0;
 
 static const int watched_signals[] = { SIGWINCH, SIGHUP, SIGTERM, SIGINT, SIGQUIT, SIGTSTP };
 static const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
@@ -36,7 +36,7 @@ static struct {
 
 static void put(int fd, const char *bytes, size_t length)
 {
-	G_GNUC_UNUSED ssize_t written = write(fd, bytes, length);
+	[[maybe_unused]] ssize_t written = write(fd, bytes, length);
 }
 
 static void send_text(const char *text)
@@ -55,7 +55,7 @@ static void restore_and_die(int number)
 {
 	send_text(LAST_WORDS);
 	tcsetattr(STDIN_FILENO, TCSANOW, &terminal.ordinary_modes);
-	sigaction(number, &terminal.before[number], NULL);
+	sigaction(number, &terminal.before[number], nullptr);
 	raise(number);
 }
 
@@ -69,10 +69,10 @@ static void catch_signals(const int *numbers, size_t count, void (*handler)(int)
 static void release_signals(const int *numbers, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		sigaction(numbers[i], &terminal.before[numbers[i]], NULL);
+		sigaction(numbers[i], &terminal.before[numbers[i]], nullptr);
 }
 
-static void take_size(void)
+static void take_size()
 {
 	struct winsize size;
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
@@ -103,13 +103,13 @@ static bool is_known(const char *name)
 	return true;
 }
 
-static Error *start_curses(void)
+static Error *start_curses()
 {
 	const char *name = g_getenv("TERM");
 	/* A new terminal's name is often unknown at the far end of SSH; all of them speak xterm. */
-	terminal.screen = str_empty(name) ? NULL : newterm(is_known(name) ? name : "xterm-256color", stdout, stdin);
+	terminal.screen = str_empty(name) ? nullptr : newterm(is_known(name) ? name : "xterm-256color", stdout, stdin);
 	if (terminal.screen && tigetstr("cup"))
-		return NULL;
+		return nullptr;
 	if (terminal.screen)
 		endwin();
 	return error_new(ERR_INVALID,
@@ -117,12 +117,12 @@ static Error *start_curses(void)
 	                 name ? name : "");
 }
 
-Error *terminal_open(void)
+Error *terminal_open()
 {
 	if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &terminal.ordinary_modes) != 0)
 		return error_new(ERR_INVALID, "the console needs a terminal. Over SSH use `ssh -t`; in a script, a command "
 		                              "such as `slipway get clusters`");
-	GError *failure = NULL;
+	GError *failure = nullptr;
 	if (!g_unix_open_pipe(terminal.pipe, FD_CLOEXEC, &failure) ||
 	    !g_unix_set_fd_nonblocking(terminal.pipe[1], true, &failure))
 		return error_from_glib(ERR_FAILED, failure);
@@ -144,10 +144,10 @@ Error *terminal_open(void)
 	send_text(PASTE_MARKS_ON);
 	LOCKED(&terminal.mutex);
 	terminal.open = true;
-	return NULL;
+	return nullptr;
 }
 
-void terminal_close(void)
+void terminal_close()
 {
 	set_left(true);
 	release_signals(fatal_signals, G_N_ELEMENTS(fatal_signals));
@@ -160,18 +160,18 @@ void terminal_close(void)
 	pthread_cond_broadcast(&terminal.changed);
 }
 
-bool terminal_has_color(void)
+bool terminal_has_color()
 {
 	return has_colors();
 }
 
-void terminal_wake(void)
+void terminal_wake()
 {
 	if (g_atomic_int_compare_and_exchange(&terminal.wake_pending, false, true))
 		note_signal(WAKE);
 }
 
-void terminal_lend(bool lend, G_GNUC_UNUSED void *unused)
+void terminal_lend(bool lend, void *)
 {
 	LOCKED(&terminal.mutex);
 	while (lend && terminal.open && terminal.wanted)
@@ -183,13 +183,13 @@ void terminal_lend(bool lend, G_GNUC_UNUSED void *unused)
 		pthread_cond_wait(&terminal.changed, &terminal.mutex);
 }
 
-bool terminal_is_lent(void)
+bool terminal_is_lent()
 {
 	return terminal.lent;
 }
 
 /* True when the terminal has changed hands. */
-static bool settle_loan(void)
+static bool settle_loan()
 {
 	LOCKED(&terminal.mutex);
 	if (terminal.wanted == terminal.lent)
@@ -221,7 +221,7 @@ static void read_signals(TerminalEvents *events)
 
 TerminalEvents terminal_wait(int64_t deadline_ms)
 {
-	TerminalEvents events = { 0 };
+	TerminalEvents events = {};
 	struct pollfd fds[] = { { terminal.pipe[0], POLLIN }, { STDIN_FILENO, POLLIN } };
 	poll(fds, terminal.lent ? 1 : 2, deadline_ms ? (int)MAX(deadline_ms - clock_ms(), 0) : -1);
 	if (fds[0].revents)
@@ -238,7 +238,7 @@ void terminal_stop(void (*pause)(bool paused, void *data), void *data)
 	struct sigaction ours;
 	sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
 	kill(0, SIGTSTP);
-	sigaction(SIGTSTP, &ours, NULL);
+	sigaction(SIGTSTP, &ours, nullptr);
 	pause(false, data);
 	set_left(terminal.lent);
 }

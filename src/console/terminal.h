@@ -4,10 +4,10 @@
 #include "theme.h"
 
 /* Fails, saying what to use instead, when there is no terminal that can do a full screen. */
-Error *terminal_open(void);
+Error *terminal_open();
 /* Restores the terminal and the signals. A later loan is granted at once. */
-void terminal_close(void);
-bool terminal_has_color(void);
+void terminal_close();
+bool terminal_has_color();
 
 typedef struct {
 	bool readable; /* keys are waiting */
@@ -20,10 +20,10 @@ typedef struct {
 /* Sleeps until something happens, or until clock_ms reaches the deadline unless that is 0. */
 TerminalEvents terminal_wait(int64_t deadline_ms);
 /* Any thread may call these two. A loan blocks until the terminal is in its ordinary modes; it fits a Face. */
-void terminal_wake(void);
+void terminal_wake();
 void terminal_lend(bool lend, void *unused);
 /* While it is, nothing may be drawn. */
-bool terminal_is_lent(void);
+bool terminal_is_lent();
 
 /* Stops the process as Ctrl-Z does, between pause(true) and pause(false), and returns once it is continued. */
 void terminal_stop(void (*pause)(bool paused, void *data), void *data);

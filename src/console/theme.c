@@ -8,7 +8,13 @@
 #define THEME_FOLDER "themes/"
 #define THEME_SUFFIX ".yaml"
 
-enum { BLACK = 0, WHITE = 7, BRIGHT = 8, FIRST_MIXED = 16, FIRST_GREY = 232, COLOR_COUNT = 256, NOT_A_COLOR = -2 };
+constexpr int BLACK = 0;
+constexpr int WHITE = 7;
+constexpr int BRIGHT = 8;
+constexpr int FIRST_MIXED = 16;
+constexpr int FIRST_GREY = 232;
+constexpr int COLOR_COUNT = 256;
+constexpr int NOT_A_COLOR = -2;
 
 static const char *const role_names[STYLE_COUNT + 1] = {
 	[TONE_PLAIN] = "text",       [TONE_DIM] = "dim",        [TONE_HEADING] = "heading", [TONE_GOOD] = "good",
@@ -17,9 +23,8 @@ static const char *const role_names[STYLE_COUNT + 1] = {
 	[STYLE_KEY] = "key",         [STYLE_RULE] = "rule",     [STYLE_TAB] = "tab",        [STYLE_MATCH] = "match",
 	[STYLE_CONTEXT] = "context", [STYLE_BADGE] = "badge",   [STYLE_FIELD] = "field",    [STYLE_LITERAL] = "literal",
 };
-static const char *const color_names[] = {
-	"black", "red", "green", "yellow", "blue", "magenta", "cyan", "white", NULL
-};
+static const char *const color_names[] = { "black",   "red",  "green", "yellow", "blue",
+	                                       "magenta", "cyan", "white", nullptr };
 
 typedef struct {
 	int red, green, blue;
@@ -62,9 +67,9 @@ static int parse_color(const char *word)
 	guint64 number = 0;
 	if (str_eq(word, "default"))
 		return COLOR_UNSET;
-	if (word[0] == '#' && strlen(word) == 7 && g_ascii_string_to_unsigned(word + 1, 16, 0, 0xffffff, &number, NULL))
+	if (word[0] == '#' && strlen(word) == 7 && g_ascii_string_to_unsigned(word + 1, 16, 0, 0xffffff, &number, nullptr))
 		return nearest_color((Rgb){ (int)number >> 16, (int)number >> 8 & 0xff, (int)number & 0xff });
-	if (g_ascii_string_to_unsigned(word, 10, 0, COLOR_COUNT - 1, &number, NULL))
+	if (g_ascii_string_to_unsigned(word, 10, 0, COLOR_COUNT - 1, &number, nullptr))
 		return (int)number;
 	bool bright = g_str_has_prefix(word, "bright-");
 	int named = index_of(bright ? word + strlen("bright-") : word, color_names);
@@ -73,7 +78,7 @@ static int parse_color(const char *word)
 
 Error *style_parse(const YamlFile *file, const cJSON *node, Style *out)
 {
-	static const char *const effect_names[] = { "bold", "dim", "underline", "reverse", NULL };
+	static const char *const effect_names[] = { "bold", "dim", "underline", "reverse", nullptr };
 	if (!cJSON_IsString(node) && !cJSON_IsNumber(node))
 		return yaml_error(file, node, "%s needs words such as \"bold red on black\"; put #rrggbb in quotes",
 		                  node->string);
@@ -97,7 +102,7 @@ Error *style_parse(const YamlFile *file, const cJSON *node, Style *out)
 			                  *word);
 	}
 	*out = style;
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_roles(const YamlFile *file, Theme *theme)
@@ -114,38 +119,38 @@ static Error *read_roles(const YamlFile *file, Theme *theme)
 			TRY(style_parse(file, node, &theme->styles[role]));
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_built_in(const char *name, Theme *theme)
 {
-	g_autofree char *path = g_strconcat(THEME_FOLDER, name, THEME_SUFFIX, NULL);
+	g_autofree char *path = g_strconcat(THEME_FOLDER, name, THEME_SUFFIX, nullptr);
 	const char *text = asset_text(path);
 	if (!text) {
 		g_auto(GStrv) names = console_theme_names();
 		g_autofree char *known = g_strjoinv(", ", names);
 		return error_new(ERR_INVALID, "no theme is called \"%s\"; there are %s", name, known);
 	}
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	TRY(yaml_read(path, text, strlen(text), YAML_KUBECTL, &file));
 	return read_roles(file, theme);
 }
 
 Error *theme_load(const char *name, Theme *out)
 {
-	g_autofree char *relative = g_strconcat(THEME_FOLDER, name, THEME_SUFFIX, NULL);
+	g_autofree char *relative = g_strconcat(THEME_FOLDER, name, THEME_SUFFIX, nullptr);
 	g_autofree char *path = file_config_path(relative);
-	Theme theme = { 0 };
+	Theme theme = {};
 	TRY(read_built_in("default", &theme));
 	if (g_file_test(path, G_FILE_TEST_EXISTS)) {
-		g_autoptr(YamlFile) file = NULL;
+		g_autoptr(YamlFile) file = nullptr;
 		TRY(yaml_read_file(path, &file));
 		TRY(read_roles(file, &theme));
 	} else {
 		TRY(read_built_in(name, &theme));
 	}
 	*out = theme;
-	return NULL;
+	return nullptr;
 }
 
 static void add_name(GPtrArray *names, const char *file)
@@ -153,7 +158,7 @@ static void add_name(GPtrArray *names, const char *file)
 	if (!g_str_has_suffix(file, THEME_SUFFIX))
 		return;
 	g_autofree char *name = g_strndup(file, strlen(file) - strlen(THEME_SUFFIX));
-	if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+	if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, nullptr))
 		g_ptr_array_add(names, g_steal_pointer(&name));
 }
 
@@ -162,18 +167,18 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-char **console_theme_names(void)
+char **console_theme_names()
 {
 	GPtrArray *names = g_ptr_array_new();
 	for (const Asset *asset = assets; asset->name; asset++)
 		if (g_str_has_prefix(asset->name, THEME_FOLDER))
 			add_name(names, asset->name + strlen(THEME_FOLDER));
 	g_autofree char *folder = file_config_path(THEME_FOLDER);
-	g_autoptr(GDir) own = g_dir_open(folder, 0, NULL);
+	g_autoptr(GDir) own = g_dir_open(folder, 0, nullptr);
 	for (const char *file; own && (file = g_dir_read_name(own));)
 		add_name(names, file);
 	g_ptr_array_sort(names, compare_names);
-	g_ptr_array_add(names, NULL);
+	g_ptr_array_add(names, nullptr);
 	return (char **)g_ptr_array_free(names, false);
 }
 

@@ -21,7 +21,7 @@ enum {
 	STYLE_COUNT,
 };
 
-#define COLOR_UNSET (-1)
+constexpr int COLOR_UNSET = -1;
 
 typedef struct {
 	int foreground, background; /* of the 256, or COLOR_UNSET for that of plain text */

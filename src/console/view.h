@@ -9,8 +9,8 @@ typedef struct Document Document;
 
 /* What the cursor is on. It lasts until the action returns. */
 typedef struct {
-	Ref ref;           /* the row's or the line's object; the name is NULL when there is none */
-	const cJSON *item; /* the row's item from expand or gather, or the document's args; may be NULL */
+	Ref ref;           /* the row's or the line's object; the name is null when there is none */
+	const cJSON *item; /* the row's item from expand or gather, or the document's args; may be null */
 	Ref subject;       /* what the whole document is about; in a list, the same as ref */
 	const char *key;   /* the one that was pressed */
 	int argument;      /* the action's */
@@ -24,7 +24,7 @@ typedef struct {
 	const char *key;          /* "r", "Ctrl-D", "Enter", "Space"; several are separated by spaces */
 	const char *label, *help; /* "delete", "Delete it, and drain it until it is gone" */
 	bool footer;
-	const char *const *kinds; /* if set, it is only for these; ends with NULL */
+	const char *const *kinds; /* if set, it is only for these; ends with null */
 	bool untargeted;          /* it needs no object under the cursor */
 
 	/* One of these three. */
@@ -43,7 +43,7 @@ typedef struct {
 	int (*count)(Session *session);
 } View;
 
-/* In keys.c. Each ends with a row of zeros, or NULL. */
+/* In keys.c. Each ends with a row of zeros, or null. */
 extern const View views[];
 extern const Action object_actions[];
 extern const Action row_actions[]; /* in any list */

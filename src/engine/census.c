@@ -6,7 +6,7 @@ typedef struct {
 	Watch *watch;
 	bool answered;
 	Error *trouble;
-	GHashTable *objects; /* a UID to the Error that keeps us from serving it, or to NULL */
+	GHashTable *objects; /* a UID to the Error that keeps us from serving it, or to null */
 } Count;
 
 struct Census {
@@ -19,13 +19,14 @@ struct Census {
 
 static void count_object(Count *count, const WatchEvent *event)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	g_autoptr(Error) unreadable = json_parse(event->text, event->length, &object);
 	if (event->type == WATCH_DELETE || unreadable) {
 		g_hash_table_remove(count->objects, object_uid(object));
 		return;
 	}
-	Error *obstacle = count->reconciler->can_serve ? count->reconciler->can_serve(count->census->engine, object) : NULL;
+	Error *obstacle =
+	    count->reconciler->can_serve ? count->reconciler->can_serve(count->census->engine, object) : nullptr;
 	g_hash_table_insert(count->objects, g_strdup(object_uid(object)), obstacle);
 }
 
@@ -77,7 +78,7 @@ Census *census_new(Engine *engine, void (*changed)(void *data), void *data)
 		g_ptr_array_add(census->counts, count);
 		const Query query = {
 			.kind = reconciler->kind,
-			.labels = store_info(parts->store)->local ? NULL : LABEL_MANAGED "=true",
+			.labels = store_info(parts->store)->local ? nullptr : LABEL_MANAGED "=true",
 			.metadata_only = !reconciler->can_serve,
 			.may_lag = true,
 		};
@@ -94,7 +95,7 @@ void census_free(Census *census)
 	g_free(census);
 }
 
-static gboolean is_served(G_GNUC_UNUSED void *uid, void *obstacle, void *data)
+static gboolean is_served([[maybe_unused]] void *uid, void *obstacle, void *data)
 {
 	*(const Error **)data = obstacle;
 	return !obstacle;
@@ -103,7 +104,7 @@ static gboolean is_served(G_GNUC_UNUSED void *uid, void *obstacle, void *data)
 Error *census_result(Census *census, bool *any_managed)
 {
 	LOCKED(&census->lock);
-	const Error *trouble = NULL, *obstacle = NULL;
+	const Error *trouble = nullptr, *obstacle = nullptr;
 	bool serves_some = false;
 	ARRAY_EACH(const Count, count, census->counts) {
 		if (!count->answered)

@@ -15,8 +15,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Traces, traces_clear)
 
 static Error *find_traces(Store *store, const Controller *controller, Traces *traces)
 {
-	g_autofree char *by_name = g_strconcat("metadata.name=", controller->deployment, NULL);
-	g_autofree char *by_lease = g_strconcat("metadata.name=", controller->lease, NULL);
+	g_autofree char *by_name = g_strconcat("metadata.name=", controller->deployment, nullptr);
+	g_autofree char *by_lease = g_strconcat("metadata.name=", controller->lease, nullptr);
 	Query queries[5];
 	size_t count = 0;
 	if (controller->lease)
@@ -29,24 +29,24 @@ static Error *find_traces(Store *store, const Controller *controller, Traces *tr
 			queries[count++] = (Query){ .kind = kind, .labels = controller->label };
 	}
 
-	g_autoptr(cJSON) lists = NULL;
+	g_autoptr(cJSON) lists = nullptr;
 	TRY(store_list_all(store, queries, count, &lists));
 	*traces = (Traces){ cJSON_CreateArray(), cJSON_CreateArray() };
 	JSON_EACH(list, lists, "")
 		JSON_EACH(found, list, "")
 			cJSON_AddItemToArray(object_is(found, KIND_LEASE) ? traces->leases : traces->workloads, json_copy(found));
-	return NULL;
+	return nullptr;
 }
 
 static int64_t lease_expiry(const cJSON *lease)
 {
-	return clock_parse(json_get_str(lease, "spec.renewTime", NULL)) +
+	return clock_parse(json_get_str(lease, "spec.renewTime", nullptr)) +
 	       json_get_int(lease, "spec.leaseDurationSeconds", 15);
 }
 
 static const cJSON *newest_lease(const cJSON *leases)
 {
-	const cJSON *newest = NULL;
+	const cJSON *newest = nullptr;
 	JSON_EACH(lease, leases, "")
 		if (!newest || lease_expiry(lease) > lease_expiry(newest))
 			newest = lease;
@@ -56,14 +56,14 @@ static const cJSON *newest_lease(const cJSON *leases)
 /* A Lease is held under a Pod's name, which starts with its Deployment's: that finds one of any name. */
 static Error *find_holder(Store *store, const cJSON *lease, cJSON *workloads)
 {
-	g_autoptr(cJSON) neighbours = NULL;
+	g_autoptr(cJSON) neighbours = nullptr;
 	TRY(store_list(store, QUERY(.kind = KIND_DEPLOYMENT, .namespace = object_namespace(lease)), &neighbours));
 	JSON_EACH(deployment, neighbours, "") {
-		g_autofree char *prefix = g_strconcat(object_name(deployment), "-", NULL);
+		g_autofree char *prefix = g_strconcat(object_name(deployment), "-", nullptr);
 		if (g_str_has_prefix(json_get_str(lease, "spec.holderIdentity", ""), prefix))
 			cJSON_AddItemToArray(workloads, json_copy(deployment));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool workload_ready(const cJSON *workload)
@@ -75,7 +75,7 @@ static bool workload_ready(const cJSON *workload)
 static void describe_pods(Store *store, const cJSON *workload, GString *text)
 {
 	g_autofree char *selector = selector_from_json(json_get(workload, "spec.selector"));
-	g_autoptr(cJSON) pods = NULL;
+	g_autoptr(cJSON) pods = nullptr;
 	error_free(
 	    store_list(store, QUERY(.kind = KIND_POD, .namespace = object_namespace(workload), .labels = selector), &pods));
 	const cJSON *pod = json_first(pods, "");
@@ -108,7 +108,7 @@ static void describe_workload(Store *store, const cJSON *workload, GString *text
 
 static char *describe(Store *store, const Controller *controller, const cJSON *workload, const cJSON *lease)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	if (workload)
 		describe_workload(store, workload, text);
 	else if (controller->deployment)
@@ -141,22 +141,22 @@ static Error *find_workload(Store *store, const Controller *controller, Traces *
 	JSON_EACH(candidate, traces->workloads, "")
 		if (workload_ready(candidate))
 			*out = candidate;
-	return NULL;
+	return nullptr;
 }
 
 Error *controller_workload(Store *store, const Controller *controller, cJSON **out)
 {
-	g_auto(Traces) traces = { 0 };
-	const cJSON *workload = NULL;
+	g_auto(Traces) traces = {};
+	const cJSON *workload = nullptr;
 	TRY(error_wrap(find_workload(store, controller, &traces, &workload), "look for %s", controller->title));
 	*out = json_copy(workload);
-	return NULL;
+	return nullptr;
 }
 
 Error *controller_health(Store *store, const Controller *controller, ControllerHealth *out, char **evidence)
 {
-	g_auto(Traces) traces = { 0 };
-	const cJSON *workload = NULL;
+	g_auto(Traces) traces = {};
+	const cJSON *workload = nullptr;
 	TRY(error_wrap(find_workload(store, controller, &traces, &workload), "look for %s", controller->title));
 	const cJSON *lease = newest_lease(traces.leases);
 	bool working = (!workload || workload_ready(workload)) && (!lease || lease_live(lease));
@@ -166,5 +166,5 @@ Error *controller_health(Store *store, const Controller *controller, ControllerH
 		*out = lease_live(lease) ? CONTROLLER_HEALTHY : CONTROLLER_ABSENT;
 	if (evidence)
 		*evidence = describe(store, controller, workload, lease);
-	return NULL;
+	return nullptr;
 }

@@ -36,7 +36,7 @@ static const Field wait_fields[] = {
 	{ "labels", TEXT },
 	{ "user", SWITCH },
 	{ "stage", cJSON_IsNumber, "a number" },
-	{ 0 },
+	{},
 };
 static const Field finalizer_fields[] = {
 	{ "name", TEXT, .required = true },
@@ -48,7 +48,7 @@ static const Field finalizer_fields[] = {
 	{ "cloud", SWITCH },
 	{ "harmless", SWITCH },
 	{ "waits", LIST, wait_fields },
-	{ 0 },
+	{},
 };
 static const Field controller_fields[] = {
 	{ "id", TEXT, .required = true },
@@ -58,14 +58,14 @@ static const Field controller_fields[] = {
 	{ "label", TEXT },
 	{ "kinds", LIST },
 	{ "finalizers", LIST, finalizer_fields },
-	{ 0 },
+	{},
 };
 
 static Error *check_list(const YamlFile *file, const cJSON *list, const Field *fields);
 
 static Error *check_member(const YamlFile *file, const cJSON *member, const Field *fields)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, nullptr, true);
 	for (const Field *field = fields; field->name; field++) {
 		g_ptr_array_add(names, (char *)field->name);
 		if (!str_eq(field->name, member->string))
@@ -74,9 +74,9 @@ static Error *check_member(const YamlFile *file, const cJSON *member, const Fiel
 			return yaml_error(file, member, "%s must be %s", field->name, field->type);
 		if (g_str_has_prefix(field->name, "label")) {
 			g_autoptr(Error) bad = selector_check(member->valuestring);
-			return bad ? yaml_error(file, member, "%s", bad->message) : NULL;
+			return bad ? yaml_error(file, member, "%s", bad->message) : nullptr;
 		}
-		return cJSON_IsArray(member) ? check_list(file, member, field->items) : NULL;
+		return cJSON_IsArray(member) ? check_list(file, member, field->items) : nullptr;
 	}
 	g_autofree char *known = g_strjoinv(", ", (char **)names->pdata);
 	return yaml_error(file, member, "unknown field \"%s\"; the fields here are %s", member->string, known);
@@ -91,10 +91,10 @@ static Error *check_list(const YamlFile *file, const cJSON *list, const Field *f
 		JSON_EACH(member, item, "")
 			TRY(check_member(file, member, fields));
 		for (const Field *field = fields; field && field->name; field++)
-			if (field->required && str_empty(json_get_str(item, field->name, NULL)))
+			if (field->required && str_empty(json_get_str(item, field->name, nullptr)))
 				return yaml_error(file, item, "each of %s needs its %s", list->string, field->name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* What the operator adds goes first, so that it is found first. */
@@ -116,23 +116,23 @@ static Error *extend(cJSON *table, const YamlFile *file, const cJSON *addition)
 		json_set_member(entry, member->string, value);
 	}
 	cJSON_InsertItemInArray(table, 0, entry);
-	return NULL;
+	return nullptr;
 }
 
 static FinalizerRow *finalizer_row(const Controller *controller, const cJSON *entry)
 {
 	FinalizerRow *row = g_new0(FinalizerRow, 1);
-	row->kind = json_get_str(entry, "kind", NULL);
-	row->formerly = json_get_str(entry, "formerly", NULL);
+	row->kind = json_get_str(entry, "kind", nullptr);
+	row->formerly = json_get_str(entry, "formerly", nullptr);
 	row->finalizer = (Finalizer){
 		.name = json_get_str(entry, "name", ""),
 		.controller = controller,
-		.owes = json_get_str(entry, "owes", NULL),
-		.leaves = json_get_str(entry, "leaves", NULL),
-		.token = json_get_str(entry, "token", NULL),
-		.needs = json_get_str(entry, "needs", NULL),
+		.owes = json_get_str(entry, "owes", nullptr),
+		.leaves = json_get_str(entry, "leaves", nullptr),
+		.token = json_get_str(entry, "token", nullptr),
+		.needs = json_get_str(entry, "needs", nullptr),
 		.waits = json_get(entry, "waits"),
-		.cloud = json_get_bool(entry, "cloud", json_get(entry, "token") != NULL),
+		.cloud = json_get_bool(entry, "cloud", json_get(entry, "token") != nullptr),
 		.harmless = json_get_bool(entry, "harmless", json_get_bool(entry, "marker", false)),
 		.marker = json_get_bool(entry, "marker", false),
 	};
@@ -145,9 +145,9 @@ static void add_controller(Controllers *controllers, const cJSON *entry)
 	*controller = (Controller){
 		.id = json_get_str(entry, "id", ""),
 		.title = json_get_str(entry, "title", json_get_str(entry, "id", "")),
-		.deployment = json_get_str(entry, "deployment", NULL),
-		.lease = json_get_str(entry, "lease", NULL),
-		.label = json_get_str(entry, "label", NULL),
+		.deployment = json_get_str(entry, "deployment", nullptr),
+		.lease = json_get_str(entry, "lease", nullptr),
+		.label = json_get_str(entry, "label", nullptr),
 		.built_in = json_get_bool(entry, "builtIn", false),
 		.per_driver = json_get_bool(entry, "perDriver", false),
 	};
@@ -162,7 +162,7 @@ static void add_controller(Controllers *controllers, const cJSON *entry)
 Error *controllers_load(const YamlFile *settings, Controllers **out)
 {
 	g_autoptr(cJSON) table = json_copy(json_get(asset_yaml("engine/controllers.yaml"), "controllers"));
-	const cJSON *additions = settings ? json_get(yaml_documents(settings), "[0].controllers") : NULL;
+	const cJSON *additions = settings ? json_get(yaml_documents(settings), "[0].controllers") : nullptr;
 	if (additions && !cJSON_IsArray(additions))
 		return yaml_error(settings, additions, "controllers must be a list");
 	TRY(check_list(settings, additions, controller_fields));
@@ -177,7 +177,7 @@ Error *controllers_load(const YamlFile *settings, Controllers **out)
 	JSON_EACH(entry, controllers->table, "")
 		add_controller(controllers, entry);
 	*out = controllers;
-	return NULL;
+	return nullptr;
 }
 
 void controllers_free(Controllers *controllers)
@@ -205,7 +205,7 @@ const Finalizer *finalizer_named(const Controllers *controllers, const char *kin
 		    (row->formerly && g_pattern_match_simple(row->formerly, name)))
 			return &row->finalizer;
 	}
-	return NULL;
+	return nullptr;
 }
 
 const Finalizer *finalizer_of_kind(const Controllers *controllers, const char *kind)
@@ -213,5 +213,5 @@ const Finalizer *finalizer_of_kind(const Controllers *controllers, const char *k
 	ARRAY_EACH(const FinalizerRow, row, controllers->finalizers)
 		if (str_eq(row->kind, kind) && (!row->finalizer.marker || controller_of_kind(controllers, kind)))
 			return &row->finalizer;
-	return NULL;
+	return nullptr;
 }

@@ -4,7 +4,7 @@
 
 #include <slipway/base/clock.h>
 
-#define SURVEY_INTERVAL_MS 60000
+constexpr int SURVEY_INTERVAL_MS = 60'000;
 
 /* A kind's survey waits in the queue as an object with no name. */
 static Ref survey_ref(const Reconciler *reconciler)
@@ -22,7 +22,7 @@ static int64_t run_in_background(Engine *engine, Turn *turn)
 	Gate gate = { .urgent = turn->urgent, .writes = writes, .permit = leader_permit, .permit_data = engine->leader };
 	g_autoptr(Store) store = store_with_gate(engine->parts.store, &gate);
 	int64_t again_ms = -1;
-	error_free(pass_run(engine, turn, &(PassOptions){ .store = store, .gate = &gate }, &again_ms, NULL));
+	error_free(pass_run(engine, turn, &(PassOptions){ .store = store, .gate = &gate }, &again_ms, nullptr));
 	return again_ms;
 }
 
@@ -30,20 +30,20 @@ static void work(Engine *engine, bool only_urgent)
 {
 	for (Turn *turn; (turn = queue_next(engine->queue, only_urgent));) {
 		queue_done(engine->queue, turn, engine->leading ? run_in_background(engine, turn) : -1);
-		engine_notify(engine, NULL, NULL);
+		engine_notify(engine, nullptr, nullptr);
 	}
 }
 
 static void *work_on_anything(void *engine)
 {
 	work(engine, false);
-	return NULL;
+	return nullptr;
 }
 
 static void *work_for_operators(void *engine)
 {
 	work(engine, true);
-	return NULL;
+	return nullptr;
 }
 
 static void start_working(Engine *engine)
@@ -71,9 +71,9 @@ static void on_role(Engine *engine, bool leading)
 		start_working(engine);
 	} else {
 		queue_clear(engine->queue);
-		progress_forget(engine, NULL);
+		progress_forget(engine, nullptr);
 	}
-	engine_notify(engine, NULL, NULL);
+	engine_notify(engine, nullptr, nullptr);
 }
 
 static void on_ownership(void *data, bool first)
@@ -81,7 +81,7 @@ static void on_ownership(void *data, bool first)
 	Engine *engine = data;
 	if (engine->leading && !first)
 		triggers_wake_all(engine);
-	engine_notify(engine, NULL, NULL);
+	engine_notify(engine, nullptr, nullptr);
 }
 
 Engine *engine_new(const EngineParts *parts)
@@ -113,7 +113,7 @@ void engine_free(Engine *engine)
 	if (engine->working) {
 		triggers_stop(engine);
 		for (int i = 0; i < WORKERS; i++)
-			pthread_join(engine->workers[i], NULL);
+			pthread_join(engine->workers[i], nullptr);
 	}
 	leader_free(engine->leader);
 	g_ptr_array_unref(engine->scopes);
@@ -219,17 +219,17 @@ Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **p
 
 static Error *within_tenure(void *tenure)
 {
-	return clock_ms() < ((const Tenure *)tenure)->valid_until_ms ? NULL : leader_refusal();
+	return clock_ms() < ((const Tenure *)tenure)->valid_until_ms ? nullptr : leader_refusal();
 }
 
 Error *engine_run_briefly(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress)
 {
 	if (leader_started(engine->leader))
-		return NULL;
-	Lease *lease = lease_new(engine->parts.store, NULL, NULL);
-	Tenure tenure = { 0 };
+		return nullptr;
+	Lease *lease = lease_new(engine->parts.store, nullptr, nullptr);
+	Tenure tenure = {};
 	error_free(lease_update(lease, true, &tenure)); /* the core will say why, if it cannot lead either */
-	Error *outcome = tenure.ours ? run_here(engine, ref, options, within_tenure, &tenure, progress) : NULL;
+	Error *outcome = tenure.ours ? run_here(engine, ref, options, within_tenure, &tenure, progress) : nullptr;
 	error_free(lease_update(lease, false, &tenure)); /* if this fails, it expires */
 	lease_free(lease);
 	return outcome;
@@ -248,7 +248,7 @@ static Error *find_run_by(Engine *engine, const char *kind, bool managed, bool w
 	if (controller && !store_info(engine->parts.store)->local)
 		TRY(ownership_installed(engine->ownership, controller, wait, &installed));
 	*out = installed ? RUN_BY_UPSTREAM : managed ? RUN_BY_SLIPWAY : RUN_BY_NOBODY;
-	return NULL;
+	return nullptr;
 }
 
 Error *engine_run_by(Engine *engine, const char *kind, bool managed, RunBy *out)

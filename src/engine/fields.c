@@ -31,13 +31,13 @@ static void check(const cJSON *value, const char *path, const char *const *field
 	if (is_unset(value))
 		return;
 	if (!partly_allowed || !value->child) {
-		if (!g_ptr_array_find_with_equal_func(unsupported, path, g_str_equal, NULL))
+		if (!g_ptr_array_find_with_equal_func(unsupported, path, g_str_equal, nullptr))
 			g_ptr_array_add(unsupported, g_strdup(path));
 		return;
 	}
 	JSON_EACH(child, value, "") {
 		g_autofree char *below =
-		    cJSON_IsArray(value) ? g_strconcat(path, "[]", NULL) : g_strconcat(path, ".", child->string, NULL);
+		    cJSON_IsArray(value) ? g_strconcat(path, "[]", nullptr) : g_strconcat(path, ".", child->string, nullptr);
 		check(child, below, fields, unsupported);
 	}
 }

@@ -8,7 +8,7 @@
 #include <slipway/engine/engine.h>
 
 /* Enough to keep a distant API server and a cloud busy. The first takes only an operator's requests. */
-#define WORKERS 25
+constexpr int WORKERS = 25;
 
 struct Engine {
 	EngineParts parts;
@@ -38,7 +38,7 @@ typedef struct {
 	Turn *turn;
 	GPtrArray *scopes;
 	GPtrArray *journal_ids;
-	cJSON *progress;        /* NULL unless the object is ours to walk */
+	cJSON *progress;        /* Null unless the object is ours to walk */
 	const char *stopped_at; /* the step that gave the outcome */
 	char *note;             /* the running step's */
 	const char *risk;       /* the consent that it lacked */
@@ -60,7 +60,7 @@ const char *state_of(const Error *outcome);
 
 /* progress.c */
 void progress_publish(Walk *walk);
-/* A NULL uid forgets all. */
+/* A null uid forgets all. */
 void progress_forget(Engine *engine, const char *uid);
 void engine_notify(Engine *engine, const Ref *ref, const cJSON *progress);
 
@@ -70,4 +70,4 @@ void triggers_stop(Engine *engine);
 void triggers_wake_all(Engine *engine);
 
 /* scope.c: an array of scopes, which clears them when it is freed. */
-GPtrArray *scopes_new(void);
+GPtrArray *scopes_new();

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FORMAT_VERSION 1
+constexpr int FORMAT_VERSION = 1;
 
 struct Journal {
 	char *path;
@@ -41,7 +41,8 @@ static Error *append(Journal *journal, cJSON *record)
 	errno = ENOSPC;
 	int fd = open(journal->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
 	bool written = fd >= 0 && write(fd, line, strlen(line)) == (ssize_t)strlen(line);
-	Error *err = written ? NULL : error_new(ERR_FAILED, "write the journal %s: %s", journal->path, g_strerror(errno));
+	Error *err =
+	    written ? nullptr : error_new(ERR_FAILED, "write the journal %s: %s", journal->path, g_strerror(errno));
 	if (fd >= 0)
 		close(fd);
 	return err;
@@ -63,7 +64,7 @@ Error *journal_begin(Journal *journal, const char *action, Ref ref, const cJSON 
 	                                { "detail", object_redacted(detail) })));
 	if (id)
 		*id = g_steal_pointer(&short_id);
-	return NULL;
+	return nullptr;
 }
 
 Error *journal_end(Journal *journal, const char *id, const GPtrArray *writes, const Error *outcome)
@@ -77,14 +78,14 @@ Error *journal_end(Journal *journal, const char *id, const GPtrArray *writes, co
 
 static void add_record(cJSON *entries, GHashTable *by_id, const char *line, size_t length)
 {
-	g_autoptr(cJSON) record = NULL;
+	g_autoptr(cJSON) record = nullptr;
 	g_autoptr(Error) cut_short = json_parse(line, length, &record);
 	cJSON *begun = g_hash_table_lookup(by_id, json_get_str(record, "ends", ""));
 	if (begun) {
 		json_set(begun, "writes", json_take(record, "writes"));
 		json_set(begun, "outcome", json_take(record, "outcome"));
-	} else if (json_get_str(record, "id", NULL)) {
-		g_hash_table_insert(by_id, (char *)json_get_str(record, "id", NULL), record);
+	} else if (json_get_str(record, "id", nullptr)) {
+		g_hash_table_insert(by_id, (char *)json_get_str(record, "id", nullptr), record);
 		cJSON_AddItemToArray(entries, g_steal_pointer(&record));
 	}
 }
@@ -96,13 +97,13 @@ Error *journal_read(Journal *journal, cJSON **out)
 		return error_new(ERR_FAILED, "read the journal %s: %s", journal->path, g_strerror(errno));
 	*out = cJSON_CreateArray();
 	if (!file)
-		return NULL;
+		return nullptr;
 	g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autofree char *line = NULL;
+	g_autofree char *line = nullptr;
 	size_t room = 0;
 	for (ssize_t length; (length = getline(&line, &room, file)) > 0;)
 		if (length > 1)
 			add_record(*out, by_id, line, length);
 	fclose(file);
-	return NULL;
+	return nullptr;
 }

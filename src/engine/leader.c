@@ -5,10 +5,10 @@
 
 #include <slipway/base/clock.h>
 
-#define RETRY_MS 2000
-#define REFUSED_RETRY_MS 60000
-#define REFUSAL_RETRY_MS 500
-#define SUSPEND_PATIENCE_MS 2000
+constexpr int RETRY_MS = 2000;
+constexpr int REFUSED_RETRY_MS = 60'000;
+constexpr int REFUSAL_RETRY_MS = 500;
+constexpr int SUSPEND_PATIENCE_MS = 2000;
 
 struct Leader {
 	Engine *engine;
@@ -47,22 +47,22 @@ static void poke(void *data)
 	pthread_cond_broadcast(&leader->wake);
 }
 
-/* Why this process should not lead, or NULL. */
+/* Why this process should not lead, or null. */
 static Error *find_obstacle(Leader *leader, bool *any_managed)
 {
 	const EngineParts *parts = engine_parts(leader->engine);
 	*any_managed = !leader->census;
 	if (!leader->census)
-		return NULL;
+		return nullptr;
 	TRY(census_result(leader->census, any_managed));
 	if (!*any_managed)
-		return NULL;
+		return nullptr;
 	if (parts->read_only)
 		return error_new(ERR_DENIED, "read-only");
 	RunBy run_by;
 	TRY(engine_run_by(leader->engine, KIND_CLUSTER, true, &run_by));
 	g_clear_pointer(&leader->census, census_free);
-	return NULL;
+	return nullptr;
 }
 
 static EngineState with_reason(EngineRole role, const char *reason)
@@ -76,7 +76,7 @@ static EngineState decide(Leader *leader, bool willing, int64_t *next_ms)
 {
 	bool any_managed = false;
 	g_autoptr(Error) obstacle = find_obstacle(leader, &any_managed);
-	g_autoptr(Error) trouble = NULL;
+	g_autoptr(Error) trouble = nullptr;
 	*next_ms = INT64_MAX;
 	if (any_managed) {
 		if (!leader->lease)
@@ -134,7 +134,7 @@ static void *run(void *data)
 		error_free(lease_update(leader->lease, false, &leader->tenure)); /* if this fails, it expires */
 	lease_free(leader->lease);
 	census_free(leader->census);
-	return NULL;
+	return nullptr;
 }
 
 void leader_start(Leader *leader)
@@ -159,7 +159,7 @@ void leader_free(Leader *leader)
 		pthread_cond_broadcast(&leader->wake);
 	}
 	if (leader->started)
-		pthread_join(leader->thread, NULL);
+		pthread_join(leader->thread, nullptr);
 	g_free(leader);
 }
 
@@ -188,10 +188,10 @@ Error *leader_permit(void *data)
 	LOCKED(&leader->lock);
 	if (leader->suspended || clock_ms() >= leader->valid_until_ms)
 		return leader_refusal();
-	return NULL;
+	return nullptr;
 }
 
-Error *leader_refusal(void)
+Error *leader_refusal()
 {
 	return error_retry_after(error_new(ERR_CANCELLED, "this process does not hold the Lease"), REFUSAL_RETRY_MS);
 }

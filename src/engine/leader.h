@@ -17,4 +17,4 @@ EngineState leader_state(Leader *leader);
 /* A Gate's permit, whose data is the Leader: fails unless the Lease is ours at this moment. */
 Error *leader_permit(void *data);
 /* It cancels a pass, but unlike the operator's no it says when to try again. */
-Error *leader_refusal(void);
+Error *leader_refusal();

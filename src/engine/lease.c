@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 #define LEASE_REF REF(KIND_LEASE, "kube-system", "slipway")
-#define DURATION_S 15
+constexpr int DURATION_S = 15;
 /* Writes stop well before anyone else may take over. */
-#define VALID_MS 10000
-#define RENEW_MS 3000
+constexpr int VALID_MS = 10'000;
+constexpr int RENEW_MS = 3000;
 /* Beyond this, a Lease is expired by any reasonable clock and need not be watched running out. */
-#define CLOCK_SKEW_S 120
-#define LOCK_RETRY_MS 500
+constexpr int CLOCK_SKEW_S = 120;
+constexpr int LOCK_RETRY_MS = 500;
 
 struct Lease {
 	Store *store;
@@ -88,7 +88,7 @@ void lease_free(Lease *lease)
 
 static Error *update_file_lock(Lease *lease, bool wanted, Tenure *tenure)
 {
-	g_autofree char *path = g_strconcat(store_info(lease->store)->location, ".leader", NULL);
+	g_autofree char *path = g_strconcat(store_info(lease->store)->location, ".leader", nullptr);
 	if (lease->lock_fd < 0 && (lease->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
 		return error_new(ERR_FAILED, "open %s: %s", path, g_strerror(errno));
 	bool was_ours = tenure->ours;
@@ -100,15 +100,15 @@ static Error *update_file_lock(Lease *lease, bool wanted, Tenure *tenure)
 		tenure->ours = true;
 		tenure->next_ms = INT64_MAX;
 		/* The name is only a courtesy to followers, so a full disk does not stop us. */
-		G_GNUC_UNUSED bool named =
+		[[maybe_unused]] bool named =
 		    was_ours || pwrite(lease->lock_fd, lease->identity, strlen(lease->identity) + 1, 0) > 0;
 	} else {
 		flock(lease->lock_fd, LOCK_UN);
 	}
-	return NULL;
+	return nullptr;
 }
 
-static cJSON *micro_time(void)
+static cJSON *micro_time()
 {
 	g_autofree char *now = clock_format_precise();
 	return json_str(now);
@@ -131,7 +131,7 @@ static Error *hold(Lease *lease, const cJSON *from, Tenure *tenure)
 	json_set(record, "spec.renewTime", micro_time());
 
 	int64_t began_ms = clock_ms();
-	cJSON *written = NULL;
+	cJSON *written = nullptr;
 	Error *err = (from ? store_update : store_create)(lease->store, record, &written);
 	if (error_is(err, ERR_CONFLICT) || error_is(err, ERR_EXISTS) || error_is(err, ERR_NOT_FOUND))
 		g_clear_pointer(&err, error_free);
@@ -139,8 +139,8 @@ static Error *hold(Lease *lease, const cJSON *from, Tenure *tenure)
 	cJSON_Delete(lease->held);
 	lease->held = written;
 	*tenure =
-	    (Tenure){ .ours = written != NULL, .valid_until_ms = began_ms + VALID_MS, .next_ms = began_ms + RENEW_MS };
-	return NULL;
+	    (Tenure){ .ours = written != nullptr, .valid_until_ms = began_ms + VALID_MS, .next_ms = began_ms + RENEW_MS };
+	return nullptr;
 }
 
 static Error *release(Lease *lease, Tenure *tenure)
@@ -148,19 +148,19 @@ static Error *release(Lease *lease, Tenure *tenure)
 	g_autoptr(cJSON) record = g_steal_pointer(&lease->held);
 	*tenure = (Tenure){ .next_ms = clock_ms() };
 	json_set(record, "spec.holderIdentity", json_str(""));
-	return error_ignore(store_update(lease->store, record, NULL), ERR_CONFLICT);
+	return error_ignore(store_update(lease->store, record, nullptr), ERR_CONFLICT);
 }
 
 static Error *take_if_free(Lease *lease, Tenure *tenure)
 {
-	g_autoptr(cJSON) record = NULL;
+	g_autoptr(cJSON) record = nullptr;
 	TRY(store_find(lease->store, LEASE_REF, &record));
-	return *json_get_str(record, "spec.holderIdentity", "") ? NULL : hold(lease, record, tenure);
+	return *json_get_str(record, "spec.holderIdentity", "") ? nullptr : hold(lease, record, tenure);
 }
 
 static Error *contend(Lease *lease, bool wanted, Tenure *tenure)
 {
-	g_autoptr(cJSON) seen = NULL;
+	g_autoptr(cJSON) seen = nullptr;
 	int64_t seen_ms;
 	*tenure = (Tenure){ .next_ms = INT64_MAX };
 	{
@@ -173,16 +173,16 @@ static Error *contend(Lease *lease, bool wanted, Tenure *tenure)
 	}
 	const char *holder = json_get_str(seen, "spec.holderIdentity", "");
 	int64_t duration_s = json_get_int(seen, "spec.leaseDurationSeconds", DURATION_S);
-	int64_t renewed = clock_parse(json_get_str(seen, "spec.renewTime", NULL));
+	int64_t renewed = clock_parse(json_get_str(seen, "spec.renewTime", nullptr));
 	/* It is timed on our own clock from when it last changed, since the holder's clock may differ. */
 	int64_t expires_ms = seen_ms + duration_s * 1000;
 	bool long_dead = renewed + duration_s + CLOCK_SKEW_S < clock_unix() && clock_ms() - seen_ms > RENEW_MS + 1000;
 	if (*holder && !str_eq(holder, lease->identity) && clock_ms() < expires_ms && !long_dead) {
 		g_strlcpy(tenure->holder, holder, sizeof tenure->holder);
 		tenure->next_ms = MIN(expires_ms, clock_ms() + RENEW_MS + 1001);
-		return NULL;
+		return nullptr;
 	}
-	return wanted ? hold(lease, seen, tenure) : NULL;
+	return wanted ? hold(lease, seen, tenure) : nullptr;
 }
 
 Error *lease_update(Lease *lease, bool wanted, Tenure *tenure)
@@ -190,21 +190,21 @@ Error *lease_update(Lease *lease, bool wanted, Tenure *tenure)
 	if (store_info(lease->store)->local)
 		return update_file_lock(lease, wanted, tenure);
 	if (!lease->held && !lease->watch)
-		return wanted ? take_if_free(lease, tenure) : NULL;
+		return wanted ? take_if_free(lease, tenure) : nullptr;
 	if (!lease->held)
 		return contend(lease, wanted, tenure);
 	if (!wanted)
 		return release(lease, tenure);
-	return clock_ms() < tenure->next_ms ? NULL : hold(lease, lease->held, tenure);
+	return clock_ms() < tenure->next_ms ? nullptr : hold(lease, lease->held, tenure);
 }
 
 Error *engine_is_led(Engine *engine, bool *out)
 {
 	Store *store = engine_parts(engine)->store;
-	g_autoptr(cJSON) record = NULL;
+	g_autoptr(cJSON) record = nullptr;
 	if (store_info(store)->local) {
-		Tenure tenure = { 0 };
-		Lease *lease = lease_new(store, NULL, NULL);
+		Tenure tenure = {};
+		Lease *lease = lease_new(store, nullptr, nullptr);
 		Error *err = update_file_lock(lease, false, &tenure);
 		lease_free(lease);
 		*out = err || *tenure.holder;
@@ -212,6 +212,6 @@ Error *engine_is_led(Engine *engine, bool *out)
 	}
 	TRY(store_find(store, LEASE_REF, &record));
 	*out = *json_get_str(record, "spec.holderIdentity", "") &&
-	       clock_parse(json_get_str(record, "spec.renewTime", NULL)) + DURATION_S >= clock_unix();
-	return NULL;
+	       clock_parse(json_get_str(record, "spec.renewTime", nullptr)) + DURATION_S >= clock_unix();
+	return nullptr;
 }

@@ -2,12 +2,12 @@
 
 #include <slipway/base/clock.h>
 
-#define RETRY_MS 5000
-#define REFUSED_RETRY_MS 300000
+constexpr int RETRY_MS = 5000;
+constexpr int REFUSED_RETRY_MS = 300'000;
 /* A Lease that has been quiet this long has run out. */
-#define LEASE_QUIET_MS 65000
+constexpr int LEASE_QUIET_MS = 65'000;
 /* Most commands have ended by then. The watches' first listings cover the gap. */
-#define WATCH_AFTER_MS 500
+constexpr int WATCH_AFTER_MS = 500;
 
 typedef struct {
 	Ownership *ownership;
@@ -59,7 +59,7 @@ void ownership_free(Ownership *ownership)
 		pthread_cond_broadcast(&ownership->wake);
 	}
 	if (ownership->verdicts->len)
-		pthread_join(ownership->thread, NULL);
+		pthread_join(ownership->thread, nullptr);
 	g_ptr_array_unref(ownership->verdicts);
 	g_free(ownership);
 }
@@ -91,7 +91,7 @@ static void watch_for(Verdict *verdict, const char *kind, const char *name, cons
 {
 	if (!name && !labels)
 		return;
-	g_autofree char *fields = name ? g_strconcat("metadata.name=", name, NULL) : NULL;
+	g_autofree char *fields = name ? g_strconcat("metadata.name=", name, nullptr) : nullptr;
 	const Query query = { .kind = kind, .labels = labels, .fields = fields, .metadata_only = true, .may_lag = true };
 	g_ptr_array_add(verdict->watches, store_watch(verdict->ownership->store, &query, notify, verdict));
 }
@@ -101,7 +101,7 @@ static void check(Verdict *verdict)
 	Ownership *ownership = verdict->ownership;
 	const Controller *controller = verdict->controller;
 	ControllerHealth health = CONTROLLER_ABSENT;
-	Error *trouble = error_wrap(controller_health(ownership->store, controller, &health, NULL),
+	Error *trouble = error_wrap(controller_health(ownership->store, controller, &health, nullptr),
 	                            "cannot tell whether %s is installed", controller->title);
 	bool first, differs, installed = health != CONTROLLER_ABSENT;
 	{
@@ -126,12 +126,12 @@ static void start_watches(Verdict *verdict)
 {
 	const Controller *controller = verdict->controller;
 	verdict->watches = g_ptr_array_new_with_free_func((GDestroyNotify)watch_stop);
-	watch_for(verdict, KIND_DEPLOYMENT, controller->deployment, NULL, on_deployment);
-	watch_for(verdict, KIND_DEPLOYMENT, NULL, controller->label, on_deployment);
-	watch_for(verdict, KIND_LEASE, controller->lease, NULL, on_lease);
+	watch_for(verdict, KIND_DEPLOYMENT, controller->deployment, nullptr, on_deployment);
+	watch_for(verdict, KIND_DEPLOYMENT, nullptr, controller->label, on_deployment);
+	watch_for(verdict, KIND_LEASE, controller->lease, nullptr, on_lease);
 }
 
-/* Waits for a verdict that needs checking, or else watching; NULL when it is time to stop. */
+/* Waits for a verdict that needs checking, or else watching; null when it is time to stop. */
 static Verdict *next_due(Ownership *ownership, bool *to_watch)
 {
 	LOCKED(&ownership->lock);
@@ -149,7 +149,7 @@ static Verdict *next_due(Ownership *ownership, bool *to_watch)
 		}
 		clock_wait(&ownership->wake, &ownership->lock, soonest_ms);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void *run(void *data)
@@ -157,7 +157,7 @@ static void *run(void *data)
 	bool to_watch = false;
 	for (Verdict *verdict; (verdict = next_due(data, &to_watch));)
 		(to_watch ? start_watches : check)(verdict);
-	return NULL;
+	return nullptr;
 }
 
 static Verdict *verdict_for(Ownership *ownership, const Controller *controller)

@@ -56,10 +56,10 @@ static GPtrArray *our_finalizers(const Walk *walk)
 static Error *load(Walk *walk)
 {
 	Pass *pass = &walk->pass;
-	cJSON *object = NULL;
+	cJSON *object = nullptr;
 	TRY(store_find(pass->store, pass->ref, &object));
 	if (!object)
-		return NULL;
+		return nullptr;
 	walk_set_object(walk, object);
 	pass->uid = g_strdup(object_uid(object));
 	pass->deleting = object_deleting(object);
@@ -67,7 +67,7 @@ static Error *load(Walk *walk)
 	    cJSON_IsObject(json_get(object, "status")) ? json_copy(json_get(object, "status")) : cJSON_CreateObject();
 	if (object_is(object, KIND_CLUSTER)) {
 		pass->cluster = json_copy(object);
-		return NULL;
+		return nullptr;
 	}
 	return store_find(pass->store, REF(KIND_CLUSTER, pass->ref.namespace, object_cluster_name(object)), &pass->cluster);
 }
@@ -78,7 +78,7 @@ static Error *decide(Walk *walk, bool *ours)
 	Pass *pass = &walk->pass;
 	g_autoptr(GPtrArray) finalizers = our_finalizers(walk);
 	if (pass->deleting ? !finalizers->len : walk->reconciler->cleanup_only)
-		return NULL;
+		return nullptr;
 	if (walk->options->drain && !pass->deleting)
 		return error_new(ERR_FAILED, "%s is not being deleted", ref_text(pass->ref).text);
 	RunBy run_by = RUN_BY_NOBODY;
@@ -86,7 +86,7 @@ static Error *decide(Walk *walk, bool *ours)
 		TRY(engine_run_by(pass->engine, pass->ref.kind, true, &run_by));
 	pass->managed = run_by == RUN_BY_SLIPWAY;
 	*ours = pass->managed || walk->options->drain;
-	return *ours && walk->reconciler->claims ? walk->reconciler->claims(pass, ours) : NULL;
+	return *ours && walk->reconciler->claims ? walk->reconciler->claims(pass, ours) : nullptr;
 }
 
 static bool is_paused(const Pass *pass)
@@ -98,7 +98,7 @@ static Error *refuse_unsupported(Pass *pass)
 {
 	g_autoptr(GPtrArray) fields = engine_unsupported_fields(pass->engine, pass->object);
 	if (!fields->len)
-		return NULL;
+		return nullptr;
 	g_autofree char *names = g_strjoinv(", ", (char **)fields->pdata);
 	return error_new(ERR_FAILED, "slipway does not implement %s. Remove %s, or leave this to the upstream controller",
 	                 names, fields->len > 1 ? "them" : "it");
@@ -112,13 +112,13 @@ static Error *prepare(Walk *walk)
 		                 "Clean up %s, which is paused and may be alive under another management cluster",
 		                 ref_text(pass->ref).text));
 	if (pass->deleting)
-		return NULL;
+		return nullptr;
 	TRY(refuse_unsupported(pass));
 	if (!walk->reconciler->finalizer)
-		return NULL;
+		return nullptr;
 	TRY(store_add_finalizer(pass->store, &pass->object, walk->reconciler->finalizer));
 	walk_set_object(walk, pass->object);
-	return NULL;
+	return nullptr;
 }
 
 static Error *release(Walk *walk)
@@ -126,15 +126,15 @@ static Error *release(Walk *walk)
 	g_autoptr(GPtrArray) finalizers = our_finalizers(walk);
 	ARRAY_EACH(const char, finalizer, finalizers)
 		TRY(store_remove_finalizer(walk->pass.store, &walk->pass.object, finalizer));
-	return NULL;
+	return nullptr;
 }
 
 static void conclude(Walk *walk, const char *state, const char *message, const char *request)
 {
-	g_autofree char *safe = message ? text_redact(message) : NULL;
+	g_autofree char *safe = message ? text_redact(message) : nullptr;
 	json_set(walk->progress, "state", json_str(state));
 	json_set(walk->progress, "message", json_str(safe));
-	json_set(walk->progress, "risk", str_eq(state, "consent") ? json_str(walk->risk) : NULL);
+	json_set(walk->progress, "risk", str_eq(state, "consent") ? json_str(walk->risk) : nullptr);
 	json_set(walk->progress, "generation", json_copy(json_get(walk->pass.object, "metadata.generation")));
 	json_set(walk->progress, "request", json_str(request));
 }
@@ -144,12 +144,12 @@ static Error *write_status(Walk *walk, const cJSON *before)
 	Pass *pass = &walk->pass;
 	cJSON *change = json_merge_diff(before, pass->status);
 	if (!change)
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) patch = JSON_OBJECT({ "metadata.uid", json_str(pass->uid) }, { "status", change });
-	cJSON *reply = NULL;
+	cJSON *reply = nullptr;
 	TRY(store_patch_status(pass->store, pass->ref, patch, &reply));
 	walk_take_reply(walk, patch, reply);
-	return NULL;
+	return nullptr;
 }
 
 /* The status and the progress annotation, each only if it changed. */
@@ -159,12 +159,12 @@ static Error *record(Walk *walk, const cJSON *status_before, const Error *outcom
 	bool passing = error_is(outcome, ERR_CONFLICT) || error_is(outcome, ERR_CANCELLED);
 	bool released = pass->deleting && walked && !outcome;
 	if (!pass->managed || passing || released || walk->options->only_step)
-		return NULL;
+		return nullptr;
 	if (walked && walk->reconciler->report)
 		walk->reconciler->report(pass, outcome);
 	TRY(write_status(walk, status_before));
 	if (pass->gate->dry_run)
-		return NULL;
+		return nullptr;
 	g_autofree char *text = json_print(walk->progress);
 	return pass_patch(pass, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_PROGRESS), json_str(text) }));
 }
@@ -179,7 +179,7 @@ static Error *reconcile(Walk *walk)
 	walk_begin(walk);
 	if (is_paused(pass) && !walk->options->drain) {
 		conclude(walk, "paused", "Paused: slipway changes nothing until it is resumed", request);
-		return record(walk, status_before, NULL, false);
+		return record(walk, status_before, nullptr, false);
 	}
 	Error *outcome = prepare(walk);
 	if (outcome)
@@ -189,9 +189,9 @@ static Error *reconcile(Walk *walk)
 	if (!outcome && pass->deleting && !walk->options->only_step && (outcome = release(walk)))
 		walk_retry(walk, outcome);
 	if (error_is(outcome, ERR_CONFLICT))
-		conclude(walk, "running", NULL, NULL);
+		conclude(walk, "running", nullptr, nullptr);
 	else
-		conclude(walk, state_of(outcome), outcome ? outcome->message : NULL, request);
+		conclude(walk, state_of(outcome), outcome ? outcome->message : nullptr, request);
 
 	Error *unrecorded = error_ignore(record(walk, status_before, outcome, true), ERR_NOT_FOUND);
 	if (!unrecorded)
@@ -199,7 +199,7 @@ static Error *reconcile(Walk *walk)
 	walk_retry(walk, unrecorded);
 	error_free(outcome);
 	unrecorded = error_wrap(unrecorded, "record the outcome");
-	conclude(walk, state_of(unrecorded), unrecorded->message, NULL);
+	conclude(walk, state_of(unrecorded), unrecorded->message, nullptr);
 	return unrecorded;
 }
 
@@ -214,7 +214,7 @@ static void report_no_start(Walk *walk, const Error *outcome)
 	g_autoptr(cJSON) known = entry_parse(entry);
 	pass->uid = pass->uid ?: g_strdup(entry->uid);
 	walk->progress = engine_progress(pass->engine, known) ?: cJSON_CreateObject();
-	conclude(walk, state_of(outcome), outcome->message, json_get_str(walk->progress, "request", NULL));
+	conclude(walk, state_of(outcome), outcome->message, json_get_str(walk->progress, "request", nullptr));
 }
 
 static void walk_clear(Walk *walk)
@@ -239,7 +239,7 @@ Error *pass_run(Engine *engine, Turn *turn, const PassOptions *options, int64_t 
 			.gate = options->gate,
 			.ref = *turn->ref,
 			.requested = options->gate->urgent,
-			.alone = options->only_step != NULL,
+			.alone = options->only_step != nullptr,
 			.token = options->token,
 			.listings = options->listings,
 		},

@@ -60,14 +60,14 @@ void progress_forget(Engine *engine, const char *uid)
 
 cJSON *engine_progress(Engine *engine, const cJSON *object)
 {
-	g_autofree char *live = NULL;
+	g_autofree char *live = nullptr;
 	{
 		LOCKED(&engine->lock);
 		live = g_strdup(g_hash_table_lookup(engine->progress, object_uid(object)));
 	}
 	const char *text = live ? live : object_annotation(object, ANNOTATION_PROGRESS);
-	g_autoptr(cJSON) progress = NULL;
+	g_autoptr(cJSON) progress = nullptr;
 	if (text)
 		error_free(json_parse(text, strlen(text), &progress));
-	return cJSON_IsObject(progress) ? g_steal_pointer(&progress) : NULL;
+	return cJSON_IsObject(progress) ? g_steal_pointer(&progress) : nullptr;
 }

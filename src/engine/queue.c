@@ -2,7 +2,7 @@
 
 #include <slipway/base/clock.h>
 
-#define NEVER INT64_MAX
+constexpr int64_t NEVER = INT64_MAX;
 
 typedef struct {
 	Turn turn; /* first, so that a Turn is its Item */
@@ -34,7 +34,7 @@ static void item_free(void *data)
 	g_free(item);
 }
 
-Queue *queue_new(void)
+Queue *queue_new()
 {
 	Queue *queue = g_new(Queue, 1);
 	*queue = (Queue){
@@ -42,8 +42,8 @@ Queue *queue_new(void)
 		.work = PTHREAD_COND_INITIALIZER,
 		.urgent_work = PTHREAD_COND_INITIALIZER,
 		.released = PTHREAD_COND_INITIALIZER,
-		.items = g_hash_table_new_full(ref_key_hash, ref_key_equal, NULL, item_free),
-		.line = g_sequence_new(NULL),
+		.items = g_hash_table_new_full(ref_key_hash, ref_key_equal, nullptr, item_free),
+		.line = g_sequence_new(nullptr),
 	};
 	return queue;
 }
@@ -78,7 +78,7 @@ static Item *item_for(Queue *queue, Ref ref)
 	return item;
 }
 
-static int compare_items(const void *a, const void *b, G_GNUC_UNUSED void *data)
+static int compare_items(const void *a, const void *b, void *)
 {
 	const Item *left = a, *right = b;
 	if (left->urgent != right->urgent)
@@ -98,7 +98,7 @@ static void join_line(Queue *queue, Item *item)
 	if (item->taken || item->reserved || item->due_ms == NEVER)
 		return;
 	item->arrival = ++queue->arrivals;
-	item->place = g_sequence_insert_sorted(queue->line, item, compare_items, NULL);
+	item->place = g_sequence_insert_sorted(queue->line, item, compare_items, nullptr);
 	pthread_cond_signal(&queue->work);
 	if (item->urgent)
 		pthread_cond_signal(&queue->urgent_work);
@@ -123,7 +123,7 @@ void queue_add(Queue *queue, Ref ref, int64_t delay_ms, bool urgent)
 
 static bool dealt_with(const Item *item, const char *version)
 {
-	return g_ptr_array_find_with_equal_func(item->turn.versions, version, g_str_equal, NULL);
+	return g_ptr_array_find_with_equal_func(item->turn.versions, version, g_str_equal, nullptr);
 }
 
 void queue_add_change(Queue *queue, Ref ref, const char *version, bool urgent)
@@ -139,7 +139,7 @@ void queue_add_change(Queue *queue, Ref ref, const char *version, bool urgent)
 
 static Item *first_in_line(Queue *queue)
 {
-	return g_sequence_is_empty(queue->line) ? NULL : g_sequence_get(g_sequence_get_begin_iter(queue->line));
+	return g_sequence_is_empty(queue->line) ? nullptr : g_sequence_get(g_sequence_get_begin_iter(queue->line));
 }
 
 void queue_clear(Queue *queue)
@@ -179,7 +179,7 @@ Turn *queue_next(Queue *queue, bool only_urgent)
 		clock_wait(only_urgent ? &queue->urgent_work : &queue->work, &queue->lock,
 		           item && !only_urgent ? item->due_ms : NEVER);
 	}
-	return NULL;
+	return nullptr;
 }
 
 Turn *queue_take(Queue *queue, Ref ref)
@@ -258,5 +258,5 @@ int queue_busy_count(Queue *queue)
 {
 	LOCKED(&queue->lock);
 	Item now = { .due_ms = clock_ms(), .arrival = UINT64_MAX };
-	return queue->taken + g_sequence_iter_get_position(g_sequence_search(queue->line, &now, compare_items, NULL));
+	return queue->taken + g_sequence_iter_get_position(g_sequence_search(queue->line, &now, compare_items, nullptr));
 }

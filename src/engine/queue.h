@@ -13,9 +13,9 @@ typedef struct {
 	GPtrArray *versions; /* the taker adds each resourceVersion that it has dealt with */
 } Turn;
 
-Queue *queue_new(void);
+Queue *queue_new();
 void queue_free(Queue *queue);
-/* Makes queue_next give NULL from now on. */
+/* Makes queue_next give null from now on. */
 void queue_close(Queue *queue);
 /* Drops all that is waiting. */
 void queue_clear(Queue *queue);

@@ -13,5 +13,5 @@ const Risk risks[] = {
 	{ RISK_OTHER_WRITER, "make a change that Flux, Argo CD, Helm, an autoscaler or an owner would undo" },
 	{ RISK_LOCKOUT, "restrict an endpoint in a way that may cut off the cluster's controller" },
 	{ RISK_WARNINGS, "save user-data that is valid but probably mistaken" },
-	{ 0 },
+	{},
 };

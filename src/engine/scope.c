@@ -15,7 +15,7 @@ static void scope_free(void *data)
 	g_free(scope);
 }
 
-GPtrArray *scopes_new(void)
+GPtrArray *scopes_new()
 {
 	return g_ptr_array_new_with_free_func(scope_free);
 }

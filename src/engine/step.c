@@ -10,12 +10,12 @@ Error *pass_patch(Pass *pass, cJSON *patch)
 	g_autoptr(cJSON) patched = json_copy(pass->object);
 	json_merge(&patched, patch);
 	if (json_equal(patched, pass->object))
-		return NULL;
+		return nullptr;
 	json_set(owned, "metadata.uid", json_str(pass->uid));
-	cJSON *reply = NULL;
+	cJSON *reply = nullptr;
 	TRY(store_patch(pass->store, pass->ref, owned, &reply));
 	walk_take_reply((Walk *)pass, owned, reply);
-	return NULL;
+	return nullptr;
 }
 
 void pass_note(Pass *pass, const char *fmt, ...)
@@ -47,15 +47,15 @@ void pass_condition(Pass *pass, const char *type, bool holds, const char *reason
 	g_autofree char *safe = text_redact(message ? message : "");
 	bool old_shape = object_is_v1beta1(pass->object);
 	json_set(condition, "reason", json_str(reason));
-	json_set(condition, "message", old_shape && !*safe ? NULL : json_str(safe));
+	json_set(condition, "message", old_shape && !*safe ? nullptr : json_str(safe));
 	if (old_shape)
-		json_set(condition, "severity", holds ? NULL : json_str("Warning"));
+		json_set(condition, "severity", holds ? nullptr : json_str("Warning"));
 }
 
 void pass_condition_from(Pass *pass, const char *type, const char *good_reason, const Error *outcome)
 {
 	if (!outcome) {
-		pass_condition(pass, type, true, good_reason, NULL);
+		pass_condition(pass, type, true, good_reason, nullptr);
 		return;
 	}
 	const char *step = ((Walk *)pass)->stopped_at;
@@ -87,24 +87,24 @@ Error *pass_consent(Pass *pass, const char *risk, const char *fmt, ...)
 Error *pass_journal(Pass *pass, const char *action, Ref ref, const cJSON *before, const cJSON *detail)
 {
 	if (pass->gate->dry_run || pass->gate->read_only)
-		return NULL;
-	char *id = NULL;
+		return nullptr;
+	char *id = nullptr;
 	TRY(journal_begin(pass->engine->parts.journal, action, ref, before, detail, &id));
 	g_ptr_array_add(((Walk *)pass)->journal_ids, id);
-	return NULL;
+	return nullptr;
 }
 
 Error *pass_delete_part(Pass *pass, const char *path)
 {
-	g_autoptr(cJSON) part = NULL, left = NULL;
+	g_autoptr(cJSON) part = nullptr, left = nullptr;
 	TRY(store_find(pass->store, object_follow(pass->object, path), &part));
 	if (!part || object_is_anothers_part(part, pass->object))
-		return NULL;
+		return nullptr;
 	if (!object_deleting(part))
 		TRY(store_delete(pass->store, object_ref(part), object_uid(part), DELETE_BACKGROUND));
 	TRY(store_find(pass->store, object_ref(part), &left));
 	return left ? error_new(ERR_WAITING, "%s %s is being deleted", kind_name(object_kind(part)), object_name(part))
-	            : NULL;
+	            : nullptr;
 }
 
 bool reconciler_removes(const Reconciler *reconciler, const char *finalizer)

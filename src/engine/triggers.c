@@ -1,14 +1,15 @@
 /* Turning changes in the cache into passes. */
 #include "internal.h"
 
-#define OWNER_HEAD_START_MS 500
+constexpr int OWNER_HEAD_START_MS = 500;
 
 bool engine_manages_entry(Engine *engine, const Entry *entry)
 {
 	if (entry->managed || store_info(engine->parts.store)->local)
 		return true;
 	g_autoptr(Entry) cluster =
-	    entry->cluster ? cache_get(engine->parts.cache, REF(KIND_CLUSTER, entry->ref.namespace, entry->cluster)) : NULL;
+	    entry->cluster ? cache_get(engine->parts.cache, REF(KIND_CLUSTER, entry->ref.namespace, entry->cluster))
+	                   : nullptr;
 	return cluster && cluster->managed;
 }
 
@@ -52,7 +53,7 @@ static void wake_each(Engine *engine, GPtrArray *entries)
 
 static bool differ_at(const Entry *before, const Entry *after, const char *path)
 {
-	const char *const paths[] = { path, NULL };
+	const char *const paths[] = { path, nullptr };
 	g_autoptr(cJSON) old_part = entry_pick(before, paths);
 	g_autoptr(cJSON) new_part = entry_pick(after, paths);
 	return !json_equal(json_get(old_part, path), json_get(new_part, path));
@@ -104,7 +105,7 @@ static void on_change(const char *kind, const Entry *before, const Entry *after,
 			engine_wake(engine, owner->ref);
 	}
 	if (managed && str_eq(kind, KIND_CLUSTER) && concerns_members(before, after))
-		wake_each(engine, cache_of_cluster(engine->parts.cache, NULL, changed->ref.namespace, changed->ref.name));
+		wake_each(engine, cache_of_cluster(engine->parts.cache, nullptr, changed->ref.namespace, changed->ref.name));
 }
 
 void triggers_start(Engine *engine)
@@ -124,5 +125,5 @@ void triggers_stop(Engine *engine)
 
 void triggers_wake_all(Engine *engine)
 {
-	wake_each(engine, cache_all(engine->parts.cache, NULL));
+	wake_each(engine, cache_all(engine->parts.cache, nullptr));
 }

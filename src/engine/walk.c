@@ -4,9 +4,9 @@
 #include <slipway/base/text.h>
 
 /* An object's annotations share 256 KiB, and a server may answer with a page of HTML. */
-#define LONGEST_NOTE 600
+constexpr int LONGEST_NOTE = 600;
 /* In case what a step waits for is something that nobody watches. */
-#define WAITING_RESYNC_MS 120000
+constexpr int WAITING_RESYNC_MS = 120'000;
 
 typedef struct {
 	int64_t first_ms, longest_ms;
@@ -70,22 +70,22 @@ void walk_begin(Walk *walk)
 	bool continues =
 	    json_get_bool(last, "deleting", false) == pass->deleting && (!pass->requested || walk->options->only_step);
 	walk->progress =
-	    JSON_OBJECT({ "state", json_str("running") }, { "deleting", pass->deleting ? json_bool(true) : NULL },
+	    JSON_OBJECT({ "state", json_str("running") }, { "deleting", pass->deleting ? json_bool(true) : nullptr },
 	                { "steps", cJSON_CreateArray() });
 	g_autoptr(GPtrArray) steps = steps_of(walk);
 	ARRAY_EACH(const Step, step, steps) {
-		const cJSON *row = continues ? json_find(json_get(last, "steps"), "name", step->name) : NULL;
+		const cJSON *row = continues ? json_find(json_get(last, "steps"), "name", step->name) : nullptr;
 		json_set(walk->progress, "steps[]", row ? json_copy(row) : pending_row(step->name));
 	}
 }
 
 static void set_row(Walk *walk, cJSON *row, const char *state, const char *note)
 {
-	g_autofree char *safe = note ? text_redact(note) : NULL;
-	g_autofree char *valid = safe ? g_utf8_make_valid(safe, -1) : NULL;
+	g_autofree char *safe = note ? text_redact(note) : nullptr;
+	g_autofree char *valid = safe ? g_utf8_make_valid(safe, -1) : nullptr;
 	if (valid && g_utf8_strlen(valid, -1) > LONGEST_NOTE)
 		*g_utf8_offset_to_pointer(valid, LONGEST_NOTE) = '\0';
-	if (json_is(row, "state", state) && str_eq(json_get_str(row, "note", NULL), valid))
+	if (json_is(row, "state", state) && str_eq(json_get_str(row, "note", nullptr), valid))
 		return;
 	json_set(row, "state", json_str(state));
 	json_set(row, "note", json_str(valid));
@@ -101,11 +101,11 @@ static Error *run_step(Walk *walk, const Step *step, cJSON *row)
 	g_clear_pointer(&walk->note, g_free);
 	bool off = !pass->deleting && step->wanted && !step->wanted(pass);
 	if (!off && json_is(row, "state", "pending"))
-		set_row(walk, row, "running", NULL);
+		set_row(walk, row, "running", nullptr);
 	StepFn *run = pass->deleting || off ? step->cleanup : step->ensure;
 	const GPtrArray *writes = pass->gate->writes;
 	guint earlier = writes ? writes->len : 0;
-	Error *err = run ? run(pass) : NULL;
+	Error *err = run ? run(pass) : nullptr;
 	if (pass->deleting && writes && writes->len > earlier)
 		json_set(row, "acted", json_bool(true));
 	/* A conflict is over by the next pass, which comes at once. */
@@ -121,7 +121,7 @@ Error *walk_steps(Walk *walk)
 	const char *only = walk->options->only_step;
 	g_autoptr(GPtrArray) steps = steps_of(walk);
 	cJSON *row = json_first(walk->progress, "steps");
-	Error *outcome = NULL;
+	Error *outcome = nullptr;
 	for (guint i = 0; i < steps->len; i++, row = row->next) {
 		const Step *step = steps->pdata[i];
 		if (only && !str_eq(only, step->name))
@@ -129,7 +129,7 @@ Error *walk_steps(Walk *walk)
 		if (outcome) {
 			if (!error_is(outcome, ERR_CONFLICT) && !json_is(row, "state", "off")) {
 				json_set(row, "state", json_str("pending"));
-				json_set(row, "note", NULL);
+				json_set(row, "note", nullptr);
 			}
 			continue;
 		}
@@ -144,6 +144,6 @@ Error *walk_steps(Walk *walk)
 		walk->stopped_at = step->name;
 		outcome = error_wrap(err, "%s", step->name);
 	}
-	pass->step = NULL;
+	pass->step = nullptr;
 	return outcome;
 }

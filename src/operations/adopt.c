@@ -15,27 +15,27 @@ static Error *find_members(Request *request, const cJSON *root, cJSON *members)
 	static const char *const references[] = { "spec.infrastructureRef", "spec.controlPlaneRef" };
 	add_member(members, root);
 	if (!object_is(root, KIND_CLUSTER))
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < G_N_ELEMENTS(references); i++) {
-		g_autoptr(cJSON) referred = NULL;
+		g_autoptr(cJSON) referred = nullptr;
 		TRY(store_find(request->store, object_follow(root, references[i]), &referred));
 		add_member(members, referred);
 	}
-	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", object_name(root), NULL);
+	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", object_name(root), nullptr);
 	for (const Reconciler *const *each = engine_parts(request->session->engine)->reconcilers; *each; each++) {
-		g_autoptr(cJSON) list = NULL;
+		g_autoptr(cJSON) list = nullptr;
 		TRY(store_list(request->store,
 		               QUERY(.kind = (*each)->kind, .namespace = object_namespace(root), .labels = selector), &list));
 		JSON_EACH(object, list, "")
 			add_member(members, object);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *list_obstacles(Request *request, const cJSON *members, Doc *obstacles)
 {
 	Engine *engine = request->session->engine;
-	g_autoptr(GHashTable) installed = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) installed = g_hash_table_new(nullptr, nullptr);
 	JSON_EACH(member, members, "") {
 		Ref ref = object_ref(member);
 		const Reconciler *reconciler = engine_reconciler(engine, ref.kind);
@@ -51,19 +51,19 @@ static Error *list_obstacles(Request *request, const cJSON *members, Doc *obstac
 		ARRAY_EACH(const char, field, fields)
 			doc_mark(obstacles, 0, TONE_BAD, "%s: slipway does not implement %s", ref_text(ref).text, field);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* By the records of an earlier time under slipway, all that was changed since would be drift, and be undone. */
 static Error *forget_phases(Request *request, const cJSON *members)
 {
-	if (engine_manages(request->session->engine, members->child, NULL))
-		return NULL;
+	if (engine_manages(request->session->engine, members->child, nullptr))
+		return nullptr;
 	g_autoptr(cJSON) patch = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_PHASES), cJSON_CreateNull() });
 	JSON_EACH(member, members, "")
 		if (object_annotation(member, ANNOTATION_PHASES))
-			TRY(store_patch(request->store, object_ref(member), patch, NULL));
-	return NULL;
+			TRY(store_patch(request->store, object_ref(member), patch, nullptr));
+	return nullptr;
 }
 
 /* Members follow their Cluster. Those that need a token get the label too, so that only a process with it leads. */
@@ -77,9 +77,9 @@ static Error *label_and_reconcile(Request *request, const cJSON *members)
 			continue;
 		g_autoptr(cJSON) patch = JSON_OBJECT(
 		    { "metadata.uid", json_str(object_uid(member)) }, { LABEL_PATH(LABEL_MANAGED), json_str("true") },
-		    { ANNOTATION_PATH(ANNOTATION_ADOPTED), is_root ? json_str(object_uid(member)) : NULL });
-		TRY(request_journal(request, "adopt", ref, member, NULL));
-		TRY(store_patch(request->store, ref, patch, NULL));
+		    { ANNOTATION_PATH(ANNOTATION_ADOPTED), is_root ? json_str(object_uid(member)) : nullptr });
+		TRY(request_journal(request, "adopt", ref, member, nullptr));
+		TRY(store_patch(request->store, ref, patch, nullptr));
 	}
 	return reconcile_object(request, object_ref(members->child));
 }
@@ -101,8 +101,8 @@ static Error *confirm(Request *request, const cJSON *members)
 
 Error *adopt_object(Request *request, Ref ref)
 {
-	g_autoptr(cJSON) object = NULL;
-	g_autoptr(cJSON) cluster = NULL;
+	g_autoptr(cJSON) object = nullptr;
+	g_autoptr(cJSON) cluster = nullptr;
 	TRY(store_get(request->store, ref, &object));
 	TRY(store_find(request->store, REF(KIND_CLUSTER, ref.namespace, object_cluster_name(object)), &cluster));
 	const cJSON *root = cluster ? cluster : object;

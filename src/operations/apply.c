@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#define AT_ONCE 16
+constexpr int AT_ONCE = 16;
 /* How long a CRD from the same files may take to be served. */
-#define NEW_KIND_TRIES 40
-#define NEW_KIND_PAUSE_US 250000
+constexpr int NEW_KIND_TRIES = 40;
+constexpr int NEW_KIND_PAUSE_US = 250'000;
 
 typedef struct {
 	const YamlFile *file;
@@ -38,7 +38,7 @@ static void manifest_free(void *data)
 static Error *located(const Manifest *manifest, const cJSON *node, Error *err)
 {
 	if (!err)
-		return NULL;
+		return nullptr;
 	Error *placed = yaml_error(manifest->file, node, "%s", err->message);
 	if (err->http_status != 400 && err->http_status != 422)
 		placed->kind = err->kind;
@@ -64,7 +64,7 @@ static Error *collect(Batch *batch, const YamlFile *file, cJSON *object)
 	if (g_str_has_suffix(json_get_str(object, "kind", ""), "List") && json_member(object, "items")) {
 		JSON_EACH(item, object, "items")
 			TRY(collect(batch, file, item));
-		return NULL;
+		return nullptr;
 	}
 	static const char *const required[] = { "apiVersion", "kind", "metadata.name" };
 	for (size_t i = 0; i < G_N_ELEMENTS(required); i++) {
@@ -81,7 +81,7 @@ static Error *collect(Batch *batch, const YamlFile *file, cJSON *object)
 		                                                   json_get_str(object, "spec.names.kind", "")));
 	Manifest manifest = { .file = file, .object = object };
 	g_ptr_array_add(batch->manifests, g_memdup2(&manifest, sizeof manifest));
-	return NULL;
+	return nullptr;
 }
 
 /* Spells its kind as the store does, and settles its namespace. */
@@ -89,12 +89,12 @@ static Error *place(Batch *batch, Manifest *manifest)
 {
 	Session *session = batch->request->session;
 	cJSON *object = manifest->object;
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	Error *err = store_resolve(session->store, object_kind(object), &resource);
 	if (error_is(err, ERR_NO_KIND) && g_hash_table_contains(batch->new_kinds, object_kind(object))) {
 		manifest->premature = true;
 		error_free(err);
-		return NULL;
+		return nullptr;
 	}
 	TRY(located(manifest, json_get(object, "kind"), err));
 	if (g_ascii_strcasecmp(resource->kind, object_kind(object)) != 0)
@@ -108,11 +108,11 @@ static Error *place(Batch *batch, Manifest *manifest)
 		return yaml_error(manifest->file, json_get(object, "metadata.namespace"), "the namespace is %s, but -n says %s",
 		                  namespace, asked);
 	if (!resource->namespaced || !*namespace)
-		json_set(object, "metadata.namespace", resource->namespaced ? json_str(session->namespace) : NULL);
+		json_set(object, "metadata.namespace", resource->namespaced ? json_str(session->namespace) : nullptr);
 	/* What `get -o yaml` prints applies as it is. */
-	json_set(object, "metadata.managedFields", NULL);
-	json_set(object, "metadata.creationTimestamp", NULL);
-	json_set(object, ANNOTATION_PATH(ANNOTATION_PROGRESS), NULL);
+	json_set(object, "metadata.managedFields", nullptr);
+	json_set(object, "metadata.creationTimestamp", nullptr);
+	json_set(object, ANNOTATION_PATH(ANNOTATION_PROGRESS), nullptr);
 
 	Ref ref = object_ref(object);
 	const Manifest *twin = g_hash_table_lookup(batch->by_ref, &ref);
@@ -120,7 +120,7 @@ static Error *place(Batch *batch, Manifest *manifest)
 		return yaml_error(manifest->file, object, "%s is given twice; the other is on line %d", ref_text(ref).text,
 		                  yaml_line(twin->file, twin->object));
 	g_hash_table_insert(batch->by_ref, ref_copy(ref), manifest);
-	return NULL;
+	return nullptr;
 }
 
 static Error *choose_owner(Batch *batch, Manifest *manifest)
@@ -128,7 +128,7 @@ static Error *choose_owner(Batch *batch, Manifest *manifest)
 	Engine *engine = batch->request->session->engine;
 	const Reconciler *reconciler = engine_reconciler(engine, object_kind(manifest->object));
 	if (!reconciler)
-		return NULL;
+		return nullptr;
 	const char *label = object_label(manifest->object, LABEL_MANAGED),
 	           *held = object_label(manifest->current, LABEL_MANAGED);
 	RunBy run_by = RUN_BY_NOBODY;
@@ -148,17 +148,17 @@ static Error *choose_owner(Batch *batch, Manifest *manifest)
 	if (!label && (held || (!manifest->exists && run_by == RUN_BY_SLIPWAY)))
 		json_set(manifest->object, LABEL_PATH(LABEL_MANAGED), json_str(held ? held : "true"));
 	if (!manifest->managed)
-		return NULL;
+		return nullptr;
 	g_autoptr(GPtrArray) fields = engine_unsupported_fields(engine, manifest->object);
 	g_autofree char *names = g_strjoinv(", ", (char **)fields->pdata);
-	return fields->len ? error_new(ERR_INVALID, "slipway does not implement %s", names) : NULL;
+	return fields->len ? error_new(ERR_INVALID, "slipway does not implement %s", names) : nullptr;
 }
 
 static cJSON *without_bookkeeping(cJSON *object)
 {
 	static const char *const paths[] = { "metadata.managedFields", "metadata.resourceVersion", "metadata.generation" };
 	for (size_t i = 0; object && i < G_N_ELEMENTS(paths); i++)
-		json_set(object, paths[i], NULL);
+		json_set(object, paths[i], nullptr);
 	return object;
 }
 
@@ -167,16 +167,16 @@ static Error *check(Batch *batch, Manifest *manifest)
 	Session *session = batch->request->session;
 	Ref ref = object_ref(manifest->object);
 	TRY(store_find(session->store, ref, &manifest->current));
-	manifest->exists = manifest->current != NULL;
+	manifest->exists = manifest->current != nullptr;
 	if (!manifest->exists) {
-		json_set(manifest->object, "metadata.uid", NULL);
-		json_set(manifest->object, "metadata.resourceVersion", NULL);
+		json_set(manifest->object, "metadata.uid", nullptr);
+		json_set(manifest->object, "metadata.resourceVersion", nullptr);
 	} else if (object_deleting(manifest->current)) {
 		return error_new(ERR_FAILED, "%s is being deleted. Apply it once it is gone", ref_text(ref).text);
 	}
 	TRY(choose_owner(batch, manifest));
 	if (manifest->premature || session->read_only)
-		return NULL;
+		return nullptr;
 	Error *err = store_try_apply(session->store, manifest->object, &manifest->outcome);
 	if (g_hash_table_contains(batch->by_ref, &REF(KIND_NAMESPACE, "", ref.namespace)))
 		err = error_ignore(err, ERR_NOT_FOUND);
@@ -214,7 +214,7 @@ static Error *approve(Request *request, Manifest *manifest)
 		return located(manifest, node, g_steal_pointer(&manifest->fault));
 	}
 	if (!manifest->current || !manifest->outcome)
-		return NULL;
+		return nullptr;
 	if (request->options.dry_run)
 		show_difference(request, manifest);
 	g_autoptr(cJSON) patch = json_merge_diff(manifest->current, manifest->outcome);
@@ -230,11 +230,11 @@ typedef struct {
 
 static Error *send_manifest(Store *store, const Manifest *manifest)
 {
-	Error *err = store_apply(store, manifest->object, true, NULL);
+	Error *err = store_apply(store, manifest->object, true, nullptr);
 	for (int tries = 0; manifest->premature && error_is(err, ERR_NO_KIND) && tries < NEW_KIND_TRIES; tries++) {
 		error_free(err);
 		g_usleep(NEW_KIND_PAUSE_US);
-		err = store_apply(store, manifest->object, true, NULL);
+		err = store_apply(store, manifest->object, true, nullptr);
 	}
 	return err;
 }
@@ -247,7 +247,7 @@ static void send_one(size_t index, void *data)
 	Gate gate = wave->request->gate;
 	gate.writes = wave->writes[index] = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Store) store = store_with_gate(wave->request->store, &gate);
-	manifest->fault = manifest->unchanged ? NULL : send_manifest(store, manifest);
+	manifest->fault = manifest->unchanged ? nullptr : send_manifest(store, manifest);
 }
 
 static void say_outcome(Request *request, const Manifest *manifest)
@@ -267,10 +267,10 @@ static Error *send_wave(Wave *wave)
 	for (size_t i = 0; i < wave->count; i++) {
 		const Manifest *manifest = wave->manifests[i];
 		if (!manifest->unchanged)
-			TRY(request_journal(request, "apply", object_ref(manifest->object), manifest->current, NULL));
+			TRY(request_journal(request, "apply", object_ref(manifest->object), manifest->current, nullptr));
 	}
 	threads_run_each(wave->count, AT_ONCE, send_one, wave);
-	Error *first = NULL;
+	Error *first = nullptr;
 	for (size_t i = 0; i < wave->count; i++) {
 		Manifest *manifest = wave->manifests[i];
 		g_ptr_array_extend_and_steal(request->gate.writes, wave->writes[i]);
@@ -314,7 +314,7 @@ static Error *plan_all(Request *request, const GPtrArray *manifests)
 		else
 			TRY(located(manifest, manifest->object, send_manifest(request->store, manifest)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool holds_others(const Manifest *manifest)
@@ -341,13 +341,13 @@ static Error *check_all(Batch *batch, const GPtrArray *files)
 	threads_run_each(batch->manifests->len, alone ? 1 : AT_ONCE, check_one, batch);
 	ARRAY_EACH(Manifest, manifest, batch->manifests)
 		TRY(approve(batch->request, manifest));
-	return NULL;
+	return nullptr;
 }
 
 Error *apply_files(Request *request, const GPtrArray *files, GPtrArray *managed)
 {
 	g_autoptr(GPtrArray) manifests = g_ptr_array_new_with_free_func(manifest_free);
-	g_autoptr(GHashTable) by_ref = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_ref = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, nullptr);
 	g_autoptr(GHashTable) new_kinds = g_hash_table_new(g_str_hash, g_str_equal);
 	TRY(error_hint(check_all(&(Batch){ request, manifests, by_ref, new_kinds }, files), "Nothing was applied."));
 	g_ptr_array_sort(manifests, holders_first); /* which is stable */
@@ -355,12 +355,12 @@ Error *apply_files(Request *request, const GPtrArray *files, GPtrArray *managed)
 	ARRAY_EACH(const Manifest, manifest, manifests)
 		if (managed && manifest->managed)
 			g_ptr_array_add(managed, ref_copy(object_ref(manifest->object)));
-	return NULL;
+	return nullptr;
 }
 
 Error *apply_text(Request *request, const char *name, const char *text, GPtrArray *managed)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	TRY(yaml_read(name, text, strlen(text), YAML_KUBECTL, &file));
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
 	g_ptr_array_add(files, file);

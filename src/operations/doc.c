@@ -12,7 +12,7 @@ static void line_free(void *data)
 	g_free(line);
 }
 
-Doc *doc_new(void)
+Doc *doc_new()
 {
 	return g_ptr_array_new_with_free_func(line_free);
 }
@@ -83,7 +83,7 @@ static bool is_yet_to_begin(const cJSON *step)
 
 static void add_steps(Doc *doc, int depth, const cJSON *progress, bool briefly)
 {
-	g_autoptr(GString) later = g_string_new(NULL);
+	g_autoptr(GString) later = g_string_new(nullptr);
 	int width = 0;
 	JSON_EACH(step, progress, "steps")
 		if (!json_is(step, "state", "off"))
@@ -97,7 +97,7 @@ static void add_steps(Doc *doc, int depth, const cJSON *progress, bool briefly)
 			g_string_append_printf(later, "%s%s", later->len ? ", " : "", json_get_str(step, "name", ""));
 			continue;
 		}
-		const char *note = json_get_str(step, "note", NULL);
+		const char *note = json_get_str(step, "note", nullptr);
 		Tone tone = tone_of_progress(json_get_str(step, "state", ""));
 		doc_mark(doc, depth, tone, "%-*s%s", note ? width + 2 : 0, json_get_str(step, "name", ""), note ? note : "");
 		explained |= tone == overall;
@@ -123,7 +123,7 @@ void doc_append(Doc *doc, int depth, const Doc *other)
 	ARRAY_EACH(const DocLine, line, other) {
 		DocLine *copy = g_memdup2(line, sizeof *line);
 		copy->text = g_strdup(line->text);
-		copy->about = line->about ? ref_copy(*line->about) : NULL;
+		copy->about = line->about ? ref_copy(*line->about) : nullptr;
 		copy->depth += depth;
 		g_ptr_array_add(doc, copy);
 	}

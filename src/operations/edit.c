@@ -1,7 +1,7 @@
 #include <slipway/operations/change.h>
 #include <slipway/operations/editor.h>
 
-#define TRIES 5
+constexpr int TRIES = 5;
 
 typedef struct {
 	const cJSON *object; /* as it was read */
@@ -19,9 +19,9 @@ static cJSON *editable_part(const cJSON *object)
 	};
 	cJSON *part = json_copy(object);
 	for (size_t i = 0; i < G_N_ELEMENTS(not_ours); i++)
-		json_set(part, not_ours[i], NULL);
+		json_set(part, not_ours[i], nullptr);
 	if (!json_count(part, "metadata.annotations"))
-		json_set(part, "metadata.annotations", NULL);
+		json_set(part, "metadata.annotations", nullptr);
 	return part;
 }
 
@@ -38,19 +38,19 @@ static Error *check_identity(const YamlFile *file, const cJSON *edited, const cJ
 			return yaml_error(file, place, "%s cannot be changed by an edit", fixed[i]);
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Adds the path of each field that the patch sets and that has been given some other value meanwhile. */
 static void find_clashes(const cJSON *patch, const cJSON *then, const cJSON *now, const char *path, GString *paths)
 {
 	if (!cJSON_IsObject(patch)) {
-		if (!json_equal(then, now) && !json_equal(cJSON_IsNull(patch) ? NULL : patch, now))
+		if (!json_equal(then, now) && !json_equal(cJSON_IsNull(patch) ? nullptr : patch, now))
 			g_string_append_printf(paths, "%s%s", paths->len ? ", " : "", path);
 		return;
 	}
 	JSON_EACH(member, patch, "") {
-		g_autofree char *inner = g_strconcat(path, *path ? "." : "", member->string, NULL);
+		g_autofree char *inner = g_strconcat(path, *path ? "." : "", member->string, nullptr);
 		find_clashes(member, json_member(then, member->string), json_member(now, member->string), inner, paths);
 	}
 }
@@ -59,18 +59,18 @@ static void find_clashes(const cJSON *patch, const cJSON *then, const cJSON *now
 static Error *rebase(Request *request, const Edit *edit, cJSON *patch, cJSON **out)
 {
 	Ref ref = object_ref(edit->object);
-	g_autoptr(cJSON) fresh = NULL;
+	g_autoptr(cJSON) fresh = nullptr;
 	TRY(store_get(request->store, ref, &fresh));
 	if (!str_eq(object_uid(fresh), object_uid(edit->object)))
 		return error_new(ERR_FAILED, "%s was deleted and made again while you edited it", ref_text(ref).text);
-	json_set(patch, "metadata.resourceVersion", NULL);
-	g_autoptr(GString) clashes = g_string_new(NULL);
+	json_set(patch, "metadata.resourceVersion", nullptr);
+	g_autoptr(GString) clashes = g_string_new(nullptr);
 	find_clashes(patch, edit->object, fresh, "", clashes);
 	if (clashes->len)
 		return error_new(ERR_FAILED, "someone else changed %s while you edited it, so nothing was saved", clashes->str);
 	json_set(patch, "metadata.resourceVersion", json_copy(json_get(fresh, "metadata.resourceVersion")));
 	*out = g_steal_pointer(&fresh);
-	return NULL;
+	return nullptr;
 }
 
 static Error *consent_to_finalizers(Request *request, const cJSON *object, const cJSON *edited)
@@ -83,7 +83,7 @@ static Error *consent_to_finalizers(Request *request, const cJSON *object, const
 			                    "Taking off %s skips its clean-up, and leaves %s. Draining does the clean-up first",
 			                    name, known && known->leaves ? known->leaves : "whatever it guards"));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *confirm(Request *request, const Edit *edit, const cJSON *edited, const cJSON *patch)
@@ -105,11 +105,11 @@ static Error *send_patch(Request *request, const Edit *edit, cJSON *patch, bool 
 {
 	Ref ref = object_ref(edit->object);
 	for (int tries = 1;; tries++) {
-		g_autoptr(cJSON) fresh = NULL;
-		g_autoptr(cJSON) saved = NULL;
+		g_autoptr(cJSON) fresh = nullptr;
+		g_autoptr(cJSON) saved = nullptr;
 		TRY(rebase(request, edit, patch, &fresh));
 		if (!trial && tries == 1)
-			TRY(request_journal(request, "edit", ref, fresh, NULL));
+			TRY(request_journal(request, "edit", ref, fresh, nullptr));
 		Error *err =
 		    trial ? store_try_patch(request->store, ref, patch) : store_patch(request->store, ref, patch, &saved);
 		if (saved && json_equal(saved, fresh))
@@ -123,13 +123,13 @@ static Error *send_patch(Request *request, const Edit *edit, cJSON *patch, bool 
 static int line_in_message(const char *name, const Error *err)
 {
 	const char *place = g_str_has_prefix(err->message, name) ? err->message + strlen(name) : "";
-	return *place == ':' ? (int)g_ascii_strtoll(place + 1, NULL, 10) : 0;
+	return *place == ':' ? (int)g_ascii_strtoll(place + 1, nullptr, 10) : 0;
 }
 
 static Error *save(Request *request, const char *name, const GString *text, int *line, void *data)
 {
 	const Edit *edit = data;
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	Error *err = yaml_read(name, text->str, text->len, YAML_KUBECTL, &file);
 	if (err) {
 		*line = line_in_message(name, err);
@@ -142,7 +142,7 @@ static Error *save(Request *request, const char *name, const GString *text, int 
 	g_autoptr(cJSON) patch = json_merge_diff(edit->offered, edited);
 	if (!patch) {
 		request_say(request, TONE_PLAIN, "No field was changed.");
-		return NULL;
+		return nullptr;
 	}
 	TRY(request_check_writers(request, edit->object, patch));
 	TRY(send_patch(request, edit, patch, true));
@@ -155,7 +155,7 @@ Error *edit_object(Request *request, Ref ref)
 {
 	if (request->session->read_only)
 		return error_new(ERR_DENIED, "%s is open read-only", request->session->info->name);
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	TRY(store_get(request->store, ref, &object));
 	g_autoptr(cJSON) offered = editable_part(object);
 	g_autofree char *text = yaml_print(offered);

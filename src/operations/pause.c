@@ -41,7 +41,7 @@ Error *pause_or_resume_object(Request *request, Ref ref)
 	if (!g_str_has_suffix(ref.kind, ".cluster.x-k8s.io") && !str_eq(ref.kind, KIND_TENANT_CONTROL_PLANE))
 		return error_new(ERR_INVALID, "a %s cannot be paused: only Cluster API's kinds and a TenantControlPlane can",
 		                 kind_name(ref.kind));
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	TRY(store_get(request->store, ref, &object));
 	bool pause = !object_paused(object);
 	g_autoptr(cJSON) patch = patch_for(object, pause);
@@ -51,5 +51,5 @@ Error *pause_or_resume_object(Request *request, Ref ref)
 	TRY(request_check_writers(request, object, patch));
 	TRY(request_confirm(request, &(Question){ .title = title, .body = effect }));
 	TRY(request_journal(request, pause ? "pause" : "resume", ref, object, patch));
-	return store_patch(request->store, ref, patch, NULL);
+	return store_patch(request->store, ref, patch, nullptr);
 }

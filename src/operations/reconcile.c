@@ -2,8 +2,8 @@
 #include <slipway/operations/reconcile.h>
 
 /* Every wait here ends with a change; this only bounds the cost of a missed one. */
-#define RECHECK_MS 5000
-#define LISTING_PATIENCE_MS 120000
+constexpr int RECHECK_MS = 5000;
+constexpr int LISTING_PATIENCE_MS = 120'000;
 
 typedef struct {
 	Request *request;
@@ -21,14 +21,14 @@ static Error *send_request(Request *request, Ref ref, cJSON **out)
 
 Error *wake_object(Request *request, Ref ref)
 {
-	return send_request(request, ref, NULL);
+	return send_request(request, ref, nullptr);
 }
 
 Error *object_run_by(Request *request, const cJSON *object, RunBy *out)
 {
 	Engine *engine = request->session->engine;
-	g_autoptr(cJSON) cluster = NULL;
-	if (!engine_manages(engine, object, NULL) && !object_is(object, KIND_CLUSTER))
+	g_autoptr(cJSON) cluster = nullptr;
+	if (!engine_manages(engine, object, nullptr) && !object_is(object, KIND_CLUSTER))
 		TRY(store_find(request->store, REF(KIND_CLUSTER, object_namespace(object), object_cluster_name(object)),
 		               &cluster));
 	return engine_run_by(engine, object_kind(object), engine_manages(engine, object, cluster), out);
@@ -41,7 +41,7 @@ Error *await_core(Request *request, EngineState *out)
 	for (;;) {
 		EngineState state = *out = engine_state(engine);
 		if (state.role == ROLE_LEADING || state.role == ROLE_FOLLOWING)
-			return NULL;
+			return nullptr;
 		if (state.role == ROLE_STANDING_BY)
 			return error_new(ERR_FAILED, "the core cannot run here: %s", state.reason);
 		TRY(error_wrap(request_wait(request, RECHECK_MS), "start the core"));
@@ -67,7 +67,7 @@ static GPtrArray *family_of(Session *session, const Entry *root)
 	g_ptr_array_add(family, entry_ref(root));
 	g_hash_table_add(seen, (Ref *)&root->ref);
 	ARRAY_EACH(const Entry, owner, family) {
-		g_autoptr(GPtrArray) owned = cache_owned_by(session->cache, NULL, owner->ref);
+		g_autoptr(GPtrArray) owned = cache_owned_by(session->cache, nullptr, owner->ref);
 		ARRAY_EACH(const Entry, entry, owned)
 			if (!g_hash_table_contains(seen, &entry->ref) && is_ours(session->engine, entry)) {
 				g_ptr_array_add(family, entry_ref(entry));
@@ -98,9 +98,9 @@ static Error *ask_once(Settling *settling, const Entry *entry, bool quietly)
 {
 	Ref ref = entry->ref;
 	if (g_hash_table_contains(settling->asked, &ref))
-		return NULL;
+		return nullptr;
 	Request *request = settling->request;
-	g_autoptr(cJSON) stamped = NULL;
+	g_autoptr(cJSON) stamped = nullptr;
 	if (!is_spoken_for(settling, entry))
 		request_follow(request, ref);
 	if (!settling->term) {
@@ -109,7 +109,7 @@ static Error *ask_once(Settling *settling, const Entry *entry, bool quietly)
 			TRY(error_ignore(send_request(request, ref, &stamped), ERR_NOT_FOUND));
 	} else if (settling->in_person && !quietly) {
 		PassOptions options = request_pass_options(request);
-		g_autoptr(Error) outcome = engine_run(request->session->engine, ref, &options, NULL);
+		g_autoptr(Error) outcome = engine_run(request->session->engine, ref, &options, nullptr);
 		if (outcome && !error_retryable(outcome))
 			return error_wrap(g_steal_pointer(&outcome), "%s", ref_text(ref).text);
 	} else {
@@ -117,7 +117,7 @@ static Error *ask_once(Settling *settling, const Entry *entry, bool quietly)
 	}
 	g_hash_table_insert(settling->asked, ref_copy(ref),
 	                    g_strdup(json_get_str(stamped, "metadata.resourceVersion", "")));
-	return NULL;
+	return nullptr;
 }
 
 /* The latest request is ours or a later one, whose answer covers ours. Stamps are not compared: clocks differ, and
@@ -126,16 +126,16 @@ static bool leader_has_answered(const Settling *settling, const Entry *entry, co
                                 const cJSON *progress)
 {
 	const char *asked_at = g_hash_table_lookup(settling->asked, &entry->ref);
-	return progress && g_ascii_strtoull(entry->version, NULL, 10) >= g_ascii_strtoull(asked_at, NULL, 10) &&
+	return progress && g_ascii_strtoull(entry->version, nullptr, 10) >= g_ascii_strtoull(asked_at, nullptr, 10) &&
 	       str_eq(json_get_str(progress, "request", ""), object_annotation(object, ANNOTATION_RECONCILE) ?: "") &&
 	       json_get_int(progress, "generation", 0) >= json_get_int(object, "metadata.generation", 0);
 }
 
-/* NULL when it is done, ERR_WAITING while it may still get there. */
+/* Null when it is done, ERR_WAITING while it may still get there. */
 static Error *verdict_on(Settling *settling, const Entry *entry)
 {
 	static const char *const paths[] = { "metadata.uid", "metadata.generation", ANNOTATION_PATH(ANNOTATION_PROGRESS),
-		                                 (ANNOTATION_PATH(ANNOTATION_RECONCILE)), NULL };
+		                                 (ANNOTATION_PATH(ANNOTATION_RECONCILE)), nullptr };
 	Engine *engine = settling->request->session->engine;
 	bool leading = settling->term, busy = leading && engine_is_busy(engine, entry->ref);
 	/* The passes that follow from an operator's request are waited for too. */
@@ -156,7 +156,7 @@ static Error *verdict_on(Settling *settling, const Entry *entry)
 		request_show_progress(settling->request, entry->ref, progress);
 	const char *state = json_get_str(progress, "state", "done");
 	if (str_eq(state, "done") && !entry->deleted)
-		return NULL;
+		return nullptr;
 	bool final = tone_of_progress(state) == TONE_BAD || str_eq(state, "paused");
 	return error_new(final ? ERR_FAILED : ERR_WAITING, "%s: %s", ref_text(entry->ref).text,
 	                 json_get_str(progress, "message", entry->deleted ? "being deleted" : state));
@@ -173,14 +173,14 @@ static Error *look_at(Settling *settling, Ref ref)
 	settling->term = core.term;
 	g_autoptr(Entry) root = cache_get(request->session->cache, ref);
 	if (!root) {
-		g_autoptr(cJSON) object = NULL;
+		g_autoptr(cJSON) object = nullptr;
 		TRY(store_get(request->store, ref, &object));
 		return error_new(ERR_WAITING, "%s has not reached the cache", ref_text(ref).text);
 	}
 	g_autoptr(GPtrArray) family = family_of(request->session, root);
 	ARRAY_EACH(const Entry, entry, family)
 		TRY(ask_once(settling, entry, is_left_to_the_core(entry, root)));
-	g_autoptr(Error) waiting = NULL;
+	g_autoptr(Error) waiting = nullptr;
 	ARRAY_EACH(const Entry, entry, family) {
 		Error *verdict = verdict_on(settling, entry);
 		if (!verdict)
@@ -212,16 +212,16 @@ static Error *load_managed_kinds(Session *session)
 	for (const Reconciler *const *reconciler = all; *reconciler; reconciler++)
 		TRY(error_ignore(cache_await(session->cache, (*reconciler)->kind, clock_ms() + LISTING_PATIENCE_MS),
 		                 ERR_DENIED));
-	return NULL;
+	return nullptr;
 }
 
 static Error *plan_pass(Request *request, GHashTable *planned, Ref ref)
 {
 	if (g_hash_table_contains(planned, &ref))
-		return NULL;
+		return nullptr;
 	g_hash_table_add(planned, ref_copy(ref));
 	PassOptions options = request_pass_options(request);
-	g_autoptr(cJSON) progress = NULL;
+	g_autoptr(cJSON) progress = nullptr;
 	g_autoptr(Error) outcome = engine_run(request->session->engine, ref, &options, &progress);
 	if (progress) {
 		g_autoptr(Doc) doc = doc_new();
@@ -235,24 +235,24 @@ static Error *plan_pass(Request *request, GHashTable *planned, Ref ref)
 /* Clusters go first, since their members wait to be owned. */
 static Error *plan_passes(Request *request, const GPtrArray *refs)
 {
-	g_autoptr(GHashTable) planned = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, NULL);
+	g_autoptr(GHashTable) planned = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, nullptr);
 	ARRAY_EACH(const Ref, ref, refs)
 		if (str_eq(ref->kind, KIND_CLUSTER))
 			TRY(plan_pass(request, planned, *ref));
 	ARRAY_EACH(const Ref, ref, refs) {
 		TRY(plan_pass(request, planned, *ref));
 		g_autoptr(Entry) root = cache_get(request->session->cache, *ref);
-		g_autoptr(GPtrArray) family = root ? family_of(request->session, root) : NULL;
+		g_autoptr(GPtrArray) family = root ? family_of(request->session, root) : nullptr;
 		ARRAY_EACH(const Entry, entry, family)
 			TRY(plan_pass(request, planned, entry->ref));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *see_through(Request *request, const GPtrArray *refs, bool in_person)
 {
 	if (!refs->len)
-		return NULL;
+		return nullptr;
 	if (!request->options.dry_run) {
 		ARRAY_EACH(const Ref, ref, refs)
 			request_follow(request, *ref);
@@ -265,7 +265,7 @@ static Error *see_through(Request *request, const GPtrArray *refs, bool in_perso
 	Settling settling = { request, in_person, asked };
 	ARRAY_EACH(const Ref, ref, refs)
 		TRY(settle(&settling, *ref));
-	return NULL;
+	return nullptr;
 }
 
 Error *reconcile_until_ready(Request *request, const GPtrArray *refs)
@@ -278,14 +278,14 @@ Error *reconcile_until_ready(Request *request, const GPtrArray *refs)
 static Error *try_one_pass(Request *request, Ref ref, bool *done)
 {
 	PassOptions options = request_pass_options(request);
-	g_autoptr(cJSON) progress = NULL;
+	g_autoptr(cJSON) progress = nullptr;
 	request_follow(request, ref);
 	g_autoptr(Error) outcome = engine_run_briefly(request->session->engine, ref, &options, &progress);
 	*done = json_is(progress, "state", "done");
 	if (*done)
 		request_show_progress(request, ref, progress);
 	if (!outcome || error_retryable(outcome) || outcome->kind == ERR_CANCELLED)
-		return NULL;
+		return nullptr;
 	return error_wrap(g_steal_pointer(&outcome), "%s", ref_text(ref).text);
 }
 
@@ -295,7 +295,7 @@ static Error *reconcile_in_person(Request *request, Ref ref, bool solitary)
 	if (solitary && !request->options.dry_run)
 		TRY(try_one_pass(request, ref, &done));
 	if (done)
-		return NULL;
+		return nullptr;
 	g_autoptr(GPtrArray) refs = g_ptr_array_new();
 	g_ptr_array_add(refs, &ref);
 	engine_reserve(request->session->engine, ref, !request->options.dry_run);
@@ -306,7 +306,7 @@ static Error *reconcile_in_person(Request *request, Ref ref, bool solitary)
 
 Error *reconcile_object(Request *request, Ref ref)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	TRY(store_get(request->store, ref, &object));
 	RunBy run_by;
 	TRY(object_run_by(request, object, &run_by));
@@ -320,7 +320,7 @@ Error *reconcile_object(Request *request, Ref ref)
 		if (!request->options.dry_run)
 			request_say(request, TONE_GOOD, "Annotated %s to wake %s", ref_text(ref).text,
 			            controller ? controller->title : "its controller");
-		return NULL;
+		return nullptr;
 	}
 	ref = object_ref(object);
 	Error *err = reconcile_in_person(request, ref, reconciler->solitary);

@@ -51,7 +51,7 @@ Request *request_rehearsal(const Request *request)
 {
 	RequestOptions options = request->options;
 	options.dry_run = true;
-	Request *rehearsal = request_new(request->session, NULL, &options);
+	Request *rehearsal = request_new(request->session, nullptr, &options);
 	rehearsal->face = &inside(rehearsal)->quiet_face;
 	return rehearsal;
 }
@@ -125,8 +125,7 @@ static void on_engine(const Ref *ref, const cJSON *progress, void *data)
 		request_poke(data);
 }
 
-static void on_cache(G_GNUC_UNUSED const char *kind, G_GNUC_UNUSED const Entry *before,
-                     G_GNUC_UNUSED const Entry *after, void *data)
+static void on_cache([[maybe_unused]] const char *kind, const Entry *, const Entry *, void *data)
 {
 	request_poke(data);
 }
@@ -174,7 +173,7 @@ Error *request_wait(Request *request, int64_t max_ms)
 		return error_new(ERR_CANCELLED, "interrupted");
 	if (clock_ms() >= self->deadline_ms)
 		return error_new(ERR_WAITING, "timed out after %s", clock_age(request->options.timeout_ms / 1000).text);
-	return NULL;
+	return nullptr;
 }
 
 void request_free(Request *request)
@@ -213,7 +212,7 @@ void request_finish(Request *request, const Error *outcome)
 		show_plan(request);
 	ARRAY_EACH(const char, id, ids) {
 		/* The writes go with the last entry alone, or many objects would each repeat them all. */
-		const GPtrArray *writes = id == array_at(ids, ids->len - 1) ? request->gate.writes : NULL;
+		const GPtrArray *writes = id == array_at(ids, ids->len - 1) ? request->gate.writes : nullptr;
 		g_autoptr(Error) unwritten = journal_end(request->session->journal, id, writes, outcome);
 		if (unwritten)
 			request_say(request, TONE_WARN, "%s", unwritten->message);
@@ -224,19 +223,19 @@ void request_finish(Request *request, const Error *outcome)
 static Error *refuse_if_read_only(const Request *request)
 {
 	if (!request->session->read_only)
-		return NULL;
+		return nullptr;
 	return error_new(ERR_DENIED, "%s is open read-only: nothing was changed", request->session->info->name);
 }
 
 Error *request_journal(Request *request, const char *action, Ref ref, const cJSON *before, const cJSON *detail)
 {
 	if (request->options.dry_run)
-		return NULL;
+		return nullptr;
 	TRY(refuse_if_read_only(request));
-	char *id = NULL;
+	char *id = nullptr;
 	TRY(journal_begin(request->session->journal, action, ref, before, detail, &id));
 	g_ptr_array_add(inside(request)->journal_ids, id);
-	return NULL;
+	return nullptr;
 }
 
 Error *request_confirm(Request *request, const Question *question)
@@ -249,7 +248,7 @@ Error *request_confirm(Request *request, const Question *question)
 	if (question->body)
 		request_show(request, question->body);
 	if (request->options.dry_run || request->options.yes)
-		return NULL;
+		return nullptr;
 	return error_new(ERR_FAILED, "%s There is no terminal to ask on: add --yes to go ahead", question->title);
 }
 
@@ -261,8 +260,8 @@ Error *request_consent(Request *request, const char *risk, const char *fmt, ...)
 	va_end(args);
 	g_autofree char *consent = g_strdup_printf("%s: %s", risk, text);
 	GPtrArray *consents = inside(request)->consents;
-	if (g_ptr_array_find_with_equal_func(consents, consent, g_str_equal, NULL))
-		return NULL;
+	if (g_ptr_array_find_with_equal_func(consents, consent, g_str_equal, nullptr))
+		return nullptr;
 	if (!request->options.dry_run && !(request->options.allow && g_strv_contains(request->options.allow, risk))) {
 		TRY(refuse_if_read_only(request));
 		/* --yes means that nobody is there to be asked. */
@@ -274,7 +273,7 @@ Error *request_consent(Request *request, const char *risk, const char *fmt, ...)
 		TRY(request->face->ask(request->face->data, &(Question){ .title = title, .body = body }));
 	}
 	g_ptr_array_add(consents, g_steal_pointer(&consent));
-	return NULL;
+	return nullptr;
 }
 
 const GPtrArray *request_risks(const Request *request)

@@ -9,12 +9,12 @@
 
 Error *sandbox_fleet_seed(Request *request)
 {
-	g_autoptr(cJSON) system = NULL;
+	g_autoptr(cJSON) system = nullptr;
 	TRY(store_get(request->store, REF(KIND_NAMESPACE, "", "kube-system"), &system));
 	if (json_get(system, SEEDED_MARK) || request->session->read_only)
-		return NULL;
+		return nullptr;
 	TRY(error_ignore(sandbox_drills_plant(request), ERR_EXISTS));
-	TRY(apply_text(request, "the sandbox's fleet", asset_text("operations/sandbox_fleet.yaml"), NULL));
+	TRY(apply_text(request, "the sandbox's fleet", asset_text("operations/sandbox_fleet.yaml"), nullptr));
 	g_autoptr(cJSON) patch = JSON_OBJECT({ SEEDED_MARK, json_str("true") });
-	return store_patch(request->store, object_ref(system), patch, NULL);
+	return store_patch(request->store, object_ref(system), patch, nullptr);
 }

@@ -45,12 +45,12 @@ Error *session_open(const SessionOptions *options, Session **out)
 		store_set_read_only(session->store);
 
 	const CacheOptions scope = {
-		.namespace = options->once && !options->all_namespaces ? session->namespace : NULL,
-		.fallback_namespace = options->once ? NULL : session->namespace,
+		.namespace = options->once && !options->all_namespaces ? session->namespace : nullptr,
+		.fallback_namespace = options->once ? nullptr : session->namespace,
 		.once = options->once,
 	};
 	session->cache = cache_new(session->store, &scope);
-	session->clouds = clouds_new(session->sandbox ? sandbox_url(session->sandbox) : NULL);
+	session->clouds = clouds_new(session->sandbox ? sandbox_url(session->sandbox) : nullptr);
 	g_autofree char *journal_path = file_state_path(options->sandbox ? "sandbox/journal.jsonl" : "journal.jsonl");
 	session->journal = journal_new(journal_path, session->info);
 	session->engine = engine_new(&(EngineParts){
@@ -63,7 +63,7 @@ Error *session_open(const SessionOptions *options, Session **out)
 	    .read_only = session->read_only,
 	});
 	*out = g_steal_pointer(&session);
-	return NULL;
+	return nullptr;
 }
 
 void session_close(Session *session)

@@ -6,7 +6,7 @@
 static Error *check_keys(const YamlFile *file, const cJSON *map, const char *what, const char *const *known)
 {
 	if (!cJSON_IsObject(map))
-		return cJSON_IsNull(map) ? NULL : yaml_error(file, map, "%s must be a map", what);
+		return cJSON_IsNull(map) ? nullptr : yaml_error(file, map, "%s must be a map", what);
 	JSON_EACH(member, map, "") {
 		if (g_strv_contains(known, member->string))
 			continue;
@@ -15,13 +15,13 @@ static Error *check_keys(const YamlFile *file, const cJSON *map, const char *wha
 		Error *err = yaml_error(file, member, "unknown setting \"%s\"", member->string);
 		return nearest ? error_hint(err, "Did you mean %s?", nearest) : error_hint(err, "Known here: %s", all);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_settings(const YamlFile *file, const cJSON *settings)
 {
-	static const char *const top[] = { "store", "theme", "contexts", "controllers", NULL };
-	static const char *const of_context[] = { "readOnly", "color", NULL };
+	static const char *const top[] = { "store", "theme", "contexts", "controllers", nullptr };
+	static const char *const of_context[] = { "readOnly", "color", nullptr };
 	if (settings->next)
 		return yaml_error(file, settings->next, "a second document: the settings are one map");
 	TRY(check_keys(file, settings, "the settings", top));
@@ -36,18 +36,18 @@ static Error *check_settings(const YamlFile *file, const cJSON *settings)
 		if (read_only && !cJSON_IsBool(read_only))
 			return yaml_error(file, read_only, "readOnly must be true or false");
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *settings_load(YamlFile **out)
 {
 	g_autofree char *path = file_config_path("config.yaml");
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
-		return NULL;
-	g_autoptr(YamlFile) file = NULL;
+		return nullptr;
+	g_autoptr(YamlFile) file = nullptr;
 	TRY(yaml_read_file(path, &file));
 	if (yaml_documents(file)->child)
 		TRY(check_settings(file, yaml_documents(file)->child));
 	*out = g_steal_pointer(&file);
-	return NULL;
+	return nullptr;
 }

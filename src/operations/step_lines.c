@@ -3,7 +3,7 @@
 #include <slipway/base/clock.h>
 
 /* Most waits are one object's for another, and are over sooner than this. */
-#define LASTING_MS 1500
+constexpr int LASTING_MS = 1500;
 
 typedef struct {
 	char *text;
@@ -25,7 +25,7 @@ static void line_free(void *data)
 	g_free(line);
 }
 
-StepLines *step_lines_new(void)
+StepLines *step_lines_new()
 {
 	StepLines *lines = g_new0(StepLines, 1);
 	lines->objects = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, (GDestroyNotify)g_hash_table_unref);

@@ -5,7 +5,7 @@
 #include <slipway/operations/doc.h>
 
 typedef struct StepLines StepLines;
-StepLines *step_lines_new(void);
+StepLines *step_lines_new();
 void step_lines_free(StepLines *lines);
 
 void step_lines_follow(StepLines *lines, Ref ref);

@@ -17,6 +17,6 @@ const Table *const tables[] = {
 	&machines_table,
 	&buckets_table,
 	&stuck_table,
-	NULL,
+	nullptr,
 };
 /* clang-format on */

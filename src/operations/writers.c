@@ -4,7 +4,7 @@
 
 static const struct {
 	const char *title;
-	const char *mark, *value; /* what shows that it writes the object; a NULL value is any */
+	const char *mark, *value; /* what shows that it writes the object; a null value is any */
 	const char *named_by;     /* where its own name for the source is, if not in the mark */
 	const char *unless;       /* it has been told to keep off when this is "disabled" */
 	const char *only_field;   /* it undoes only changes of this */
@@ -31,7 +31,7 @@ static char *marked_writer(const cJSON *object, const cJSON *patch)
 {
 	/* A Cluster carries the topology's label too, but is its source. */
 	for (size_t i = object_is(object, KIND_CLUSTER); i < G_N_ELEMENTS(writers); i++) {
-		const char *mark = json_get_str(object, writers[i].mark, NULL);
+		const char *mark = json_get_str(object, writers[i].mark, nullptr);
 		if (!mark || (writers[i].value && !str_eq(mark, writers[i].value)) ||
 		    (writers[i].unless && json_is(object, writers[i].unless, "disabled")) ||
 		    (writers[i].only_field && !json_get(patch, writers[i].only_field)))
@@ -39,47 +39,47 @@ static char *marked_writer(const cJSON *object, const cJSON *patch)
 		return g_strdup_printf("%s %s", writers[i].title,
 		                       writers[i].named_by ? json_get_str(object, writers[i].named_by, "") : mark);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A Cluster only adopts what it refers to; any other controlling owner makes the object, and makes it again. */
 static char *generating_owner(const cJSON *object, const cJSON *patch)
 {
-	if (patch && json_count(patch, "") == (json_get(patch, "metadata") != NULL))
-		return NULL;
+	if (patch && json_count(patch, "") == (json_get(patch, "metadata") != nullptr))
+		return nullptr;
 	JSON_EACH(owner, object, "metadata.ownerReferences")
 		if (json_get_bool(owner, "controller", false) && !object_is(owner, KIND_CLUSTER))
 			return g_strdup_printf("its owner, %s", ref_text(object_resolve(object, owner)).text);
-	return NULL;
+	return nullptr;
 }
 
 /* To delete such a Machine is to ask for another. *group has no name for any other object. */
 static Error *group_of_failed_machine(Request *request, const cJSON *object, Ref *group)
 {
 	if (!object_is(object, KIND_MACHINE) || machine_ready(object))
-		return NULL;
-	g_autoptr(cJSON) cluster = NULL;
+		return nullptr;
+	g_autoptr(cJSON) cluster = nullptr;
 	TRY(store_find(request->store, REF(KIND_CLUSTER, object_namespace(object), object_cluster_name(object)), &cluster));
 	Ref set = object_owner(object, KIND_MACHINE_SET);
 	if (engine_manages(request->session->engine, object, cluster))
 		*group = set.name ? set : object_owner(object, KIND_KUBEADM_CONTROL_PLANE);
-	return NULL;
+	return nullptr;
 }
 
 Error *request_check_writers(Request *request, const cJSON *object, const cJSON *patch)
 {
 	if (!patch && object_deleting(object))
-		return NULL;
-	Ref group = { 0 };
+		return nullptr;
+	Ref group = {};
 	if (!patch)
 		TRY(group_of_failed_machine(request, object, &group));
 	if (group.name) {
 		request_say(request, TONE_PLAIN, "It is not ready, and %s will make another.", ref_text(group).text);
-		return NULL;
+		return nullptr;
 	}
 	g_autofree char *writer = marked_writer(object, patch);
 	if (!writer && !(writer = generating_owner(object, patch)))
-		return NULL;
+		return nullptr;
 	if (patch) {
 		g_autoptr(cJSON) change = JSON_OBJECT({ "apiVersion", json_copy(json_get(object, "apiVersion")) },
 		                                      { "kind", json_copy(json_get(object, "kind")) },

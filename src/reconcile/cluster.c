@@ -37,13 +37,13 @@ static Error *take_ownership(Pass *pass, const char *path, cJSON **out)
 {
 	Ref ref = object_follow(pass->object, path);
 	if (!ref.name)
-		return NULL;
-	g_autoptr(cJSON) part = NULL;
+		return nullptr;
+	g_autoptr(cJSON) part = nullptr;
 	Error *err = store_get(pass->store, ref, &part);
 	/* Nothing ties it to this Cluster until it is owned, so its arrival would wake nobody. */
 	if (error_is(err, ERR_NOT_FOUND)) {
 		err->kind = ERR_WAITING;
-		int64_t age_s = clock_unix() - clock_parse(json_get_str(pass->object, "metadata.creationTimestamp", NULL));
+		int64_t age_s = clock_unix() - clock_parse(json_get_str(pass->object, "metadata.creationTimestamp", nullptr));
 		err->retry_after_ms = (int)CLAMP(age_s * 250, 100, 30000);
 	}
 	TRY(err);
@@ -52,7 +52,7 @@ static Error *take_ownership(Pass *pass, const char *path, cJSON **out)
 		return error_new(ERR_FAILED, "%s belongs to the Cluster %s", ref_text(ref).text, owner);
 	if (object_owned_by(part, pass->uid) && str_eq(object_label(part, LABEL_CLUSTER_NAME), pass->ref.name)) {
 		*out = g_steal_pointer(&part);
-		return NULL;
+		return nullptr;
 	}
 	g_autoptr(cJSON) patch =
 	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(part, "metadata.resourceVersion")) },
@@ -74,19 +74,19 @@ static Error *ensure_owner(Pass *pass)
 	pass_note(pass, "owns its %s%s%s", json_get_str(parts->infrastructure, "kind", ""),
 	          parts->infrastructure && parts->control_plane ? " and " : "",
 	          json_get_str(parts->control_plane, "kind", ""));
-	return NULL;
+	return nullptr;
 }
 
 static Error *await_infrastructure(Pass *pass)
 {
 	const cJSON *infrastructure = parts_of(pass)->infrastructure;
 	if (!infrastructure)
-		return NULL;
+		return nullptr;
 	if (!infrastructure_provisioned(infrastructure) ||
 	    json_is(object_condition(infrastructure, "Ready"), "status", "False"))
 		return await_part(infrastructure);
 	pass_note(pass, "%s %s is ready", kind_name(object_kind(infrastructure)), object_name(infrastructure));
-	return NULL;
+	return nullptr;
 }
 
 /* Copied once: certificates and kubeconfigs hold it from then on. */
@@ -95,15 +95,15 @@ static Error *ensure_endpoint(Pass *pass)
 	static const char *const host = "spec.controlPlaneEndpoint.host", *const endpoint = "spec.controlPlaneEndpoint";
 	const Parts *parts = parts_of(pass);
 	const cJSON *source =
-	    str_empty(json_get_str(parts->infrastructure, host, NULL)) ? parts->control_plane : parts->infrastructure;
-	if (str_empty(json_get_str(pass->object, host, NULL))) {
-		if (str_empty(json_get_str(source, host, NULL)))
+	    str_empty(json_get_str(parts->infrastructure, host, nullptr)) ? parts->control_plane : parts->infrastructure;
+	if (str_empty(json_get_str(pass->object, host, nullptr))) {
+		if (str_empty(json_get_str(source, host, nullptr)))
 			return error_new(ERR_WAITING, "no controlPlaneEndpoint has been set");
 		TRY(pass_patch(pass, JSON_OBJECT({ endpoint, json_copy(json_get(source, endpoint)) })));
 	}
 	pass_note(pass, "%s:%d", json_get_str(pass->object, host, ""),
 	          (int)json_get_int(pass->object, "spec.controlPlaneEndpoint.port", 0));
-	return NULL;
+	return nullptr;
 }
 
 static void add_counts(Counts *counts, const cJSON *group)
@@ -125,30 +125,30 @@ static Error *await_counts(Pass *pass, Counts counts)
 	if (counts.ready != counts.desired || counts.present != counts.desired)
 		return error_new(ERR_WAITING, "%s", ready);
 	pass_note(pass, "%s", ready);
-	return NULL;
+	return nullptr;
 }
 
 static Error *await_control_plane(Pass *pass)
 {
 	const cJSON *control_plane = parts_of(pass)->control_plane;
-	Counts counts = { 0 };
+	Counts counts = {};
 	add_counts(&counts, control_plane);
 	if (json_get(control_plane, "status.replicas"))
 		TRY(await_counts(pass, counts));
-	return control_plane_initialized(control_plane) ? NULL : await_part(control_plane);
+	return control_plane_initialized(control_plane) ? nullptr : await_part(control_plane);
 }
 
 static bool has_control_plane(Pass *pass)
 {
-	return object_follow(pass->object, "spec.controlPlaneRef").name != NULL;
+	return object_follow(pass->object, "spec.controlPlaneRef").name != nullptr;
 }
 
 static Counts count_workers(Pass *pass, guint *groups)
 {
-	static const char *const paths[] = { "spec.replicas", "status", NULL };
+	static const char *const paths[] = { "spec.replicas", "status", nullptr };
 	g_autoptr(GPtrArray) entries = cache_of_cluster(engine_parts(pass->engine)->cache, KIND_MACHINE_DEPLOYMENT,
 	                                                pass->ref.namespace, pass->ref.name);
-	Counts counts = { 0 };
+	Counts counts = {};
 	ARRAY_EACH(const Entry, entry, entries) {
 		g_autoptr(cJSON) group = entry_pick(entry, paths);
 		add_counts(&counts, group);
@@ -191,37 +191,37 @@ static Error *remove_listed(Pass *pass, const char *kind, const cJSON *members, 
 	}
 	if (count)
 		g_string_append_printf(left, "%s%d %s%s", left->len ? ", " : "", count, kind_name(kind), count > 1 ? "s" : "");
-	return NULL;
+	return nullptr;
 }
 
 /* Waits until there are none. An owner outlasts what it makes, so the kinds may be listed in any order. */
 static Error *remove_members(Pass *pass, const char *const *kinds, size_t count, const char *also_labelled)
 {
-	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, also_labelled, NULL);
+	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, also_labelled, nullptr);
 	g_autofree Query *queries = g_new(Query, count);
 	/* A MachineDeployment gets its label from its first pass, which it may not have had. */
 	for (size_t i = 0; i < count; i++)
 		queries[i] = (Query){ .kind = kinds[i],
 			                  .namespace = pass->ref.namespace,
-			                  .labels = str_eq(kinds[i], KIND_MACHINE_DEPLOYMENT) ? NULL : selector };
-	g_autoptr(cJSON) lists = NULL;
+			                  .labels = str_eq(kinds[i], KIND_MACHINE_DEPLOYMENT) ? nullptr : selector };
+	g_autoptr(cJSON) lists = nullptr;
 	TRY(store_list_all(pass->store, queries, count, &lists));
-	g_autoptr(GString) left = g_string_new(NULL);
+	g_autoptr(GString) left = g_string_new(nullptr);
 	JSON_EACH(members, lists, "")
 		TRY(remove_listed(pass, *kinds++, members, left));
-	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : NULL;
+	return left->len ? error_new(ERR_WAITING, "%s being deleted", left->str) : nullptr;
 }
 
 static Error *remove_workers(Pass *pass)
 {
 	static const char *const kinds[] = { KIND_MACHINE_POOL, KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_SET, KIND_MACHINE };
-	return pass->deleting ? remove_members(pass, kinds, G_N_ELEMENTS(kinds), ",!" LABEL_CONTROL_PLANE) : NULL;
+	return pass->deleting ? remove_members(pass, kinds, G_N_ELEMENTS(kinds), ",!" LABEL_CONTROL_PLANE) : nullptr;
 }
 
 static Error *remove_control_plane(Pass *pass)
 {
 	if (!pass->deleting)
-		return NULL;
+		return nullptr;
 	TRY(pass_delete_part(pass, "spec.controlPlaneRef"));
 	return remove_members(pass, &(const char *){ KIND_MACHINE }, 1, "," LABEL_CONTROL_PLANE);
 }
@@ -229,8 +229,8 @@ static Error *remove_control_plane(Pass *pass)
 /* The garbage collector would begin these, but once the Cluster has gone nothing names them to finish. */
 static Error *remove_firewalls(Pass *pass)
 {
-	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, NULL);
-	g_autoptr(cJSON) firewalls = NULL;
+	g_autofree char *selector = g_strconcat(LABEL_CLUSTER_NAME "=", pass->ref.name, nullptr);
+	g_autoptr(cJSON) firewalls = nullptr;
 	TRY(store_list(pass->store,
 	               QUERY(.kind = KIND_LINODE_FIREWALL, .namespace = pass->ref.namespace, .labels = selector),
 	               &firewalls));
@@ -244,14 +244,14 @@ static Error *remove_firewalls(Pass *pass)
 		if (json_count(firewall, "metadata.finalizers"))
 			return error_new(ERR_WAITING, "LinodeFirewall %s is being deleted", object_name(firewall));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *remove_infrastructure(Pass *pass)
 {
 	TRY(pass_delete_part(pass, "spec.infrastructureRef"));
 	bool on_linode = str_eq(object_follow(pass->object, "spec.infrastructureRef").kind, KIND_LINODE_CLUSTER);
-	return pass->managed && on_linode ? remove_firewalls(pass) : NULL;
+	return pass->managed && on_linode ? remove_firewalls(pass) : nullptr;
 }
 
 static cJSON *counts_to_json(Counts counts)
@@ -271,20 +271,20 @@ static void report_parts(Pass *pass, bool old)
 	if (control_plane_initialized(parts->control_plane))
 		json_set(pass->status, old ? "controlPlaneReady" : "initialization.controlPlaneInitialized", json_bool(true));
 	if (parts->control_plane) {
-		Counts counts = { 0 };
+		Counts counts = {};
 		add_counts(&counts, parts->control_plane);
 		json_set(pass->status, old ? "v1beta2.controlPlane" : "controlPlane", counts_to_json(counts));
 	}
 	guint groups = 0;
 	Counts workers = count_workers(pass, &groups);
-	json_set(pass->status, old ? "v1beta2.workers" : "workers", groups ? counts_to_json(workers) : NULL);
+	json_set(pass->status, old ? "v1beta2.workers" : "workers", groups ? counts_to_json(workers) : nullptr);
 }
 
 static void report(Pass *pass, const Error *outcome)
 {
 	bool old = object_is_v1beta1(pass->object);
 	report_parts(pass, old);
-	bool provisioned = !str_empty(json_get_str(pass->object, "spec.controlPlaneEndpoint.host", NULL));
+	bool provisioned = !str_empty(json_get_str(pass->object, "spec.controlPlaneEndpoint.host", nullptr));
 	json_set(pass->status, "phase",
 	         json_str(pass->deleting ? "Deleting"
 	                  : provisioned  ? "Provisioned"
@@ -308,7 +308,7 @@ static const Step steps[] = {
 	  .cleanup = remove_control_plane,
 	  .wanted = has_control_plane },
 	{ .name = "Workers", .ensure = await_workers, .cleanup = remove_workers, .wanted = has_workers },
-	{ 0 },
+	{},
 };
 
 const Reconciler cluster_reconciler = {
@@ -317,13 +317,13 @@ const Reconciler cluster_reconciler = {
 	.steps = steps,
 	.root = true,
 	.fields = (const char *const[]){ "spec.infrastructureRef", "spec.controlPlaneRef", "spec.controlPlaneEndpoint",
-	                                 "spec.clusterNetwork", "spec.paused", NULL },
+	                                 "spec.clusterNetwork", "spec.paused", nullptr },
 	.triggers =
 	    (const Trigger[]){
 	        { KIND_MACHINE_DEPLOYMENT },
 	        { KIND_MACHINE, wake_if_deleting },
 	        { KIND_LINODE_FIREWALL, wake_if_deleting },
-	        { 0 },
+	        {},
 	    },
 	.report = report,
 };

@@ -45,6 +45,6 @@ const Reconciler *const reconcilers[] = {
 	&machine_reconciler,
 	&machine_set_reconciler,
 	&tenant_control_plane_reconciler,
-	NULL,
+	nullptr,
 };
 /* clang-format on */

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-Error *api_start(void)
+Error *api_start()
 {
 	cloud_register(&linode_cloud);
 	cloud_register(&cloudscale_cloud);
@@ -20,7 +20,7 @@ static bool rewrite(Call *call, const char *prefix, const char *root)
 {
 	const char *rest = path_after(call->path, prefix);
 	if (rest)
-		str_replace(&call->path, g_strconcat(root, "/", rest, NULL));
+		str_replace(&call->path, g_strconcat(root, "/", rest, nullptr));
 	return rest;
 }
 

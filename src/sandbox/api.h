@@ -12,7 +12,7 @@ typedef struct {
 extern const Api linode_api, cloudscale_api, s3_api, control_api;
 
 /* Registers the clouds and opens the balancers' ports. */
-Error *api_start(void);
+Error *api_start();
 /* The API that a prepared call is for. It rewrites the path to the API's usual root. */
 const Api *api_for(Call *call);
 /* Serves the call, and keeps all of its changes or none. */

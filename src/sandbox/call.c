@@ -8,8 +8,8 @@ Call *call_new(const char *method, const char *path)
 		.path = g_utf8_make_valid(path, -1),
 		.query = cJSON_CreateObject(),
 		.headers = cJSON_CreateObject(),
-		.text = g_string_new(NULL),
-		.place = g_string_new(NULL),
+		.text = g_string_new(nullptr),
+		.place = g_string_new(nullptr),
 		.status = 200,
 		.errors = cJSON_CreateArray(),
 		.reply_headers = cJSON_CreateObject(),
@@ -43,11 +43,11 @@ static void identify(Call *call, const char *token)
 	call->token = token_digest(token);
 	const Record *grant = record_find(NO_ACCOUNT, "tokens", call->token);
 	if (grant)
-		call->scopes = str_intern(json_get_str(grant->data, "scopes", NULL));
+		call->scopes = str_intern(json_get_str(grant->data, "scopes", nullptr));
 	else if (*token && !g_str_has_prefix(token, "invalid"))
 		call->scopes = "*";
 	if (call->scopes)
-		call->account = grant ? str_intern(json_get_str(grant->data, "account", NULL)) : call->token;
+		call->account = grant ? str_intern(json_get_str(grant->data, "account", nullptr)) : call->token;
 }
 
 void call_prepare(Call *call)
@@ -56,7 +56,7 @@ void call_prepare(Call *call)
 	if (g_str_has_prefix(authorization, "Bearer "))
 		identify(call, authorization + strlen("Bearer "));
 
-	g_autoptr(Error) err = call->text->len ? json_parse(call->text->str, call->text->len, &call->body) : NULL;
+	g_autoptr(Error) err = call->text->len ? json_parse(call->text->str, call->text->len, &call->body) : nullptr;
 	if (!call->text->len)
 		call->body = cJSON_CreateObject();
 	if (!cJSON_IsObject(call->body))
@@ -79,7 +79,7 @@ bool refuse(Call *call, const char *field, const char *fmt, ...)
 	va_start(args, fmt);
 	g_autofree char *reason = g_strdup_vprintf(fmt, args);
 	va_end(args);
-	cJSON *place = field ? json_strf("%s%s", call->place->str, field) : NULL;
+	cJSON *place = field ? json_strf("%s%s", call->place->str, field) : nullptr;
 	cJSON_AddItemToArray(call->errors, JSON_OBJECT({ "reason", json_str(reason) }, { "field", place }));
 	call->status = 400;
 	return false;
@@ -87,7 +87,7 @@ bool refuse(Call *call, const char *field, const char *fmt, ...)
 
 bool refuse_with(Call *call, int status, const char *reason)
 {
-	refuse(call, NULL, "%s", reason);
+	refuse(call, nullptr, "%s", reason);
 	call->status = status;
 	return false;
 }
@@ -105,7 +105,7 @@ bool reply_text(Call *call, const char *content_type, GString *text)
 		g_string_free(call->reply_text, true);
 	call->reply_text = text;
 	reply_header(call, "Content-Type", json_str(content_type));
-	return reply_json(call, NULL);
+	return reply_json(call, nullptr);
 }
 
 bool reply_base64(Call *call, const char *encoded)
@@ -128,7 +128,7 @@ void reply_header(Call *call, const char *name, cJSON *value)
 const char *path_after(const char *path, const char *prefix)
 {
 	if (!g_str_has_prefix(path, prefix))
-		return NULL;
+		return nullptr;
 	path += strlen(prefix);
-	return *path == '/' ? path + 1 : *path ? NULL : path;
+	return *path == '/' ? path + 1 : *path ? nullptr : path;
 }

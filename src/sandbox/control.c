@@ -5,7 +5,7 @@
 
 #include <slipway/base/asset.h>
 
-static bool get_status(Call *call, G_GNUC_UNUSED const char *rest)
+static bool get_status(Call *call, [[maybe_unused]] const char *rest)
 {
 	cJSON *status = traffic_counts();
 	json_set(status, "held", json_int(server_held()));
@@ -13,41 +13,41 @@ static bool get_status(Call *call, G_GNUC_UNUSED const char *rest)
 	return reply_json(call, status);
 }
 
-static bool get_log(Call *call, G_GNUC_UNUSED const char *rest)
+static bool get_log(Call *call, [[maybe_unused]] const char *rest)
 {
 	return reply_json(call, traffic_log());
 }
 
-static bool clear_log(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED const char *rest)
+static bool clear_log(Call *, [[maybe_unused]] const char *rest)
 {
 	traffic_clear_log();
 	return true;
 }
 
-static bool add_fault(Call *call, G_GNUC_UNUSED const char *rest)
+static bool add_fault(Call *call, [[maybe_unused]] const char *rest)
 {
 	const cJSON *fault = call->body;
 	if (!json_get(fault, "status") && !json_get(fault, "delay_ms") && !json_get(fault, "drop") &&
 	    !json_get(fault, "hold"))
-		return refuse(call, NULL, "A fault needs status, delay_ms, drop or hold");
+		return refuse(call, nullptr, "A fault needs status, delay_ms, drop or hold");
 	if (json_get_int(fault, "times", 1))
 		fault_add(fault);
 	return true;
 }
 
-static bool clear_faults(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED const char *rest)
+static bool clear_faults(Call *, [[maybe_unused]] const char *rest)
 {
 	faults_clear();
 	return true;
 }
 
-static bool release(Call *call, G_GNUC_UNUSED const char *rest)
+static bool release(Call *call, [[maybe_unused]] const char *rest)
 {
 	server_release(json_get_bool(call->body, "proceed", true));
 	return true;
 }
 
-static bool change_settings(Call *call, G_GNUC_UNUSED const char *rest)
+static bool change_settings(Call *call, [[maybe_unused]] const char *rest)
 {
 	JSON_EACH(quota, call->body, "quotas")
 		if (!kind_named(quota->string))
@@ -58,7 +58,7 @@ static bool change_settings(Call *call, G_GNUC_UNUSED const char *rest)
 	return true;
 }
 
-static bool grant_token(Call *call, G_GNUC_UNUSED const char *rest)
+static bool grant_token(Call *call, [[maybe_unused]] const char *rest)
 {
 	Record *grant = record_ensure(NO_ACCOUNT, "tokens", token_digest(json_get_str(call->body, "token", "")));
 	record_set(grant, "account", json_str(call->account));
@@ -66,7 +66,7 @@ static bool grant_token(Call *call, G_GNUC_UNUSED const char *rest)
 	return true;
 }
 
-static bool map_backend(Call *call, G_GNUC_UNUSED const char *rest)
+static bool map_backend(Call *call, [[maybe_unused]] const char *rest)
 {
 	Record *mapping = record_ensure(call->account, "backends", json_get_str(call->body, "backend", ""));
 	record_set(mapping, "port", json_copy(json_get(call->body, "port")));
@@ -78,19 +78,19 @@ static bool map_backend(Call *call, G_GNUC_UNUSED const char *rest)
 static bool dump_account(Call *call, const char *only_kind)
 {
 	cJSON *dump = cJSON_CreateObject();
-	g_autoptr(GPtrArray) records = records_all(call->account, *only_kind ? only_kind : NULL);
+	g_autoptr(GPtrArray) records = records_all(call->account, *only_kind ? only_kind : nullptr);
 	ARRAY_EACH(const Record, record, records) {
-		g_autofree char *list = g_strconcat(record->kind, "[]", NULL);
+		g_autofree char *list = g_strconcat(record->kind, "[]", nullptr);
 		if (kind_named(record->kind))
 			json_set(dump, list, resource_render(record));
 	}
 	return reply_json(call, dump);
 }
 
-static bool list_leftovers(Call *call, G_GNUC_UNUSED const char *rest)
+static bool list_leftovers(Call *call, [[maybe_unused]] const char *rest)
 {
 	cJSON *names = cJSON_CreateArray();
-	g_autoptr(GPtrArray) records = records_all(call->account, NULL);
+	g_autoptr(GPtrArray) records = records_all(call->account, nullptr);
 	ARRAY_EACH(const Record, record, records) {
 		const Kind *kind = kind_named(record->kind);
 		if (kind && !json_get(record->data, "@parent") && !json_get_bool(kind->spec, "part", false))
@@ -102,19 +102,19 @@ static bool list_leftovers(Call *call, G_GNUC_UNUSED const char *rest)
 static bool get_user_data(Call *call, const char *machine)
 {
 	g_auto(GStrv) parts = g_strsplit(machine, "/", 2);
-	const Record *record = parts[0] ? record_find(call->account, parts[0], parts[1]) : NULL;
+	const Record *record = parts[0] ? record_find(call->account, parts[0], parts[1]) : nullptr;
 	if (!record)
 		return refuse_with(call, 404, "No such instance or server");
 	return reply_base64(call, json_get_str(record->data, "_user_data", ""));
 }
 
-static bool reset(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED const char *rest)
+static bool reset(Call *, [[maybe_unused]] const char *rest)
 {
 	server_release(false);
 	faults_clear();
 	limits_clear();
 	traffic_clear_log();
-	g_autoptr(GPtrArray) records = records_all(NULL, NULL);
+	g_autoptr(GPtrArray) records = records_all(nullptr, nullptr);
 	ARRAY_EACH(Record, record, records)
 		if (!str_eq(record->account, CATALOGUE))
 			record_remove(record);
@@ -151,7 +151,7 @@ static bool serve(Call *call, const char *path)
 		if (routes[i].needs_account && !call->account)
 			return refuse_with(call, 401, "Name the account with a valid bearer token");
 		if (!call->body)
-			return refuse(call, NULL, "Invalid JSON");
+			return refuse(call, nullptr, "Invalid JSON");
 		const cJSON *rules = json_member(asset_yaml("sandbox/control.yaml"), routes[i].name);
 		reply_json(call, cJSON_CreateObject());
 		return rules_check_strictly(call, rules, call->body) && routes[i].run(call, rest);

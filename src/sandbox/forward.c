@@ -11,8 +11,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define DIAL_TIMEOUT_MS 200
-#define MOST_DESCRIPTORS 8192
+constexpr int DIAL_TIMEOUT_MS = 200;
+constexpr int MOST_DESCRIPTORS = 8192;
 
 /* One address and port of a listener. */
 typedef struct {
@@ -31,10 +31,10 @@ static unsigned open_doors, descriptors;
 static const Frontend *frontend_of(const Record *record)
 {
 	const Kind *kind = kind_named(record->kind);
-	return kind ? kind->behaviour->frontend : NULL;
+	return kind ? kind->behaviour->frontend : nullptr;
 }
 
-static int new_socket(void)
+static int new_socket()
 {
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
@@ -87,7 +87,7 @@ static bool hand_over(const Door *door, int client, const Backend *backend)
 static void door_ready(Watch *watch)
 {
 	Door *door = (Door *)watch;
-	struct sockaddr_in source = { 0 };
+	struct sockaddr_in source = {};
 	int client =
 	    accept4(watch->fd, (struct sockaddr *)&source, &(socklen_t){ sizeof source }, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	if (client < 0)
@@ -158,7 +158,7 @@ static void close_unwanted(const Record *listener)
 	for (guint i = own->len; i-- > 0;) {
 		const Door *door = own->pdata[i];
 		if (door->failure || door->port != port_of(listener) ||
-		    !g_ptr_array_find_with_equal_func(wanted, door->address, g_str_equal, NULL))
+		    !g_ptr_array_find_with_equal_func(wanted, door->address, g_str_equal, nullptr))
 			g_ptr_array_remove_index(own, i);
 	}
 	if (!own->len)
@@ -176,7 +176,7 @@ static void open_wanted(const Record *listener)
 	ARRAY_EACH(const char, address, wanted) {
 		GPtrArray *own = g_hash_table_lookup(doors, listener);
 		if (!cidr_contains("127.0.0.0/8", address) ||
-		    (own && g_ptr_array_find_with_equal_func(own, address, has_address, NULL)))
+		    (own && g_ptr_array_find_with_equal_func(own, address, has_address, nullptr)))
 			continue;
 		if (!own) {
 			own = g_ptr_array_new_with_free_func(door_free);
@@ -199,25 +199,25 @@ void forward_sync(const GPtrArray *records)
 			open_wanted(record);
 }
 
-void forward_sync_all(void)
+void forward_sync_all()
 {
-	g_autoptr(GPtrArray) all = records_all(NULL, NULL);
+	g_autoptr(GPtrArray) all = records_all(nullptr, nullptr);
 	forward_sync(all);
 }
 
 void forward_start(Tenant *tenant)
 {
-	struct rlimit limit = { 0 };
+	struct rlimit limit = {};
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = MIN(limit.rlim_max, MOST_DESCRIPTORS);
 	setrlimit(RLIMIT_NOFILE, &limit);
 	descriptors = limit.rlim_cur;
 	simulated_tenant = tenant;
-	doors = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	doors = g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_ptr_array_unref);
 	forward_sync_all();
 }
 
-cJSON *forward_status(void)
+cJSON *forward_status()
 {
 	cJSON *unbound = cJSON_CreateArray();
 	g_autoptr(GList) lists = g_hash_table_get_values(doors);

@@ -7,7 +7,7 @@ typedef struct {
 	const char *account;
 	char address[16];
 	int port;
-	const Record *machine; /* the running instance or server that has the address, or NULL */
+	const Record *machine; /* the running instance or server that has the address, or null */
 } Backend;
 
 /* What a cloud says about one listening port: a NodeBalancer's config, or a load balancer's listener. The rules and
@@ -27,9 +27,9 @@ typedef bool Tenant(int client, const Backend *backend);
 void forward_start(Tenant *tenant);
 /* Opens and closes sockets to match these records, which need not be listeners. Call it before they are committed. */
 void forward_sync(const GPtrArray *records);
-void forward_sync_all(void);
+void forward_sync_all();
 /* {listening, unbound: [{endpoint, reason}]}. The caller owns it. */
-cJSON *forward_status(void);
+cJSON *forward_status();
 
 /* By a real connection where the back end is mapped to a loopback port; otherwise by its machine. */
 bool backend_is_up(const Backend *backend);

@@ -1,6 +1,6 @@
 #include "loop.h"
 
-static int poller(void)
+static int poller()
 {
 	static int fd = -1;
 	if (fd < 0)

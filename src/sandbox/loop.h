@@ -8,7 +8,7 @@ typedef struct Watch Watch;
 /* Embed it as the first member of what it serves. */
 struct Watch {
 	int fd;
-	void (*ready)(Watch *watch); /* may be NULL, only to end the wait */
+	void (*ready)(Watch *watch); /* may be null, only to end the wait */
 	uint32_t events;
 };
 

@@ -24,23 +24,23 @@ static const GOptionEntry options[] = {
 	{ "state", 0, 0, G_OPTION_ARG_FILENAME, &directory, "Keep the accounts in this directory, not only in memory",
 	  "DIR" },
 	{ "port", 0, 0, G_OPTION_ARG_INT, &port, "Listen here, not on the last run's port or a free one", "PORT" },
-	{ "shared", 0, 0, G_OPTION_ARG_NONE, &shared, "Stop once nothing holds a lock on DIR/users.lock", NULL },
-	{ "version", 0, 0, G_OPTION_ARG_NONE, &show_version, "Print the version", NULL },
-	{ 0 },
+	{ "shared", 0, 0, G_OPTION_ARG_NONE, &shared, "Stop once nothing holds a lock on DIR/users.lock", nullptr },
+	{ "version", 0, 0, G_OPTION_ARG_NONE, &show_version, "Print the version", nullptr },
+	{},
 };
 
 static Error *parse_options(int argc, char **argv)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new("- simulated Linode and cloudscale.ch APIs on loopback");
-	g_option_context_add_main_entries(context, options, NULL);
-	GError *failure = NULL;
+	g_option_context_add_main_entries(context, options, nullptr);
+	GError *failure = nullptr;
 	if (!g_option_context_parse(context, &argc, &argv, &failure))
 		return error_from_glib(ERR_INVALID, failure);
 	if (argc > 1)
 		return error_new(ERR_INVALID, "unexpected argument %s", argv[1]);
 	if (port < 0 || port > 65535)
 		return error_new(ERR_INVALID, "--port must be from 1 to 65535");
-	return shared && !directory ? error_new(ERR_INVALID, "--shared needs --state") : NULL;
+	return shared && !directory ? error_new(ERR_INVALID, "--shared needs --state") : nullptr;
 }
 
 /* ERR_EXISTS when the lock is held and the operation does not wait. */
@@ -48,42 +48,43 @@ static Error *lock(const char *name, int operation, int *fd)
 {
 	*fd = open(name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (*fd >= 0 && flock(*fd, operation) == 0)
-		return NULL;
+		return nullptr;
 	return error_new(errno == EWOULDBLOCK ? ERR_EXISTS : ERR_FAILED, "lock %s/%s: %s", directory, name,
 	                 g_strerror(errno));
 }
 
 /* The lock is kept to the end, so a new user waits for this process to go before it starts the next. */
-static void *stop_when_unused(G_GNUC_UNUSED void *unused)
+static void *stop_when_unused(void *)
 {
 	int fd = -1;
 	error_free(lock("users.lock", LOCK_EX, &fd));
 	kill(getpid(), SIGTERM);
-	return NULL;
+	return nullptr;
 }
 
-static void stop(G_GNUC_UNUSED Watch *watch)
+static void stop(Watch *)
 {
 	stopping = true;
 }
 
-static void catch_signals(void)
+static void catch_signals()
 {
 	static Watch watch = { .ready = stop };
 	sigset_t signals;
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+	sigprocmask(SIG_BLOCK, &signals, nullptr);
 	signal(SIGPIPE, SIG_IGN);
 	watch.fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	loop_watch(&watch, EPOLLIN);
 }
 
-static int last_port(void)
+static int last_port()
 {
-	g_autofree char *text = NULL;
-	return directory && g_file_get_contents("port", &text, NULL, NULL) ? (int)g_ascii_strtoll(text, NULL, 10) : 0;
+	g_autofree char *text = nullptr;
+	return directory && g_file_get_contents("port", &text, nullptr, nullptr) ? (int)g_ascii_strtoll(text, nullptr, 10)
+	                                                                         : 0;
 }
 
 static void announce(int at)
@@ -92,29 +93,29 @@ static void announce(int at)
 	fflush(stdout);
 }
 
-static Error *start(void)
+static Error *start()
 {
-	TRY(state_open(directory ? "clouds.db" : NULL));
+	TRY(state_open(directory ? "clouds.db" : nullptr));
 	TRY(api_start());
 	/* The same port keeps the endpoints that clients have stored. */
 	g_autoptr(Error) taken = server_start(port ?: last_port());
 	if (taken)
 		TRY(port ? g_steal_pointer(&taken) : server_start(0));
 	g_autofree char *text = g_strdup_printf("%d\n", server_port());
-	return directory ? file_write_private("port", text, strlen(text)) : NULL;
+	return directory ? file_write_private("port", text, strlen(text)) : nullptr;
 }
 
-static Error *detach(void)
+static Error *detach()
 {
 	pthread_t thread;
 	if (!freopen("/dev/null", "w", stdout) || !freopen("errors.log", "w", stderr) ||
-	    pthread_create(&thread, NULL, stop_when_unused, NULL) != 0)
+	    pthread_create(&thread, nullptr, stop_when_unused, nullptr) != 0)
 		return error_new(ERR_FAILED, "detach: %s", g_strerror(errno));
 	pthread_detach(thread);
-	return NULL;
+	return nullptr;
 }
 
-static Error *run(void)
+static Error *run()
 {
 	int starting = -1, running = -1;
 	if (directory) {
@@ -126,7 +127,7 @@ static Error *run(void)
 		g_autoptr(Error) err = lock("running.lock", LOCK_EX | LOCK_NB, &running);
 		if (error_is(err, ERR_EXISTS) && shared) {
 			announce(last_port());
-			return NULL;
+			return nullptr;
 		}
 		if (error_is(err, ERR_EXISTS))
 			return error_new(ERR_FAILED, "a sandbox is already running on %s, at port %d", directory, last_port());
@@ -142,7 +143,7 @@ static Error *run(void)
 		server_turn();
 	state_close();
 	close(running);
-	return NULL;
+	return nullptr;
 }
 
 int main(int argc, char **argv)

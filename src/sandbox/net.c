@@ -3,9 +3,9 @@
 #include <arpa/inet.h>
 
 /* Lower loopback addresses are left for clients to connect from. */
-#define FIRST_PUBLIC_BLOCK (16 << 8)
-#define PUBLIC_BLOCKS (239 << 8)
-#define HOSTS_IN_BLOCK 250
+constexpr int FIRST_PUBLIC_BLOCK = 16 << 8;
+constexpr int PUBLIC_BLOCKS = 239 << 8;
+constexpr int HOSTS_IN_BLOCK = 250;
 
 typedef struct {
 	int family, bits;
@@ -19,12 +19,12 @@ static int address_parse(const char *address, unsigned char *bytes)
 
 static Range range_parse(const char *cidr)
 {
-	Range range = { 0 };
+	Range range = {};
 	const char *slash = strchr(cidr, '/');
 	g_autofree char *address = g_strndup(cidr, strcspn(cidr, "/"));
 	int family = address_parse(address, range.bytes);
 	guint64 bits = 0;
-	if (slash && g_ascii_string_to_unsigned(slash + 1, 10, 0, family == 4 ? 32 : 128, &bits, NULL))
+	if (slash && g_ascii_string_to_unsigned(slash + 1, 10, 0, family == 4 ? 32 : 128, &bits, nullptr))
 		range.family = family;
 	range.bits = (int)bits;
 	return range;
@@ -70,8 +70,8 @@ char *endpoint_split(const char *endpoint, int *port)
 	const char *colon = strchr(endpoint, ':');
 	g_autofree char *address = g_strndup(endpoint, strcspn(endpoint, ":"));
 	guint64 number = 0;
-	if (!colon || !is_ipv4(address) || !g_ascii_string_to_unsigned(colon + 1, 10, 1, 65535, &number, NULL))
-		return NULL;
+	if (!colon || !is_ipv4(address) || !g_ascii_string_to_unsigned(colon + 1, 10, 1, 65535, &number, nullptr))
+		return nullptr;
 	*port = (int)number;
 	return g_steal_pointer(&address);
 }
@@ -85,7 +85,7 @@ char *cidr_host(const char *cidr, uint32_t offset)
 	return g_strdup(inet_ntoa((struct in_addr){ htonl((ntohl(base) & mask) + offset) }));
 }
 
-char *address_new_public(void)
+char *address_new_public()
 {
 	Record *pool = record_ensure(NO_ACCOUNT, "counters", "first-public-block");
 	if (!json_get(pool->data, "value"))
@@ -95,7 +95,7 @@ char *address_new_public(void)
 	return cidr_host("127.0.0.0/8", (FIRST_PUBLIC_BLOCK + block) * 256 + 2 + serial % HOSTS_IN_BLOCK);
 }
 
-char *address_new_ipv6(void)
+char *address_new_ipv6()
 {
 	unsigned serial = state_next(NO_ACCOUNT, "ipv6-addresses");
 	return g_strdup_printf("2001:db8:%x::%x", 1 + (serial >> 16), serial & 0xffff);
@@ -109,7 +109,7 @@ Record *address_holder(const char *account, const char *kind, const Record *subn
 
 char *address_id(const Record *subnet, const char *address)
 {
-	return subnet ? g_strconcat(subnet->id, "/", address, NULL) : g_strdup(address);
+	return subnet ? g_strconcat(subnet->id, "/", address, nullptr) : g_strdup(address);
 }
 
 char *address_new_within(const char *account, const char *kind, const Record *subnet, const char *cidr)
@@ -122,5 +122,5 @@ char *address_new_within(const char *account, const char *kind, const Record *su
 		if (!address_holder(account, kind, subnet, address))
 			return g_steal_pointer(&address);
 	}
-	return NULL;
+	return nullptr;
 }

@@ -99,7 +99,7 @@ void relay_cut(const void *owner)
 	}
 }
 
-unsigned relay_count(void)
+unsigned relay_count()
 {
 	return relays.length;
 }

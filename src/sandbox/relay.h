@@ -5,4 +5,4 @@
 void relay_start(int client, int server, const void *owner);
 /* Cuts the connections that were started with this owner. */
 void relay_cut(const void *owner);
-unsigned relay_count(void);
+unsigned relay_count();

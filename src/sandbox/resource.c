@@ -36,7 +36,7 @@ cJSON *resource_render_linked(const Record *target, const char *kind, const char
 
 static bool store_field(Call *call, Record *record, const cJSON *rule, const cJSON *value)
 {
-	const char *taken = json_get_str(rule, "unique", NULL), *link = json_get_str(rule, "link", NULL);
+	const char *taken = json_get_str(rule, "unique", nullptr), *link = json_get_str(rule, "link", nullptr);
 	if (taken) {
 		const Record *holder =
 		    records_first(records_where(call->account, record->kind, rule->string, value->valuestring));
@@ -75,7 +75,7 @@ static void overrule(const Call *call, Record *record, const cJSON *body)
 {
 	if (!call->direct)
 		return;
-	const char *status = json_get_str(body, "status", NULL);
+	const char *status = json_get_str(body, "status", nullptr);
 	if (status && status_goal(record))
 		status_begin(call, record, "", STATUSES(status));
 	if (json_get(body, "created"))
@@ -89,18 +89,18 @@ static bool within_quota(Call *call, const Kind *kind)
 		return true;
 	g_autoptr(GPtrArray) held = records_all(call->account, kind->name);
 	return held->len < json_get_int(quota, "", 0) ||
-	       refuse(call, NULL, "%s",
+	       refuse(call, nullptr, "%s",
 	              json_get_str(kind->spec, "quota", "Account limit reached. Please open a support ticket."));
 }
 
 static cJSON *choose_id(Call *call, const Kind *kind, const cJSON *body)
 {
 	const char *field = kind->cloud->id_field;
-	const cJSON *chosen = call->direct && !json_get(rules_of(kind), field) ? json_get(body, field) : NULL;
+	const cJSON *chosen = call->direct && !json_get(rules_of(kind), field) ? json_get(body, field) : nullptr;
 	if (chosen &&
 	    ((!cJSON_IsNumber(chosen) && !cJSON_IsString(chosen)) || record_find_json(call->account, kind->name, chosen))) {
 		refuse(call, field, "Must be an id that is not in use");
-		return NULL;
+		return nullptr;
 	}
 	cJSON *id = chosen ? json_copy(chosen) : kind->cloud->new_id(kind);
 	while (record_find_json(call->account, kind->name, id)) {
@@ -117,10 +117,10 @@ static Record *add_record(Call *call, const Kind *kind, const cJSON *body)
 		return record_ensure(call->account, kind->name, id);
 	}
 	cJSON *id = choose_id(call, kind, body);
-	g_autofree char *digits = id ? json_print(id) : NULL;
+	g_autofree char *digits = id ? json_print(id) : nullptr;
 	return id ? record_add(call->account, kind->name, json_get_str(id, "", digits),
 	                       JSON_OBJECT({ kind->cloud->id_field, id }))
-	          : NULL;
+	          : nullptr;
 }
 
 Record *resource_create(Call *call, const char *kind_name, const Record *parent, const cJSON *body)
@@ -131,7 +131,7 @@ Record *resource_create(Call *call, const char *kind_name, const Record *parent,
 		rules_fill(rules_of(kind), "sample", full);
 	rules_fill(rules_of(kind), "default", full);
 	if (!rules_check(call, rules_of(kind), full, false) || !within_quota(call, kind))
-		return NULL;
+		return nullptr;
 	Record *record = add_record(call, kind, full);
 	if (!record || !record->pending)
 		return record;
@@ -139,7 +139,7 @@ Record *resource_create(Call *call, const char *kind_name, const Record *parent,
 	kind->cloud->stamp(record, true);
 	if (!store_fields(call, record, full, true) || !run_hook(kind->behaviour->created, call, record, full) ||
 	    !run_hook(kind->behaviour->changed, call, record, full))
-		return NULL;
+		return nullptr;
 	overrule(call, record, body);
 	return record;
 }
@@ -170,13 +170,13 @@ bool resource_update(Call *call, Record *record, const cJSON *body)
 
 static bool release_linked(Call *call, const Record *record, const char *kind, const cJSON *entry)
 {
-	const char *link = json_get_str(entry, "link", "@parent"), *clear = json_get_str(entry, "clear", NULL);
+	const char *link = json_get_str(entry, "link", "@parent"), *clear = json_get_str(entry, "clear", nullptr);
 	g_autoptr(GPtrArray) linked = records_linked(record, kind, link);
 	ARRAY_EACH(Record, other, linked) {
 		if (json_get(entry, "refuse"))
-			return refuse(call, NULL, "%s", json_get_str(entry, "refuse", ""));
+			return refuse(call, nullptr, "%s", json_get_str(entry, "refuse", ""));
 		if (clear) {
-			record_link(other, link, NULL);
+			record_link(other, link, nullptr);
 			record_set(other, clear, json_null());
 		} else if (!resource_delete(call, other)) {
 			return false;
@@ -188,7 +188,7 @@ static bool release_linked(Call *call, const Record *record, const char *kind, c
 bool resource_delete(Call *call, Record *record)
 {
 	const Kind *kind = kind_named(record->kind);
-	if (!run_hook(kind->behaviour->deleting, call, record, NULL))
+	if (!run_hook(kind->behaviour->deleting, call, record, nullptr))
 		return false;
 	JSON_EACH(entry, kind->spec, "linked")
 		if (!release_linked(call, record, json_get_str(entry, "kind", ""), entry))

@@ -43,7 +43,7 @@ typedef struct {
 	const char *kinds, *catalogue; /* assets */
 	const Behaviour *const *behaviours;
 	const char *id_field, *update_method, *not_found;
-	const char *fixed_field; /* the refusal for changing one; NULL where that is ignored */
+	const char *fixed_field; /* the refusal for changing one; null where that is ignored */
 	cJSON *(*new_id)(const Kind *kind);
 	void (*stamp)(Record *record, bool created);
 	void (*render)(const Record *record, cJSON *view); /* optional; before the kind's own */
@@ -59,16 +59,16 @@ struct Kind {
 };
 
 void cloud_register(const Cloud *cloud);
-/* NULL for the sandbox's own records. */
+/* Null for the sandbox's own records. */
 const Kind *kind_named(const char *name);
-/* The top-level kind that a path below the API's root leads into, or NULL. */
+/* The top-level kind that a path below the API's root leads into, or null. */
 const Kind *kind_at(const Cloud *cloud, const char *path);
 /* Answers a request on a path that kind_at gave this kind for. */
 bool resource_serve(Call *call, const Kind *kind, const char *path);
-/* What a list of this kind holds for the caller. parent may be NULL. */
+/* What a list of this kind holds for the caller. parent may be null. */
 GPtrArray *resource_list(const Call *call, const Kind *kind, const Record *parent);
 
-/* NULL when refused. */
+/* Null when refused. */
 Record *resource_create(Call *call, const char *kind, const Record *parent, const cJSON *body);
 /* Creates one for each element of a list in the body. */
 bool resource_create_each(Call *call, const char *kind, const Record *parent, const cJSON *body, const char *field);

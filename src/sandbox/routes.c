@@ -7,7 +7,7 @@ static GHashTable *kinds;
 
 static const Behaviour *behaviour_of(const Cloud *cloud, const char *kind)
 {
-	static const Behaviour plain = { 0 };
+	static const Behaviour plain = {};
 	for (const Behaviour *const *behaviour = cloud->behaviours; *behaviour; behaviour++)
 		if (str_eq((*behaviour)->kind, kind))
 			return *behaviour;
@@ -21,10 +21,10 @@ void cloud_register(const Cloud *cloud)
 	JSON_EACH(spec, asset_yaml(cloud->kinds), "kinds") {
 		const cJSON *items = json_member(asset_yaml(cloud->catalogue), spec->string);
 		Kind *kind = g_new(Kind, 1);
-		*kind = (Kind){ spec->string, spec, cloud, behaviour_of(cloud, spec->string), items != NULL };
+		*kind = (Kind){ spec->string, spec, cloud, behaviour_of(cloud, spec->string), items != nullptr };
 		g_hash_table_insert(kinds, spec->string, kind);
 		JSON_EACH(item, items, "")
-			state_publish(kind->name, json_get_str(item, "id", json_get_str(item, "slug", NULL)), json_copy(item));
+			state_publish(kind->name, json_get_str(item, "id", json_get_str(item, "slug", nullptr)), json_copy(item));
 	}
 }
 
@@ -41,10 +41,10 @@ static const char *path_of(const Kind *kind)
 /* The longest match wins, so "nodebalancers/types" is not a NodeBalancer. */
 static const Kind *kind_below(const Cloud *cloud, const char *parent, const char *path)
 {
-	const Kind *best = NULL;
+	const Kind *best = nullptr;
 	JSON_EACH(spec, asset_yaml(cloud->kinds), "kinds") {
-		const char *start = json_get_str(spec, "path", NULL);
-		if (start && path_after(path, start) && str_eq(json_get_str(spec, "parent", NULL), parent) &&
+		const char *start = json_get_str(spec, "path", nullptr);
+		if (start && path_after(path, start) && str_eq(json_get_str(spec, "parent", nullptr), parent) &&
 		    (!best || strlen(start) > strlen(path_of(best))))
 			best = kind_named(spec->string);
 	}
@@ -53,7 +53,7 @@ static const Kind *kind_below(const Cloud *cloud, const char *parent, const char
 
 const Kind *kind_at(const Cloud *cloud, const char *path)
 {
-	return kind_below(cloud, NULL, path);
+	return kind_below(cloud, nullptr, path);
 }
 
 static bool takes(const Kind *kind, const char *verb)
@@ -119,5 +119,5 @@ static bool serve(Call *call, const Kind *kind, const Record *parent, const char
 
 bool resource_serve(Call *call, const Kind *kind, const char *path)
 {
-	return call->body ? serve(call, kind, NULL, path) : refuse(call, NULL, "Invalid JSON");
+	return call->body ? serve(call, kind, nullptr, path) : refuse(call, nullptr, "Invalid JSON");
 }

@@ -14,56 +14,56 @@ static bool matches(const char *pattern, const char *text)
 {
 	static GHashTable *compiled;
 	if (!compiled)
-		compiled = g_hash_table_new(NULL, NULL);
+		compiled = g_hash_table_new(nullptr, nullptr);
 	GRegex *regex = g_hash_table_lookup(compiled, pattern);
 	if (!regex) {
 		g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
-		regex = g_regex_new(whole, G_REGEX_RAW, 0, NULL);
+		regex = g_regex_new(whole, G_REGEX_RAW, 0, nullptr);
 		g_hash_table_insert(compiled, (char *)pattern, regex);
 	}
-	return g_regex_match(regex, text, 0, NULL);
+	return g_regex_match(regex, text, 0, nullptr);
 }
 
 static const char *type_fault(const cJSON *rule, const cJSON *value)
 {
 	if (json_get(rule, "each"))
-		return cJSON_IsArray(value) ? NULL : "Must be a list";
+		return cJSON_IsArray(value) ? nullptr : "Must be a list";
 	if (json_get(rule, "fields") || json_get(rule, "values"))
-		return cJSON_IsObject(value) ? NULL : "Must be an object";
+		return cJSON_IsObject(value) ? nullptr : "Must be an object";
 	if (json_is(rule, "type", "bool"))
-		return cJSON_IsBool(value) ? NULL : "Must be a boolean";
+		return cJSON_IsBool(value) ? nullptr : "Must be a boolean";
 	if (json_is(rule, "type", "int"))
-		return cJSON_IsNumber(value) && (double)json_get_int(value, "", 0) == value->valuedouble ? NULL
+		return cJSON_IsNumber(value) && (double)json_get_int(value, "", 0) == value->valuedouble ? nullptr
 		                                                                                         : "Must be an integer";
-	return cJSON_IsString(value) ? NULL : "Must be a string";
+	return cJSON_IsString(value) ? nullptr : "Must be a string";
 }
 
 static char *size_fault(const cJSON *rule, const cJSON *value)
 {
-	const char *text = json_get_str(value, "", NULL);
+	const char *text = json_get_str(value, "", nullptr);
 	int64_t size = text ? (int64_t)strlen(text) : json_get_int(value, "", cJSON_GetArraySize(value));
 	int min = json_get_int(rule, "min", 0), max = json_get_int(rule, "max", INT_MAX);
 	if ((size >= min && size <= max) || (!json_get(rule, "min") && !json_get(rule, "max")))
-		return NULL;
+		return nullptr;
 	const char *unit = text ? " characters" : cJSON_IsArray(value) ? " items" : "";
 	return g_strdup_printf("%s be %d-%d%s", text ? "Length must" : "Must", min, max, unit);
 }
 
 static char *choice_fault(const cJSON *rule, const cJSON *value)
 {
-	g_autoptr(GString) choices = g_string_new(NULL);
+	g_autoptr(GString) choices = g_string_new(nullptr);
 	JSON_EACH(choice, rule, "oneOf") {
 		if (json_equal(choice, value))
-			return NULL;
+			return nullptr;
 		g_autofree char *number = json_print(choice);
 		g_string_append_printf(choices, "%s%s", choices->len ? ", " : "", json_get_str(choice, "", number));
 	}
-	return choices->len ? g_strdup_printf("Must be one of %s", choices->str) : NULL;
+	return choices->len ? g_strdup_printf("Must be one of %s", choices->str) : nullptr;
 }
 
 static bool is_valid(const Call *call, const cJSON *rule, const cJSON *value)
 {
-	const char *text = json_get_str(value, "", ""), *pattern = json_get_str(rule, "pattern", NULL);
+	const char *text = json_get_str(value, "", ""), *pattern = json_get_str(rule, "pattern", nullptr);
 	int family = json_get(rule, "cidr") ? cidr_family(text) : -1;
 	return (!pattern || matches(pattern, text)) && family && family == json_get_int(rule, "cidr", family) &&
 	       (!json_get(rule, "ref") || rule_target(call->account, rule, value));
@@ -78,24 +78,24 @@ static void check_value(Call *call, const cJSON *rule, const cJSON *value, const
 		refuse(call, path, "%s", json_get_str(rule, "error", fault));
 		return;
 	}
-	const char *needed = json_get_str(rule, "needs", NULL);
+	const char *needed = json_get_str(rule, "needs", nullptr);
 	if (needed && !json_find(json_get(rule_target(call->account, rule, value)->data, "capabilities"), "", needed))
 		refuse(call, path, "%s is not available in the selected region", needed);
 
 	const cJSON *each = json_get(rule, "each") ?: json_get(rule, "values");
 	int index = 0;
-	for (const cJSON *item = each ? value->child : NULL; item; item = item->next) {
+	for (const cJSON *item = each ? value->child : nullptr; item; item = item->next) {
 		g_autofree char *item_path = g_strdup_printf("%s[%d]", path, index++);
 		check_value(call, each, item, item_path);
 	}
-	g_autofree char *prefix = g_strconcat(path, ".", NULL);
+	g_autofree char *prefix = g_strconcat(path, ".", nullptr);
 	check_fields(call, json_get(rule, "fields"), value, prefix, false);
 }
 
 static void check_fields(Call *call, const cJSON *rules, const cJSON *object, const char *prefix, bool partial)
 {
 	JSON_EACH(rule, rules, "") {
-		g_autofree char *path = g_strconcat(prefix, rule->string, NULL);
+		g_autofree char *path = g_strconcat(prefix, rule->string, nullptr);
 		const cJSON *value = json_get(object, rule->string);
 		if (value)
 			check_value(call, rule, value, path);

@@ -10,8 +10,8 @@
 #include <errno.h>
 #include <microhttpd.h>
 
-#define LARGEST_BODY (8 << 20)
-#define HELD INT64_MAX
+constexpr int LARGEST_BODY = 8 << 20;
+constexpr int64_t HELD = INT64_MAX;
 
 typedef struct {
 	struct MHD_Connection *connection;
@@ -95,7 +95,7 @@ void server_release(bool proceed)
 	wake(HELD, HELD, proceed);
 }
 
-int server_held(void)
+int server_held()
 {
 	int count = 0;
 	ARRAY_EACH(const Exchange, exchange, waiting)
@@ -112,7 +112,7 @@ static enum MHD_Result send_reply(const Exchange *exchange)
 	}
 	const GString *text = call->reply_text;
 	struct MHD_Response *response =
-	    MHD_create_response_from_buffer(text ? text->len : 0, text ? text->str : NULL, MHD_RESPMEM_MUST_COPY);
+	    MHD_create_response_from_buffer(text ? text->len : 0, text ? text->str : nullptr, MHD_RESPMEM_MUST_COPY);
 	JSON_EACH(header, call->reply_headers, "") {
 		g_autofree char *number = json_print(header);
 		MHD_add_response_header(response, header->string, json_get_str(header, "", number));
@@ -131,9 +131,8 @@ static enum MHD_Result collect(void *data, enum MHD_ValueKind kind, const char *
 	return MHD_YES;
 }
 
-static enum MHD_Result handle(G_GNUC_UNUSED void *unused, struct MHD_Connection *connection, const char *path,
-                              const char *method, G_GNUC_UNUSED const char *version, const char *data, size_t *size,
-                              void **slot)
+static enum MHD_Result handle(void *, struct MHD_Connection *connection, const char *path, const char *method,
+                              [[maybe_unused]] const char *version, const char *data, size_t *size, void **slot)
 {
 	Exchange *exchange = *slot;
 	if (!exchange) {
@@ -154,8 +153,7 @@ static enum MHD_Result handle(G_GNUC_UNUSED void *unused, struct MHD_Connection 
 	return exchange->dropped ? MHD_NO : send_reply(exchange);
 }
 
-static void finish(G_GNUC_UNUSED void *unused, G_GNUC_UNUSED struct MHD_Connection *connection, void **slot,
-                   G_GNUC_UNUSED enum MHD_RequestTerminationCode code)
+static void finish(void *, struct MHD_Connection *, void **slot, enum MHD_RequestTerminationCode)
 {
 	Exchange *exchange = g_steal_pointer(slot);
 	if (!exchange)
@@ -168,22 +166,23 @@ static void finish(G_GNUC_UNUSED void *unused, G_GNUC_UNUSED struct MHD_Connecti
 Error *server_start(int port)
 {
 	struct sockaddr_in local = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
-	httpd = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, port, NULL, NULL, handle, NULL,
-	                         MHD_OPTION_SOCK_ADDR, &local, MHD_OPTION_NOTIFY_COMPLETED, finish, NULL, MHD_OPTION_END);
+	httpd =
+	    MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, port, nullptr, nullptr, handle, nullptr,
+	                     MHD_OPTION_SOCK_ADDR, &local, MHD_OPTION_NOTIFY_COMPLETED, finish, nullptr, MHD_OPTION_END);
 	if (!httpd)
 		return error_new(ERR_FAILED, "listen on 127.0.0.1:%d: %s", port, g_strerror(errno));
 	waiting = g_ptr_array_new();
 	httpd_watch.fd = MHD_get_daemon_info(httpd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 	loop_watch(&httpd_watch, EPOLLIN);
-	return NULL;
+	return nullptr;
 }
 
-int server_port(void)
+int server_port()
 {
 	return MHD_get_daemon_info(httpd, MHD_DAEMON_INFO_BIND_PORT)->port;
 }
 
-void server_turn(void)
+void server_turn()
 {
 	MHD_UNSIGNED_LONG_LONG wanted = 0;
 	int64_t timeout = MHD_get_timeout(httpd, &wanted) == MHD_YES ? (int64_t)wanted : INT_MAX, now = clock_ms();

@@ -5,10 +5,10 @@
 
 /* Port 0 is any free one. */
 Error *server_start(int port);
-int server_port(void);
+int server_port();
 /* Waits for something to do, and does it. */
-void server_turn(void);
+void server_turn();
 
-int server_held(void);
+int server_held();
 /* Lets held requests go on; without proceed, closes their connections instead. */
 void server_release(bool proceed);

@@ -6,7 +6,7 @@
 
 static int64_t now;
 
-static Record *settings_record(void)
+static Record *settings_record()
 {
 	Record *record = record_ensure(NO_ACCOUNT, "settings", "all");
 	if (!record->data->child)
@@ -14,7 +14,7 @@ static Record *settings_record(void)
 	return record;
 }
 
-const cJSON *settings(void)
+const cJSON *settings()
 {
 	return settings_record()->data;
 }
@@ -28,13 +28,13 @@ void settings_change(const cJSON *changes)
 	}
 }
 
-void time_advance(void)
+void time_advance()
 {
 	int64_t real = g_get_real_time();
 	now = MAX(now + 1, real);
 }
 
-int64_t time_now(void)
+int64_t time_now()
 {
 	return now;
 }
@@ -48,7 +48,7 @@ void status_begin(const Call *call, Record *record, const char *setting, const c
 
 static const char *status_at(const Record *record, int64_t index)
 {
-	return json_get_str(cJSON_GetArrayItem(json_get(record->data, "_statuses"), (int)index), "", NULL);
+	return json_get_str(cJSON_GetArrayItem(json_get(record->data, "_statuses"), (int)index), "", nullptr);
 }
 
 const char *status_goal(const Record *record)

@@ -11,7 +11,7 @@ static sqlite3_stmt *put_row, *delete_row;
 
 static char *key_of(const char *account, const char *kind, const char *id)
 {
-	return g_strjoin("/", account, kind, id, NULL);
+	return g_strjoin("/", account, kind, id, nullptr);
 }
 
 static int by_serial(const void *a, const void *b)
@@ -22,7 +22,7 @@ static int by_serial(const void *a, const void *b)
 
 bool state_indexes(const char *field)
 {
-	static const char *const fields[] = { "label", "tags", "ipv4", "access_key", NULL };
+	static const char *const fields[] = { "label", "tags", "ipv4", "access_key", nullptr };
 	return *field == '@' || g_strv_contains(fields, field);
 }
 
@@ -43,7 +43,7 @@ static void add_value_terms(Record *record, const char *field, const cJSON *valu
 	if (cJSON_IsString(value))
 		add_term(record, key_of(record->kind, field, value->valuestring));
 	JSON_EACH(item, value, "") {
-		g_autofree char *member = item->string ? g_strconcat(field, ".", item->string, NULL) : NULL;
+		g_autofree char *member = item->string ? g_strconcat(field, ".", item->string, nullptr) : nullptr;
 		add_value_terms(record, member ?: field, item);
 	}
 }
@@ -136,31 +136,31 @@ void record_remove(Record *record)
 
 Record *record_find(const char *account, const char *kind, const char *id)
 {
-	g_autofree char *key = id ? key_of(account, kind, id) : NULL;
-	return key ? g_hash_table_lookup(by_key, key) : NULL;
+	g_autofree char *key = id ? key_of(account, kind, id) : nullptr;
+	return key ? g_hash_table_lookup(by_key, key) : nullptr;
 }
 
 Record *record_find_json(const char *account, const char *kind, const cJSON *id)
 {
-	g_autofree char *digits = cJSON_IsNumber(id) ? json_print(id) : NULL;
+	g_autofree char *digits = cJSON_IsNumber(id) ? json_print(id) : nullptr;
 	return record_find(account, kind, json_get_str(id, "", digits));
 }
 
 void record_link(Record *record, const char *link, const Record *target)
 {
-	record_set(record, link, target ? json_strf("%s/%s/%s", target->account, target->kind, target->id) : NULL);
+	record_set(record, link, target ? json_strf("%s/%s/%s", target->account, target->kind, target->id) : nullptr);
 }
 
 Record *record_follow(const Record *record, const char *link)
 {
-	return record ? g_hash_table_lookup(by_key, json_get_str(record->data, link, "")) : NULL;
+	return record ? g_hash_table_lookup(by_key, json_get_str(record->data, link, "")) : nullptr;
 }
 
 static GPtrArray *records_with_term(const char *account, const char *term)
 {
 	GPtrArray *found = g_ptr_array_new();
 	GTree *tree = g_hash_table_lookup(by_term, term);
-	for (GTreeNode *node = tree ? g_tree_node_first(tree) : NULL; node; node = g_tree_node_next(node)) {
+	for (GTreeNode *node = tree ? g_tree_node_first(tree) : nullptr; node; node = g_tree_node_next(node)) {
 		Record *record = g_tree_node_value(node);
 		if (!account || str_eq(record->account, account))
 			g_ptr_array_add(found, record);
@@ -189,7 +189,7 @@ GPtrArray *records_where(const char *account, const char *kind, const char *fiel
 GPtrArray *records_linked(const Record *target, const char *kind, const char *link)
 {
 	g_autofree char *key = key_of(target->account, target->kind, target->id);
-	return records_where(NULL, kind, link, key);
+	return records_where(nullptr, kind, link, key);
 }
 
 Record *records_first(GPtrArray *records)
@@ -207,19 +207,19 @@ int64_t state_next(const char *account, const char *counter)
 	return next;
 }
 
-const GPtrArray *state_pending(void)
+const GPtrArray *state_pending()
 {
 	return pending;
 }
 
-static Error *db_error(void)
+static Error *db_error()
 {
-	return error_new(ERR_FAILED, "%s: %s", sqlite3_db_filename(db, NULL), sqlite3_errmsg(db));
+	return error_new(ERR_FAILED, "%s: %s", sqlite3_db_filename(db, nullptr), sqlite3_errmsg(db));
 }
 
 static Error *execute(const char *sql)
 {
-	return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK ? NULL : db_error();
+	return sqlite3_exec(db, sql, nullptr, nullptr, nullptr) == SQLITE_OK ? nullptr : db_error();
 }
 
 static Error *save(const Record *record)
@@ -233,10 +233,10 @@ static Error *save(const Record *record)
 		sqlite3_bind_text(statement, 5, json_print(record->data), -1, g_free);
 	}
 	sqlite3_step(statement);
-	return sqlite3_reset(statement) == SQLITE_OK ? NULL : db_error();
+	return sqlite3_reset(statement) == SQLITE_OK ? nullptr : db_error();
 }
 
-static Error *save_pending(void)
+static Error *save_pending()
 {
 	TRY(execute("BEGIN"));
 	ARRAY_EACH(const Record, record, pending)
@@ -244,7 +244,7 @@ static Error *save_pending(void)
 	return execute("COMMIT");
 }
 
-static void settle_pending(void)
+static void settle_pending()
 {
 	ARRAY_EACH(Record, record, pending) {
 		record->pending = false;
@@ -255,15 +255,15 @@ static void settle_pending(void)
 	g_ptr_array_set_size(pending, 0);
 }
 
-Error *state_commit(void)
+Error *state_commit()
 {
 	if (db && pending->len)
 		TRY(save_pending());
 	settle_pending();
-	return NULL;
+	return nullptr;
 }
 
-void state_rollback(void)
+void state_rollback()
 {
 	ARRAY_EACH(Record, record, pending)
 		unindex_record(record);
@@ -278,35 +278,35 @@ void state_rollback(void)
 	settle_pending();
 }
 
-static int load_row(G_GNUC_UNUSED void *unused, G_GNUC_UNUSED int count, char **row, G_GNUC_UNUSED char **names)
+static int load_row(void *, [[maybe_unused]] int count, char **row, [[maybe_unused]] char **names)
 {
-	cJSON *data = NULL;
+	cJSON *data = nullptr;
 	g_autoptr(Error) err = json_parse(row[4], strlen(row[4]), &data);
 	if (!err)
-		record_new(row[1], row[2], row[3], g_ascii_strtoll(row[0], NULL, 10), data);
-	return err != NULL;
+		record_new(row[1], row[2], row[3], g_ascii_strtoll(row[0], nullptr, 10), data);
+	return err != nullptr;
 }
 
 Error *state_open(const char *path)
 {
-	by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	by_term = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_tree_unref);
 	pending = g_ptr_array_new();
 	if (!path)
-		return NULL;
+		return nullptr;
 	if (sqlite3_open(path, &db) != SQLITE_OK)
 		return error_new(ERR_FAILED, "%s: %s", path, sqlite3_errmsg(db));
 	TRY(execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
 	            "CREATE TABLE IF NOT EXISTS records (serial INTEGER PRIMARY KEY, account TEXT NOT NULL,"
 	            " kind TEXT NOT NULL, id TEXT NOT NULL, data TEXT NOT NULL)"));
-	if (sqlite3_prepare_v2(db, "REPLACE INTO records VALUES (?, ?, ?, ?, ?)", -1, &put_row, NULL) ||
-	    sqlite3_prepare_v2(db, "DELETE FROM records WHERE serial = ?", -1, &delete_row, NULL) ||
-	    sqlite3_exec(db, "SELECT * FROM records", load_row, NULL, NULL))
+	if (sqlite3_prepare_v2(db, "REPLACE INTO records VALUES (?, ?, ?, ?, ?)", -1, &put_row, nullptr) ||
+	    sqlite3_prepare_v2(db, "DELETE FROM records WHERE serial = ?", -1, &delete_row, nullptr) ||
+	    sqlite3_exec(db, "SELECT * FROM records", load_row, nullptr, nullptr))
 		return db_error();
-	return NULL;
+	return nullptr;
 }
 
-void state_close(void)
+void state_close()
 {
 	sqlite3_finalize(put_row);
 	sqlite3_finalize(delete_row);

@@ -21,13 +21,13 @@ typedef struct {
 	GPtrArray *terms;
 } Record;
 
-/* A NULL path keeps nothing on disk. */
+/* A null path keeps nothing on disk. */
 Error *state_open(const char *path);
-void state_close(void);
+void state_close();
 /* The records added, changed or removed since the last commit. */
-const GPtrArray *state_pending(void);
-Error *state_commit(void);
-void state_rollback(void);
+const GPtrArray *state_pending();
+Error *state_commit();
+void state_rollback();
 /* Adds to the catalogue. Takes data. */
 void state_publish(const char *kind, const char *id, cJSON *data);
 /* Counts from 1. */
@@ -46,11 +46,11 @@ Record *record_find(const char *account, const char *kind, const char *id);
 /* By an id that is a JSON string or number. */
 Record *record_find_json(const char *account, const char *kind, const cJSON *id);
 
-/* A NULL target unlinks. */
+/* A null target unlinks. */
 void record_link(Record *record, const char *link, const Record *target);
 Record *record_follow(const Record *record, const char *link);
 
-/* The caller frees these lists, which are in order of creation. A NULL account or kind means any. */
+/* The caller frees these lists, which are in order of creation. A null account or kind means any. */
 GPtrArray *records_all(const char *account, const char *kind);
 GPtrArray *records_where(const char *account, const char *kind, const char *field, const char *value);
 GPtrArray *records_linked(const Record *target, const char *kind, const char *link);

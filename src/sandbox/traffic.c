@@ -4,8 +4,8 @@
 
 #include <microhttpd.h>
 
-#define LOG_LENGTH 4096
-#define RAISED_LIMIT 1000000
+constexpr int LOG_LENGTH = 4096;
+constexpr int RAISED_LIMIT = 1'000'000;
 
 static cJSON *entries[LOG_LENGTH];
 static int64_t last_entry, cleared_at, writes, faults_hit;
@@ -16,14 +16,14 @@ int64_t traffic_record(const Call *call)
 	cJSON **slot = &entries[++last_entry % LOG_LENGTH];
 	cJSON_Delete(*slot);
 	*slot = JSON_OBJECT({ "method", json_str(call->method) }, { "path", json_str(call->path) },
-	                    { "query", call->query->child ? json_copy(call->query) : NULL },
+	                    { "query", call->query->child ? json_copy(call->query) : nullptr },
 	                    { "filter", json_copy(json_get(call->headers, "x-filter")) },
-	                    { "body", call->text->len ? json_copy(call->body) : NULL }, { "status", json_int(0) });
+	                    { "body", call->text->len ? json_copy(call->body) : nullptr }, { "status", json_int(0) });
 	writes += call_writes(call);
 	return last_entry;
 }
 
-static int64_t first_kept(void)
+static int64_t first_kept()
 {
 	return MAX(cleared_at, last_entry - LOG_LENGTH) + 1;
 }
@@ -34,7 +34,7 @@ void traffic_answered(int64_t entry, int status)
 		json_set(entries[entry % LOG_LENGTH], "status", json_int(status));
 }
 
-cJSON *traffic_log(void)
+cJSON *traffic_log()
 {
 	cJSON *log = cJSON_CreateArray();
 	for (int64_t entry = first_kept(); entry <= last_entry; entry++)
@@ -42,14 +42,14 @@ cJSON *traffic_log(void)
 	return log;
 }
 
-cJSON *traffic_counts(void)
+cJSON *traffic_counts()
 {
 	return JSON_OBJECT({ "calls", json_int(last_entry - cleared_at) }, { "writes", json_int(writes) },
 	                   { "faults_hit", json_int(faults_hit) },
 	                   { "faults_pending", json_int(cJSON_GetArraySize(faults)) });
 }
 
-void traffic_clear_log(void)
+void traffic_clear_log()
 {
 	cleared_at = last_entry;
 	writes = faults_hit = 0;
@@ -69,14 +69,14 @@ void fault_add(const cJSON *fault)
 	cJSON_AddItemToArray(faults, json_copy(fault));
 }
 
-void faults_clear(void)
+void faults_clear()
 {
 	g_clear_pointer(&faults, cJSON_Delete);
 }
 
 cJSON *fault_for(const Call *call)
 {
-	cJSON *hit = NULL;
+	cJSON *hit = nullptr;
 	JSON_EACH(fault, faults, "") {
 		if (!traffic_matches(fault, call))
 			continue;
@@ -87,7 +87,7 @@ cJSON *fault_for(const Call *call)
 			hit = fault;
 	}
 	if (!hit)
-		return NULL;
+		return nullptr;
 	faults_hit++;
 	int64_t times = json_get_int(hit, "times", 1);
 	json_set(hit, "times", json_int(times - 1));
@@ -127,7 +127,7 @@ bool limit_admit(Call *call, const cJSON *limit)
 	}
 	if (!windows)
 		windows = cJSON_CreateObject();
-	g_autofree char *key = g_strconcat(json_get_str(limit, "name", ""), " ", call->token ?: "", NULL);
+	g_autofree char *key = g_strconcat(json_get_str(limit, "name", ""), " ", call->token ?: "", nullptr);
 	int64_t now = time_now() / G_USEC_PER_SEC, most = json_get_int(limit, "limit", 0);
 	if (json_get_int(json_member(windows, key), "reset", 0) <= now)
 		json_set_member(windows, key, JSON_OBJECT({ "reset", json_int(now + json_get_int(limit, "seconds", 60)) }));
@@ -141,7 +141,7 @@ bool limit_admit(Call *call, const cJSON *limit)
 	return used <= most || refuse_with(call, 429, "Too many requests");
 }
 
-void limits_clear(void)
+void limits_clear()
 {
 	g_clear_pointer(&windows, cJSON_Delete);
 }

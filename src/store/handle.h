@@ -20,8 +20,8 @@ typedef struct {
 struct Store {
 	StoreShared *shared;
 	Backend *backend;
-	Gate *gate;          /* NULL on the first handle */
-	GHashTable *planned; /* in a dry run: Ref * to the object as it would be, or to NULL if it would be gone */
+	Gate *gate;          /* Null on the first handle */
+	GHashTable *planned; /* in a dry run: Ref * to the object as it would be, or to null if it would be gone */
 };
 
 /* True if a kind that was not served still is not, as of two seconds ago. That costs one request for all such kinds,

@@ -45,12 +45,12 @@ const char *object_annotation(const cJSON *object, const char *key)
 
 bool object_deleting(const cJSON *object)
 {
-	return json_get(object, "metadata.deletionTimestamp") != NULL;
+	return json_get(object, "metadata.deletionTimestamp") != nullptr;
 }
 
 bool object_has_finalizer(const cJSON *object, const char *finalizer)
 {
-	return json_find(json_get(object, "metadata.finalizers"), "", finalizer) != NULL;
+	return json_find(json_get(object, "metadata.finalizers"), "", finalizer) != nullptr;
 }
 
 const cJSON *object_condition(const cJSON *object, const char *type)
@@ -61,9 +61,10 @@ const cJSON *object_condition(const cJSON *object, const char *type)
 Ref object_resolve(const cJSON *object, const cJSON *reference)
 {
 	const char *group = json_get_str(reference, "apiGroup", json_get_str(reference, "apiVersion", ""));
-	const char *namespace = json_get_str(reference, "namespace", NULL), *name = json_get_str(reference, "name", NULL);
+	const char *namespace = json_get_str(reference, "namespace", nullptr),
+	           *name = json_get_str(reference, "name", nullptr);
 	return REF(kind_of(group, json_get_str(reference, "kind", "")),
-	           str_empty(namespace) ? object_namespace(object) : namespace, str_empty(name) ? NULL : name);
+	           str_empty(namespace) ? object_namespace(object) : namespace, str_empty(name) ? nullptr : name);
 }
 
 Ref object_follow(const cJSON *object, const char *path)
@@ -76,20 +77,20 @@ Ref object_owner(const cJSON *object, const char *kind)
 	JSON_EACH(reference, object, "metadata.ownerReferences")
 		if (object_is(reference, kind))
 			return object_resolve(object, reference);
-	return REF(kind, object_namespace(object), NULL);
+	return REF(kind, object_namespace(object), nullptr);
 }
 
 bool object_owned_by(const cJSON *object, const char *uid)
 {
-	return json_find(json_get(object, "metadata.ownerReferences"), "uid", uid) != NULL;
+	return json_find(json_get(object, "metadata.ownerReferences"), "uid", uid) != nullptr;
 }
 
 cJSON *object_as_owner(const cJSON *owner, bool controller)
 {
 	return JSON_OBJECT({ "apiVersion", json_copy(json_get(owner, "apiVersion")) },
 	                   { "kind", json_copy(json_get(owner, "kind")) }, { "name", json_str(object_name(owner)) },
-	                   { "uid", json_str(object_uid(owner)) }, { "controller", controller ? json_bool(true) : NULL },
-	                   { "blockOwnerDeletion", controller ? json_bool(true) : NULL });
+	                   { "uid", json_str(object_uid(owner)) }, { "controller", controller ? json_bool(true) : nullptr },
+	                   { "blockOwnerDeletion", controller ? json_bool(true) : nullptr });
 }
 
 const char *object_cluster_name(const cJSON *object)
@@ -98,7 +99,7 @@ const char *object_cluster_name(const cJSON *object)
 		return object_name(object);
 	const char *name = object_label(object, LABEL_CLUSTER_NAME);
 	if (str_empty(name))
-		name = json_get_str(object, "spec.clusterName", NULL);
+		name = json_get_str(object, "spec.clusterName", nullptr);
 	return str_empty(name) ? object_owner(object, KIND_CLUSTER).name : name;
 }
 
@@ -143,14 +144,14 @@ static void hide(cJSON *string)
 
 static bool encodes_private_key(const char *text)
 {
-	g_autoptr(GString) decoded = NULL;
+	g_autoptr(GString) decoded = nullptr;
 	g_autoptr(Error) not_base64 = text_from_base64(text, &decoded);
 	return decoded && strstr(decoded->str, "PRIVATE KEY-----");
 }
 
 static void redact_strings(cJSON *node)
 {
-	static const char *const secret_keys[] = { "rootPass", "passwd", "password", "token", "certificateKey", NULL };
+	static const char *const secret_keys[] = { "rootPass", "passwd", "password", "token", "certificateKey", nullptr };
 	JSON_EACH(child, node, "")
 		redact_strings(child);
 	if (!cJSON_IsString(node))
@@ -165,8 +166,8 @@ cJSON *object_redacted(const cJSON *object)
 {
 	cJSON *copy = json_copy(object);
 	if (!copy)
-		return NULL;
-	json_set(copy, "metadata.managedFields", NULL);
+		return nullptr;
+	json_set(copy, "metadata.managedFields", nullptr);
 	/* kubectl keeps a second copy of the whole object here, Secret values included. */
 	hide(json_get(copy, ANNOTATION_PATH("kubectl.kubernetes.io/last-applied-configuration")));
 	if (object_is(copy, KIND_SECRET)) {
@@ -181,7 +182,7 @@ cJSON *object_redacted(const cJSON *object)
 
 static void conceal_strings(cJSON *node)
 {
-	static const char *const names[] = { "apiVersion", "kind", "namespace", "name", "image", NULL };
+	static const char *const names[] = { "apiVersion", "kind", "namespace", "name", "image", nullptr };
 	JSON_EACH(child, node, "")
 		conceal_strings(child);
 	if (!node->string || !g_strv_contains(names, node->string))

@@ -5,20 +5,20 @@
 
 Error *store_get(Store *store, Ref ref, cJSON **out)
 {
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	TRY(store_locate(store, &ref, &resource));
-	void *planned = NULL;
-	if (ref.name && (!store->planned || !g_hash_table_lookup_extended(store->planned, &ref, NULL, &planned)))
+	void *planned = nullptr;
+	if (ref.name && (!store->planned || !g_hash_table_lookup_extended(store->planned, &ref, nullptr, &planned)))
 		return store->backend->ops->get(store->backend, resource, ref, out);
 	*out = json_copy(planned);
-	return planned ? NULL : error_new(ERR_NOT_FOUND, "%s not found", ref_text(ref).text);
+	return planned ? nullptr : error_new(ERR_NOT_FOUND, "%s not found", ref_text(ref).text);
 }
 
 Error *store_find(Store *store, Ref ref, cJSON **out)
 {
-	*out = NULL;
+	*out = nullptr;
 	if (!ref.name || store_still_lacks(store, ref.kind))
-		return NULL;
+		return nullptr;
 	return error_ignore(error_ignore(store_get(store, ref, out), ERR_NOT_FOUND), ERR_NO_KIND);
 }
 
@@ -32,7 +32,7 @@ typedef struct {
 static void pass_on_unplanned(const char *text, size_t length, void *data)
 {
 	const Unplanned *filter = data;
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	g_autoptr(Error) unreadable = json_parse(text, length, &object);
 	if (!g_hash_table_contains(filter->planned, &REF(filter->kind, object_namespace(object), object_name(object))))
 		filter->each(text, length, filter->data);
@@ -40,12 +40,12 @@ static void pass_on_unplanned(const char *text, size_t length, void *data)
 
 Error *store_each(Store *store, const Query *query, StoreItemFn *each, void *data)
 {
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	TRY(store_resolve(store, query->kind, &resource));
 	Query located = *query;
 	located.kind = resource->kind;
 	if (!resource->namespaced)
-		located.namespace = NULL;
+		located.namespace = nullptr;
 	if (!store->planned)
 		return store->backend->ops->each(store->backend, resource, &located, each, data);
 
@@ -58,7 +58,7 @@ Error *store_each(Store *store, const Query *query, StoreItemFn *each, void *dat
 			g_autofree char *text = json_print(object);
 			each(text, strlen(text), data);
 		}
-	return NULL;
+	return nullptr;
 }
 
 typedef struct {
@@ -69,7 +69,7 @@ typedef struct {
 static void collect(const char *text, size_t length, void *data)
 {
 	Collected *collected = data;
-	cJSON *object = NULL;
+	cJSON *object = nullptr;
 	if (!collected->unreadable)
 		collected->unreadable = json_parse(text, length, &object);
 	cJSON_AddItemToArray(collected->list, object);
@@ -79,7 +79,7 @@ Error *store_list(Store *store, const Query *query, cJSON **out)
 {
 	g_autoptr(cJSON) list = cJSON_CreateArray();
 	Collected collected = { .list = list };
-	Error *err = store_still_lacks(store, query->kind) ? NULL : store_each(store, query, collect, &collected);
+	Error *err = store_still_lacks(store, query->kind) ? nullptr : store_each(store, query, collect, &collected);
 	err = error_ignore(err, ERR_NO_KIND);
 	if (err) {
 		error_free(collected.unreadable);
@@ -87,7 +87,7 @@ Error *store_list(Store *store, const Query *query, cJSON **out)
 	}
 	TRY(error_wrap(collected.unreadable, "list %s", kind_name(query->kind)));
 	*out = g_steal_pointer(&list);
-	return NULL;
+	return nullptr;
 }
 
 typedef struct {
@@ -100,7 +100,7 @@ typedef struct {
 static void list_one(size_t index, void *data)
 {
 	const Batch *batch = data;
-	batch->results[index] = NULL;
+	batch->results[index] = nullptr;
 	batch->errors[index] = store_list(batch->store, &batch->queries[index], &batch->results[index]);
 }
 
@@ -116,7 +116,7 @@ Error *store_list_all(Store *store, const Query *queries, size_t count, cJSON **
 	g_autofree Error **errors = g_new(Error *, count);
 	store_list_many(store, queries, count, results, errors);
 	g_autoptr(cJSON) lists = cJSON_CreateArray();
-	Error *first = NULL;
+	Error *first = nullptr;
 	for (size_t i = 0; i < count; i++) {
 		cJSON_AddItemToArray(lists, results[i]);
 		if (first)
@@ -126,5 +126,5 @@ Error *store_list_all(Store *store, const Query *queries, size_t count, cJSON **
 	}
 	TRY(first);
 	*out = g_steal_pointer(&lists);
-	return NULL;
+	return nullptr;
 }

@@ -10,7 +10,7 @@ Ref *ref_copy(Ref ref)
 	Ref *copy = g_malloc(sizeof *copy + strlen(namespace) + strlen(name) + 2);
 	char *text = (char *)(copy + 1), *name_text = g_stpcpy(text, namespace) + 1;
 	g_stpcpy(name_text, name);
-	*copy = REF(str_intern(ref.kind), text, ref.name ? name_text : NULL);
+	*copy = REF(str_intern(ref.kind), text, ref.name ? name_text : nullptr);
 	return copy;
 }
 

@@ -7,18 +7,18 @@
 #include <string.h>
 
 /* How soon an unknown kind may send us back to discovery. */
-#define REFRESH_INTERVAL_MS 2000
+constexpr int REFRESH_INTERVAL_MS = 2000;
 
 Store *store_new(Backend *backend)
 {
 	StoreShared *shared = g_new0(StoreShared, 1);
 	shared->backend = backend;
 	shared->refreshed_ms = clock_ms();
-	shared->resolved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	shared->unserved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	pthread_mutex_init(&shared->lock, NULL);
-	pthread_mutex_init(&shared->recheck_lock, NULL);
-	return store_with_gate(&(Store){ .shared = shared }, NULL);
+	shared->resolved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+	shared->unserved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+	pthread_mutex_init(&shared->lock, nullptr);
+	pthread_mutex_init(&shared->recheck_lock, nullptr);
+	return store_with_gate(&(Store){ .shared = shared }, nullptr);
 }
 
 Store *store_with_gate(Store *store, Gate *gate)
@@ -58,22 +58,22 @@ Error *store_identity(Store *store, const char **out)
 	{
 		LOCKED(&store->shared->lock);
 		if ((*out = store->shared->identity))
-			return NULL;
+			return nullptr;
 	}
-	g_autoptr(cJSON) system = NULL;
+	g_autoptr(cJSON) system = nullptr;
 	TRY(error_wrap(store_get(store, REF(KIND_NAMESPACE, "", "kube-system"), &system), "read this store's identity"));
 	LOCKED(&store->shared->lock);
 	*out = store->shared->identity = str_intern(object_uid(system));
-	return NULL;
+	return nullptr;
 }
 
 Error *store_resources(Store *store, GPtrArray **out, GPtrArray **stale)
 {
-	g_autoptr(GPtrArray) unanswered = NULL;
+	g_autoptr(GPtrArray) unanswered = nullptr;
 	TRY(store->backend->ops->resources(store->backend, true, out, &unanswered));
 	if (stale)
 		*stale = g_steal_pointer(&unanswered);
-	return NULL;
+	return nullptr;
 }
 
 static bool same_word(const char *word, size_t length, const char *name)
@@ -113,7 +113,7 @@ static int name_rank(const Resource *resource, const char *name)
 
 const Resource *resource_named(const GPtrArray *resources, const char *name)
 {
-	const Resource *best = NULL;
+	const Resource *best = nullptr;
 	int best_rank = 0;
 	ARRAY_EACH(const Resource, resource, resources) {
 		int rank = name_rank(resource, name);
@@ -130,7 +130,7 @@ static const char *stale_version_of(const char *name, const GPtrArray *stale)
 	ARRAY_EACH(const char, group_version, stale)
 		if (strchr(name, '.') && str_eq(kind_group(kind_of(group_version, "")), kind_group(name)))
 			return group_version;
-	return NULL;
+	return nullptr;
 }
 
 static Error *unknown_kind(Store *store, const char *name, const GPtrArray *resources, const GPtrArray *stale)
@@ -138,7 +138,7 @@ static Error *unknown_kind(Store *store, const char *name, const GPtrArray *reso
 	const char *where = store_info(store)->name, *unanswered = stale_version_of(name, stale);
 	if (unanswered)
 		return error_new(ERR_UNAVAILABLE, "the API %s of %s does not answer", unanswered, where);
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, nullptr, true);
 	ARRAY_EACH(const Resource, resource, resources)
 		g_ptr_array_add(names, (char *)resource->plural);
 	Error *err = error_new(ERR_NO_KIND, "%s has no kind %s", where, name);
@@ -159,11 +159,11 @@ static bool may_refresh(StoreShared *shared)
 
 static Error *discover(Store *store, const char *name, bool refresh, const Resource **out)
 {
-	g_autoptr(GPtrArray) resources = NULL;
-	g_autoptr(GPtrArray) stale = NULL;
+	g_autoptr(GPtrArray) resources = nullptr;
+	g_autoptr(GPtrArray) stale = nullptr;
 	TRY(store->backend->ops->resources(store->backend, refresh, &resources, &stale));
 	if ((*out = resource_named(resources, name)))
-		return NULL;
+		return nullptr;
 	if (!refresh && may_refresh(store->shared))
 		return discover(store, name, true, out);
 	return unknown_kind(store, name, resources, stale);
@@ -174,16 +174,16 @@ static Error *resolve(Store *store, const char *name, const Resource **out)
 	{
 		LOCKED(&store->shared->lock);
 		if ((*out = g_hash_table_lookup(store->shared->resolved, name)))
-			return NULL;
+			return nullptr;
 	}
 	if (store->backend->ops->resolve && g_ascii_isupper(*name))
 		TRY(store->backend->ops->resolve(store->backend, name, out));
 	if (*out)
-		return NULL;
+		return nullptr;
 	TRY(discover(store, name, false, out));
 	LOCKED(&store->shared->lock);
 	g_hash_table_insert(store->shared->resolved, g_strdup(name), (Resource *)*out);
-	return NULL;
+	return nullptr;
 }
 
 Error *store_resolve(Store *store, const char *name, const Resource **out)
@@ -214,7 +214,7 @@ bool store_still_lacks(Store *store, const char *kind)
 		return false;
 	int64_t now = clock_ms();
 	bool refresh = now >= shared->recheck_due_ms;
-	g_autoptr(GPtrArray) resources = NULL, stale = NULL;
+	g_autoptr(GPtrArray) resources = nullptr, stale = nullptr;
 	g_autoptr(Error) err = ops->resources(store->backend, refresh, &resources, &stale);
 	if (err) {
 		/* Those who wait behind this call would each wait as long. */
@@ -243,27 +243,27 @@ Error *store_locate(Store *store, Ref *ref, const Resource **out)
 		ref->namespace = store_info(store)->namespace;
 	if ((ref->name && !is_path_segment(ref->name)) || (*ref->namespace && !is_path_segment(ref->namespace)))
 		return error_new(ERR_INVALID, "%s: not a valid name", ref_text(*ref).text);
-	return NULL;
+	return nullptr;
 }
 
 char *resource_path(const char *api_version, const char *namespace, const char *plural, const char *name)
 {
 	GString *path = g_string_new(strchr(api_version, '/') ? "/apis/" : "/api/");
 	g_string_append_uri_escaped(path, api_version, "/", false);
-	const char *segments[] = { str_empty(namespace) ? NULL : "namespaces", namespace, plural, name };
+	const char *segments[] = { str_empty(namespace) ? nullptr : "namespaces", namespace, plural, name };
 	for (size_t i = 0; i < G_N_ELEMENTS(segments); i++)
 		if (!str_empty(segments[i]))
-			g_string_append_uri_escaped(g_string_append_c(path, '/'), segments[i], NULL, false);
+			g_string_append_uri_escaped(g_string_append_c(path, '/'), segments[i], nullptr, false);
 	return g_string_free(path, false);
 }
 
 Error *store_path(Store *store, Ref ref, char **out)
 {
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	bool all_namespaces = !ref.name && str_empty(ref.namespace);
 	TRY(store_locate(store, &ref, &resource));
-	*out = resource_path(resource->api_version, all_namespaces ? NULL : ref.namespace, resource->plural, ref.name);
-	return NULL;
+	*out = resource_path(resource->api_version, all_namespaces ? nullptr : ref.namespace, resource->plural, ref.name);
+	return nullptr;
 }
 
 Watch *store_watch(Store *store, const Query *query, WatchFn *notify, void *data)

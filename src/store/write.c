@@ -14,17 +14,17 @@ static Error *admit(Store *store, const char *verb, const char *what)
 {
 	if (store->shared->read_only && !is_dry_run(store))
 		return gate_admit(&(Gate){ .read_only = true }, "%s %s", verb, what);
-	return store->gate ? gate_admit(store->gate, "%s %s", verb, what) : NULL;
+	return store->gate ? gate_admit(store->gate, "%s %s", verb, what) : nullptr;
 }
 
 static Error *plan(Store *store, const Write *write, const char *verb, cJSON **out)
 {
-	g_autoptr(cJSON) current = NULL;
+	g_autoptr(cJSON) current = nullptr;
 	if (!str_empty(write->ref.name))
 		TRY(store_find(store, write->ref, &current));
 	TRY(write_outcome(write, current, out));
 	if (json_equal(current, *out))
-		return NULL;
+		return nullptr;
 	if (!store->planned)
 		store->planned = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, (GDestroyNotify)cJSON_Delete);
 	Ref ref = write->ref;
@@ -46,7 +46,7 @@ static Error *send_write(Store *store, const Write *write, const char *verb, cJS
 		if ((patience_ms -= wait_ms) < 0)
 			return err;
 		error_free(err);
-		TRY(http_pause(NULL, wait_ms));
+		TRY(http_pause(nullptr, wait_ms));
 	}
 }
 
@@ -55,11 +55,11 @@ static Error *perform(Store *store, Write write, const char *verb, cJSON **out)
 	/* The store names an object that has only a generateName. */
 	const char *name = write.ref.name;
 	if (write.verb == WRITE_CREATE && str_empty(name))
-		write.ref.name = NULL;
+		write.ref.name = nullptr;
 	TRY(store_locate(store, &write.ref, &write.resource));
 	write.ref.name = name;
 
-	g_autoptr(cJSON) result = NULL;
+	g_autoptr(cJSON) result = nullptr;
 	if (write.trial) {
 		if (store->shared->read_only)
 			return gate_admit(&(Gate){ .read_only = true }, "%s %s", verb, ref_text(write.ref).text);
@@ -71,7 +71,7 @@ static Error *perform(Store *store, Write write, const char *verb, cJSON **out)
 	}
 	if (out)
 		*out = g_steal_pointer(&result);
-	return NULL;
+	return nullptr;
 }
 
 Error *store_create(Store *store, const cJSON *object, cJSON **out)
@@ -104,7 +104,7 @@ Error *store_patch(Store *store, Ref ref, const cJSON *patch, cJSON **out)
 Error *store_try_patch(Store *store, Ref ref, const cJSON *patch)
 {
 	return perform(store, (Write){ .verb = WRITE_MERGE, .ref = ref, .body = patch, .trial = true }, "try changing",
-	               NULL);
+	               nullptr);
 }
 
 Error *store_patch_status(Store *store, Ref ref, const cJSON *patch, cJSON **out)
@@ -128,25 +128,25 @@ Error *store_delete(Store *store, Ref ref, const char *uid, Propagation propagat
 	g_autoptr(cJSON) options =
 	    JSON_OBJECT({ "propagationPolicy", json_str(policies[propagation]) }, { "preconditions.uid", json_str(uid) });
 	Write write = { .verb = WRITE_DELETE, .ref = ref, .body = options };
-	return error_ignore(perform(store, write, "delete", NULL), ERR_NOT_FOUND);
+	return error_ignore(perform(store, write, "delete", nullptr), ERR_NOT_FOUND);
 }
 
 /* Makes the write, and on success puts the reply in place of *object. */
 static Error *rewrite(Store *store, cJSON **object, WriteVerb verb, const cJSON *body, const char *description)
 {
-	cJSON *reply = NULL;
+	cJSON *reply = nullptr;
 	TRY(perform(store, (Write){ .verb = verb, .ref = object_ref(*object), .body = body }, description, &reply));
 	if (reply) {
 		cJSON_Delete(*object);
 		*object = reply;
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *store_add_finalizer(Store *store, cJSON **object, const char *finalizer)
 {
 	if (object_has_finalizer(*object, finalizer))
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) patch =
 	    JSON_OBJECT({ "metadata.uid", json_str(object_uid(*object)) },
 	                { "metadata.resourceVersion", json_copy(json_get(*object, "metadata.resourceVersion")) },
@@ -168,16 +168,16 @@ Error *store_remove_finalizer(Store *store, cJSON **object, const char *finalize
 	for (; held && !json_is(held, "", finalizer); held = held->next)
 		index++;
 	if (!held)
-		return NULL;
+		return nullptr;
 	g_autofree char *path = g_strdup_printf("/metadata/finalizers/%d", index);
 	g_autoptr(cJSON) patch = JSON_LIST(operation("test", "/metadata/uid", object_uid(*object)),
-	                                   operation("test", path, finalizer), operation("remove", path, NULL));
+	                                   operation("test", path, finalizer), operation("remove", path, nullptr));
 	g_autofree char *description = g_strdup_printf("remove the finalizer %s from", finalizer);
 	TRY(error_ignore(rewrite(store, object, WRITE_JSON_PATCH, patch, description), ERR_NOT_FOUND));
 	/* The reply to the write that removes an object may still show the finalizer. */
 	cJSON *finalizers = json_get(*object, "metadata.finalizers");
 	cJSON_Delete(cJSON_DetachItemViaPointer(finalizers, json_find(finalizers, "", finalizer)));
-	return NULL;
+	return nullptr;
 }
 
 Error *store_request(Store *store, const char *method, const char *path, const char *accept, const cJSON *body,
@@ -185,7 +185,7 @@ Error *store_request(Store *store, const char *method, const char *path, const c
 {
 	if (!store->backend->ops->request)
 		return error_new(ERR_NO_KIND, "that needs an API server, and %s is a local store", store_info(store)->name);
-	g_autoptr(GString) reply = NULL;
+	g_autoptr(GString) reply = nullptr;
 	bool writes = method && !str_eq(method, "GET");
 	if (writes)
 		TRY(admit(store, method, path));
@@ -195,5 +195,5 @@ Error *store_request(Store *store, const char *method, const char *path, const c
 		TRY(store->backend->ops->request(store->backend, method ? method : "GET", path, accept, body, &reply));
 	if (out)
 		*out = g_steal_pointer(&reply);
-	return NULL;
+	return nullptr;
 }

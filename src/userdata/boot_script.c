@@ -13,7 +13,7 @@ static Error *add_to_ignition(UserData *data, const BootScript *script)
 	json_set(data->tree, "systemd.units[]",
 	         JSON_OBJECT({ "name", json_str(script->unit_name) }, { "enabled", json_bool(true) },
 	                     { "contents", json_str(script->unit) }));
-	return NULL;
+	return nullptr;
 }
 
 static void add_to_cloud_config(cJSON *tree, const BootScript *script)
@@ -41,7 +41,7 @@ static void append_as_part(GString *message, const UserData *data)
 static void add_to_text(UserData *data, const BootScript *script)
 {
 	g_autofree char *boundary = text_sha256(data->text->str);
-	GString *message = g_string_new(NULL);
+	GString *message = g_string_new(nullptr);
 	g_string_append_printf(message, "Content-Type: multipart/mixed; boundary=\"%s\"\nMIME-Version: 1.0\n\n", boundary);
 	g_string_append_printf(message, "--%s\nContent-Type: text/cloud-boothook\n\n%s\n--%s\n", boundary, script->text,
 	                       boundary);
@@ -54,13 +54,13 @@ static void add_to_text(UserData *data, const BootScript *script)
 
 Error *userdata_add_boot_script(UserData *data, const BootScript *script)
 {
-	g_autoptr(GString) rendered = NULL;
+	g_autoptr(GString) rendered = nullptr;
 	TRY(userdata_render(data, &rendered));
 	if (strstr(rendered->str, script->path))
-		return NULL;
+		return nullptr;
 	if (!data->tree) {
 		add_to_text(data, script);
-		return NULL;
+		return nullptr;
 	}
 	if (data->format == USERDATA_IGNITION)
 		TRY(add_to_ignition(data, script));
@@ -68,5 +68,5 @@ Error *userdata_add_boot_script(UserData *data, const BootScript *script)
 		add_to_cloud_config(data->tree, script);
 	if (data->text)
 		g_string_free(g_steal_pointer(&data->text), true);
-	return NULL;
+	return nullptr;
 }

@@ -5,21 +5,22 @@
 
 static Error *decode_content(const Checker *checker, const cJSON *content, const char *encoding)
 {
-	bool binary = spelling_of(checker, content) != NULL, base64 = strstr(encoding, "64") != NULL;
-	g_autoptr(GString) bytes = NULL, unpacked = NULL;
+	bool binary = spelling_of(checker, content) != nullptr, base64 = strstr(encoding, "64") != nullptr;
+	g_autoptr(GString) bytes = nullptr, unpacked = nullptr;
 	if (binary && base64)
-		return NULL;
+		return nullptr;
 	if (!binary && !base64)
-		return *encoding == 'g' ? error_new(ERR_INVALID, "gzip alone needs !!binary content; use gzip+base64") : NULL;
+		return *encoding == 'g' ? error_new(ERR_INVALID, "gzip alone needs !!binary content; use gzip+base64")
+		                        : nullptr;
 	g_autoptr(GString) encoded = g_string_new(content->valuestring);
 	g_string_replace(encoded, " ", "", 0);
 	g_autoptr(Error) err = text_from_base64(encoded->str, &bytes);
 	if (err)
 		return error_new(ERR_INVALID, "not base64, as its encoding says it is");
-	return *encoding == 'g' ? gzip_unpack(bytes, &unpacked) : NULL;
+	return *encoding == 'g' ? gzip_unpack(bytes, &unpacked) : nullptr;
 }
 
-static void check_encoded_content(Checker *checker, const cJSON *file, G_GNUC_UNUSED const cJSON *rule)
+static void check_encoded_content(Checker *checker, const cJSON *file, [[maybe_unused]] const cJSON *rule)
 {
 	const cJSON *content = json_get(file, "content");
 	if (!cJSON_IsString(content) || strstr(content->valuestring, JINJA_VALUE))
@@ -29,14 +30,14 @@ static void check_encoded_content(Checker *checker, const cJSON *file, G_GNUC_UN
 		report(checker, FINDING_WARNING, content, "%s", err->message);
 }
 
-static void check_permissions(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_permissions(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	const char *digits = node->valuestring + (g_str_has_prefix(node->valuestring, "0o") ? 2 : 0);
-	if (!g_ascii_string_to_unsigned(digits, 8, 0, 07777, NULL, NULL))
+	if (!g_ascii_string_to_unsigned(digits, 8, 0, 07777, nullptr, nullptr))
 		report(checker, FINDING_WARNING, node, "not an octal mode such as '0600', so the file would get 0644");
 }
 
-static void check_repeated_files(Checker *checker, const cJSON *files, G_GNUC_UNUSED const cJSON *rule)
+static void check_repeated_files(Checker *checker, const cJSON *files, [[maybe_unused]] const cJSON *rule)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(file, files, "") {
@@ -48,7 +49,7 @@ static void check_repeated_files(Checker *checker, const cJSON *files, G_GNUC_UN
 }
 
 /* Files are written before users are made. */
-static void check_file_owners(Checker *checker, const cJSON *root, G_GNUC_UNUSED const cJSON *rule)
+static void check_file_owners(Checker *checker, const cJSON *root, [[maybe_unused]] const cJSON *rule)
 {
 	g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(user, root, "users")
@@ -62,25 +63,25 @@ static void check_file_owners(Checker *checker, const cJSON *root, G_GNUC_UNUSED
 	}
 }
 
-static void check_ssh_key(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_ssh_key(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	if (strstr(node->valuestring, "PRIVATE KEY-----"))
 		report(checker, FINDING_WARNING, node, "this is a private key, where a public one belongs");
 }
 
-static void check_certificate(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_certificate(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	if (!strstr(node->valuestring, "-----BEGIN CERTIFICATE-----"))
 		report(checker, FINDING_WARNING, node, "not a PEM certificate");
 }
 
-static void check_password_type(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_password_type(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
-	if (json_is(node, "type", "RANDOM") == (json_get(node, "password") != NULL))
+	if (json_is(node, "type", "RANDOM") == (json_get(node, "password") != nullptr))
 		report(checker, FINDING_ERROR, node, "expected either a password or type: RANDOM");
 }
 
-static void check_only_false(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_only_false(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	if (cJSON_IsTrue(node))
 		report(checker, FINDING_ERROR, node, "true means nothing here");
@@ -95,5 +96,5 @@ const Check cloud_config_checks[] = {
 	{ "certificate", check_certificate },
 	{ "password_type", check_password_type },
 	{ "only_false", check_only_false },
-	{ 0 },
+	{},
 };

@@ -5,7 +5,7 @@
 
 static const char *url_problem(const char *scheme, const char *url)
 {
-	g_autoptr(GString) bytes = NULL;
+	g_autoptr(GString) bytes = nullptr;
 	if (str_eq(scheme, "data"))
 		return data_url_decode(url, &bytes);
 	if (str_eq(scheme, "arn") &&
@@ -14,11 +14,12 @@ static const char *url_problem(const char *scheme, const char *url)
 	if ((str_eq(scheme, "s3") || str_eq(scheme, "arn")) &&
 	    g_regex_match_simple("[?&]versionId=?(&|$)", url, G_REGEX_RAW, 0))
 		return "versionId is empty";
-	g_autofree char *host = NULL;
-	bool splits = g_uri_split(url, G_URI_FLAGS_ENCODED, NULL, NULL, &host, NULL, NULL, NULL, NULL, NULL);
+	g_autofree char *host = nullptr;
+	bool splits =
+	    g_uri_split(url, G_URI_FLAGS_ENCODED, nullptr, nullptr, &host, nullptr, nullptr, nullptr, nullptr, nullptr);
 	if (!splits || strpbrk(url, "\t\r\n") || (host && strpbrk(host, " {}|\\^`")))
 		return "not a valid URL";
-	return NULL;
+	return nullptr;
 }
 
 static void check_url(Checker *checker, const cJSON *node, const cJSON *rule)
@@ -43,7 +44,7 @@ static int hash_type(const char *hash)
 	return !digest[strspn(digest, HEX)] && (gssize)strlen(digest) == 2 * g_checksum_type_get_length(type) ? type : -1;
 }
 
-static void check_hash(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_hash(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	int type = hash_type(node->valuestring);
 	if (type < 0)
@@ -55,14 +56,14 @@ static void check_hash(Checker *checker, const cJSON *node, G_GNUC_UNUSED const 
 /* The bytes that a machine would end up with, where the configuration itself holds them. */
 static GString *embedded_contents(Checker *checker, const cJSON *resource)
 {
-	const char *source = json_get_str(resource, "source", ""), *contents = json_get_str(resource, "inline", NULL);
-	g_autoptr(GString) bytes = NULL;
+	const char *source = json_get_str(resource, "source", ""), *contents = json_get_str(resource, "inline", nullptr);
+	g_autoptr(GString) bytes = nullptr;
 	if (contents && !checker->is_json)
 		return g_string_new(contents);
 	if (!g_str_has_prefix(source, "data:") || data_url_decode(source, &bytes) ||
 	    !json_is(resource, "compression", "gzip"))
 		return g_steal_pointer(&bytes);
-	GString *unpacked = NULL;
+	GString *unpacked = nullptr;
 	g_autoptr(Error) err = gzip_unpack(bytes, &unpacked);
 	if (err)
 		report(checker, FINDING_WARNING, json_get(resource, "compression"), "%s, which would stop the boot",
@@ -80,7 +81,7 @@ static void check_digest(Checker *checker, const cJSON *hash, const GString *con
 		report(checker, FINDING_WARNING, hash, "not the digest of the unpacked contents, which would stop the boot");
 }
 
-static void check_resource(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_resource(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	const cJSON *hash = json_get(node, "verification.hash"), *headers = json_get(node, "httpHeaders");
 	const char *scheme = g_uri_peek_scheme(json_get_str(node, "source", ""));
@@ -98,22 +99,22 @@ static void check_resource(Checker *checker, const cJSON *node, G_GNUC_UNUSED co
 		report(checker, FINDING_WARNING, json_get(node, "compression"), "Ignition does not unpack what comes from S3");
 }
 
-static void check_overwrite(Checker *checker, const cJSON *file, G_GNUC_UNUSED const cJSON *rule)
+static void check_overwrite(Checker *checker, const cJSON *file, [[maybe_unused]] const cJSON *rule)
 {
 	bool has_contents = json_get(file, "contents.source") || (!checker->is_json && json_get(file, "contents.inline"));
 	if (json_get_bool(file, "overwrite", false) && !has_contents)
 		report(checker, FINDING_ERROR, json_get(file, "overwrite"), "needs contents as well");
 }
 
-static void check_json_text(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_json_text(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
-	g_autoptr(cJSON) value = NULL;
-	g_autoptr(Error) err = is_set(node) ? json_parse(node->valuestring, strlen(node->valuestring), &value) : NULL;
+	g_autoptr(cJSON) value = nullptr;
+	g_autoptr(Error) err = is_set(node) ? json_parse(node->valuestring, strlen(node->valuestring), &value) : nullptr;
 	if (err)
 		report(checker, FINDING_ERROR, node, "expected JSON text: %s", err->message);
 }
 
-static void check_kernel_arguments(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_kernel_arguments(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(list, node, "")
@@ -129,5 +130,5 @@ const Check resource_checks[] = {
 	{ "overwrite", check_overwrite },
 	{ "json_text", check_json_text },
 	{ "kernel_arguments", check_kernel_arguments },
-	{ 0 },
+	{},
 };

@@ -1,12 +1,12 @@
 /* Ignition's paths, modes, partitions and volumes. */
 #include "formats.h"
 
-#define MAX_PARTITIONS 1024
+constexpr int MAX_PARTITIONS = 1024;
 
-static void check_clean_path(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_clean_path(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	const char *path = node->valuestring;
-	g_autofree char *closed = g_strconcat(path, "/", NULL);
+	g_autofree char *closed = g_strconcat(path, "/", nullptr);
 	if (*path != '/')
 		report(checker, FINDING_ERROR, node, "expected an absolute path");
 	else if (path[1] && (strstr(closed, "//") || strstr(closed, "/./") || strstr(closed, "/../")))
@@ -23,13 +23,13 @@ static bool is_usual_in_octal(int64_t digits)
 	return false;
 }
 
-static void check_mode(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_mode(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	int64_t mode = json_get_int(node, "", -1);
 	bool in_range = mode >= 0 && mode <= 07777;
 	if (!spelling_of(checker, node) && checker->file && is_usual_in_octal(mode)) {
 		g_autofree char *octal = g_strdup_printf("0%d", (int)mode);
-		g_autofree char *decimal = g_strdup_printf("%d", (int)g_ascii_strtoll(octal, NULL, 8));
+		g_autofree char *decimal = g_strdup_printf("%d", (int)g_ascii_strtoll(octal, nullptr, 8));
 		report(checker, in_range ? FINDING_WARNING : FINDING_ERROR, node,
 		       "%d is decimal, and means %#o; for rwx bits of %d write %s", (int)mode, (int)mode, (int)mode,
 		       checker->is_json ? decimal : octal);
@@ -62,7 +62,7 @@ static bool passes_through(GHashTable *links, const char *path)
 static void check_hard_link(Checker *checker, const cJSON *link, GHashTable *directories)
 {
 	const char *target = json_get_str(link, "target", "");
-	g_autofree char *clean = *target == '/' ? g_canonicalize_filename(target, "/") : NULL;
+	g_autofree char *clean = *target == '/' ? g_canonicalize_filename(target, "/") : nullptr;
 	if (clean && g_hash_table_contains(directories, clean))
 		report(checker, FINDING_ERROR, link, "a hard link cannot point at a directory");
 	if (is_set(json_get(link, "user")) || is_set(json_get(link, "group")))
@@ -80,7 +80,7 @@ static void check_whole_disks(Checker *checker, const cJSON *storage)
 			report(checker, FINDING_WARNING, filesystem, "this would overwrite the partitions made on the same disk");
 }
 
-static void check_node_paths(Checker *checker, const cJSON *storage, G_GNUC_UNUSED const cJSON *rule)
+static void check_node_paths(Checker *checker, const cJSON *storage, [[maybe_unused]] const cJSON *rule)
 {
 	g_autoptr(GHashTable) links = index_paths(storage, "links"), directories = index_paths(storage, "directories");
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -114,9 +114,9 @@ static const char *partition_clash(const cJSON *a, const cJSON *b)
 {
 	if (json_get_int(a, "number", 0) && json_get_int(a, "number", 0) == json_get_int(b, "number", 0))
 		return "has the number of";
-	if (json_is(a, "label", json_get_str(b, "label", NULL)))
+	if (json_is(a, "label", json_get_str(b, "label", nullptr)))
 		return "has the label of";
-	return overlap(a, b) ? "overlaps" : NULL;
+	return overlap(a, b) ? "overlaps" : nullptr;
 }
 
 static void check_partition(Checker *checker, const cJSON *partition, const cJSON *first)
@@ -137,7 +137,7 @@ static void check_partition(Checker *checker, const cJSON *partition, const cJSO
 	}
 }
 
-static void check_partitions(Checker *checker, const cJSON *list, G_GNUC_UNUSED const cJSON *rule)
+static void check_partitions(Checker *checker, const cJSON *list, [[maybe_unused]] const cJSON *rule)
 {
 	if (cJSON_GetArraySize(list) > MAX_PARTITIONS) {
 		report(checker, FINDING_ERROR, list, "more than the limit of %d partitions", MAX_PARTITIONS);
@@ -153,14 +153,14 @@ static void check_partitions(Checker *checker, const cJSON *list, G_GNUC_UNUSED 
 		report(checker, FINDING_ERROR, list, "where a partition should not exist, every partition needs a number");
 }
 
-static void check_spares(Checker *checker, const cJSON *raid, G_GNUC_UNUSED const cJSON *rule)
+static void check_spares(Checker *checker, const cJSON *raid, [[maybe_unused]] const cJSON *rule)
 {
-	static const char *const without_redundancy[] = { "linear", "raid0", "0", "stripe", NULL };
+	static const char *const without_redundancy[] = { "linear", "raid0", "0", "stripe", nullptr };
 	if (json_get_int(raid, "spares", 0) && g_strv_contains(without_redundancy, json_get_str(raid, "level", "")))
 		report(checker, FINDING_ERROR, json_get(raid, "spares"), "this level has no spares");
 }
 
-static void check_unlocking(Checker *checker, const cJSON *luks, G_GNUC_UNUSED const cJSON *rule)
+static void check_unlocking(Checker *checker, const cJSON *luks, [[maybe_unused]] const cJSON *rule)
 {
 	if (json_get_int(luks, "clevis.threshold", 0) && is_set(json_get(luks, "clevis.custom")))
 		report(checker, FINDING_ERROR, json_get(luks, "clevis.threshold"), "cannot be used with custom");
@@ -186,5 +186,5 @@ const Check storage_checks[] = {
 	{ "spares", check_spares },
 	{ "unlocking", check_unlocking },
 	{ "label_length", check_label_length },
-	{ 0 },
+	{},
 };

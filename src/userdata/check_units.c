@@ -1,9 +1,9 @@
 /* systemd units, as Ignition parses them. */
 #include "formats.h"
 
-#define LONGEST_LINE 2047
+constexpr int LONGEST_LINE = 2047;
 
-/* NULL when the line is fine. */
+/* Null when the line is fine. */
 static const char *line_problem(const char *line, bool *in_section)
 {
 	const char *close = strchr(line, ']');
@@ -11,19 +11,20 @@ static const char *line_problem(const char *line, bool *in_section)
 		*in_section = true;
 		return !close     ? "the section's name has no closing bracket"
 		       : close[1] ? "text follows the section's name"
-		                  : NULL;
+		                  : nullptr;
 	}
 	if (!*line || *line == '#' || *line == ';')
-		return NULL;
-	return *in_section && !strchr(line, '=') ? "expected Name=value" : NULL;
+		return nullptr;
+	return *in_section && !strchr(line, '=') ? "expected Name=value" : nullptr;
 }
 
-static void check_unit_text(Checker *checker, const cJSON *node, G_GNUC_UNUSED const cJSON *rule)
+static void check_unit_text(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
 {
 	g_auto(GStrv) lines = g_strsplit(node->valuestring, "\n", -1);
 	bool in_section = false, continued = false;
 	for (int i = 0; lines[i]; i++) {
-		const char *problem = strlen(lines[i]) > LONGEST_LINE ? "longer than the 2,048 bytes that systemd reads" : NULL;
+		const char *problem =
+		    strlen(lines[i]) > LONGEST_LINE ? "longer than the 2,048 bytes that systemd reads" : nullptr;
 		bool continues = g_str_has_suffix(lines[i], "\\");
 		const char *line = g_strstrip(lines[i]);
 		if (!problem && !continued)
@@ -38,7 +39,7 @@ static void check_unit_text(Checker *checker, const cJSON *node, G_GNUC_UNUSED c
 	}
 }
 
-static void check_install_section(Checker *checker, const cJSON *unit, G_GNUC_UNUSED const cJSON *rule)
+static void check_install_section(Checker *checker, const cJSON *unit, [[maybe_unused]] const cJSON *rule)
 {
 	const char *contents = json_get_str(unit, "contents", "");
 	if (json_get_bool(unit, "enabled", false) && *contents && !strstr(contents, "[Install]"))
@@ -46,17 +47,17 @@ static void check_install_section(Checker *checker, const cJSON *unit, G_GNUC_UN
 		       "does nothing, since the unit has no [Install] section");
 }
 
-static void check_unit_paths(Checker *checker, const cJSON *root, G_GNUC_UNUSED const cJSON *rule)
+static void check_unit_paths(Checker *checker, const cJSON *root, [[maybe_unused]] const cJSON *rule)
 {
-	g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	JSON_EACH(unit, root, "systemd.units") {
 		const char *name = json_get_str(unit, "name", "");
 		if (is_set(json_get(unit, "contents")))
-			g_hash_table_add(paths, g_strconcat("/etc/systemd/system/", name, NULL));
+			g_hash_table_add(paths, g_strconcat("/etc/systemd/system/", name, nullptr));
 		JSON_EACH(dropin, unit, "dropins")
 			if (is_set(json_get(dropin, "contents")))
 				g_hash_table_add(
-				    paths, g_strconcat("/etc/systemd/system/", name, ".d/", json_get_str(dropin, "name", ""), NULL));
+				    paths, g_strconcat("/etc/systemd/system/", name, ".d/", json_get_str(dropin, "name", ""), nullptr));
 	}
 	JSON_EACH(list, root, "storage")
 		JSON_EACH(node, list, "")
@@ -68,5 +69,5 @@ const Check unit_checks[] = {
 	{ "unit_text", check_unit_text },
 	{ "install_section", check_install_section },
 	{ "unit_paths", check_unit_paths },
-	{ 0 },
+	{},
 };

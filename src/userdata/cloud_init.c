@@ -4,8 +4,8 @@
 #include <slipway/base/text.h>
 
 #define BLANKS " \t\r\n"
-#define MIME_WINDOW 4096
-#define MAX_NESTING 8
+constexpr int MIME_WINDOW = 4096;
+constexpr int MAX_NESTING = 8;
 
 typedef struct {
 	const Origin *origin;
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
 	const char *header, *mime_type, *name;
 	UserDataFormat format;
-	/* It may give the tree of a cloud-config. NULL when there is nothing to check. */
+	/* It may give the tree of a cloud-config. Null when there is nothing to check. */
 	cJSON *(*read)(Piece piece);
 } Format;
 
@@ -50,10 +50,10 @@ static void spell_out_binary(const YamlFile *file, const cJSON *root)
 	JSON_EACH(entry, root, "write_files") {
 		cJSON *content = json_get(entry, "content");
 		const char *encoding = json_get_str(entry, "encoding", "");
-		g_autoptr(GString) once = NULL;
+		g_autoptr(GString) once = nullptr;
 		if (!str_eq(yaml_spelling(file, content), "!!binary"))
 			continue;
-		g_autoptr(Error) err = strstr(encoding, "64") ? text_from_base64(content->valuestring, &once) : NULL;
+		g_autoptr(Error) err = strstr(encoding, "64") ? text_from_base64(content->valuestring, &once) : nullptr;
 		if (once)
 			str_replace(&content->valuestring, g_strdup(once->str));
 		else
@@ -64,12 +64,12 @@ static void spell_out_binary(const YamlFile *file, const cJSON *root)
 static cJSON *read_cloud_config(Piece piece)
 {
 	g_autoptr(YamlFile) file = parse_piece(&piece);
-	cJSON *root = file ? yaml_documents(file)->child : NULL;
+	cJSON *root = file ? yaml_documents(file)->child : nullptr;
 	if (file && !root)
 		origin_report(piece.origin, piece.depth ? FINDING_WARNING : FINDING_ERROR, 1,
 		              "this cloud-config is empty; write {} if that is meant");
 	if (!root)
-		return NULL;
+		return nullptr;
 	rules_check((Checker){ .origin = piece.origin, .file = file, .root = root, .branches = piece.branches },
 	            "cloud-config", "root");
 	spell_out_binary(file, root);
@@ -79,7 +79,7 @@ static cJSON *read_cloud_config(Piece piece)
 static cJSON *read_archive(Piece piece)
 {
 	g_autoptr(YamlFile) file = parse_piece(&piece);
-	cJSON *root = file ? yaml_documents(file)->child : NULL;
+	cJSON *root = file ? yaml_documents(file)->child : nullptr;
 	if (root)
 		rules_check((Checker){ .origin = piece.origin, .file = file, .root = root }, "cloud-config", "archive");
 	int count = 0;
@@ -87,9 +87,9 @@ static cJSON *read_archive(Piece piece)
 		const char *text = json_get_str(entry, cJSON_IsString(entry) ? "" : "content", "");
 		g_autofree char *part = g_strdup_printf("part %d", ++count);
 		Origin origin = { piece.origin->findings, part, piece.origin->offset + yaml_line(file, entry) - 1, true };
-		cJSON_Delete(cloud_init_read_part(&origin, json_get_str(entry, "type", NULL), text, piece.depth + 1));
+		cJSON_Delete(cloud_init_read_part(&origin, json_get_str(entry, "type", nullptr), text, piece.depth + 1));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *read_script(Piece piece)
@@ -98,7 +98,7 @@ static cJSON *read_script(Piece piece)
 	if (!g_str_has_prefix(interpreter, "#!") || interpreter[2 + strspn(interpreter + 2, " \t")] != '/')
 		origin_report(piece.origin, FINDING_WARNING, 1,
 		              "a script should begin with #! and its interpreter's full path");
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *read_include(Piece piece)
@@ -110,13 +110,13 @@ static cJSON *read_include(Piece piece)
 			origin_report(piece.origin, FINDING_ERROR, i + 1, "expected a URL");
 	}
 	origin_report(piece.origin, FINDING_NOTE, 1, "unchecked: what is included is not fetched");
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *read_multipart(Piece piece)
 {
 	multipart_read(piece.origin, piece.text, piece.depth);
-	return NULL;
+	return nullptr;
 }
 
 static const char *after_first_line(const char *text)
@@ -132,12 +132,12 @@ static cJSON *read_template(Piece piece)
 	Origin origin = *piece.origin;
 	origin.offset += origin.packed ? 0 : count_lines(piece.text, body);
 	g_autoptr(GString) outline = jinja_outline(&origin, body, &piece.branches);
-	const Format *format = outline ? format_of(outline->str) : NULL;
+	const Format *format = outline ? format_of(outline->str) : nullptr;
 	if (outline && (!format || format->read == read_template || format->read == read_multipart))
 		origin_report(&origin, FINDING_ERROR, 1, "expected #cloud-config or #! after the jinja header");
 	else if (format && format->read)
 		cJSON_Delete(format->read((Piece){ &origin, outline->str, piece.depth, piece.branches }));
-	return NULL;
+	return nullptr;
 }
 
 /* A header comes before any that it begins with. */
@@ -150,7 +150,7 @@ static const Format formats[] = {
 	{ "#cloud-boothook", "text/cloud-boothook", "boot hook", USERDATA_SCRIPT },
 	{ "#part-handler", "text/part-handler", "part handler", USERDATA_SCRIPT },
 	{ "#include", "text/x-include", "include list", USERDATA_INCLUDE, read_include },
-	{ NULL, "multipart/", "MIME multipart", USERDATA_MULTIPART, read_multipart },
+	{ nullptr, "multipart/", "MIME multipart", USERDATA_MULTIPART, read_multipart },
 };
 static const Format *const multipart = &formats[G_N_ELEMENTS(formats) - 1];
 
@@ -160,7 +160,7 @@ static const Format *format_of(const char *text)
 	for (const Format *format = formats; format->header; format++)
 		if (g_ascii_strncasecmp(text, format->header, strlen(format->header)) == 0)
 			return format;
-	return NULL;
+	return nullptr;
 }
 
 static const Format *format_of_type(const char *type)
@@ -168,7 +168,7 @@ static const Format *format_of_type(const char *type)
 	for (const Format *format = formats; format <= multipart; format++)
 		if (g_str_has_prefix(type, format->mime_type))
 			return format;
-	return NULL;
+	return nullptr;
 }
 
 cJSON *cloud_init_read_part(const Origin *origin, const char *type, const char *text, int depth)
@@ -182,7 +182,7 @@ cJSON *cloud_init_read_part(const Origin *origin, const char *type, const char *
 		origin_report(origin, FINDING_WARNING, 1, "cloud-init ignores a part of this type");
 	else if (format->read)
 		return format->read((Piece){ .origin = origin, .text = text, .depth = depth });
-	return NULL;
+	return nullptr;
 }
 
 static int mime_version_line(const char *text)
@@ -207,11 +207,11 @@ bool cloud_init_read(UserData *data)
 	if (format->format != USERDATA_SCRIPT && strlen(text) != data->text->len)
 		origin_report(&origin, FINDING_ERROR, count_lines(text, text + strlen(text)) + 1,
 		              "not readable as text: it holds a NUL");
-	data->tree = format->read ? format->read((Piece){ .origin = &origin, .text = text }) : NULL;
+	data->tree = format->read ? format->read((Piece){ .origin = &origin, .text = text }) : nullptr;
 
-	const Format *inner = format->read == read_template ? format_of(after_first_line(text)) : NULL;
+	const Format *inner = format->read == read_template ? format_of(after_first_line(text)) : nullptr;
 	data->format = inner ? inner->format : format->format;
-	data->format_name = inner ? g_strconcat(inner->name, " (jinja)", NULL) : g_strdup(format->name);
+	data->format_name = inner ? g_strconcat(inner->name, " (jinja)", nullptr) : g_strdup(format->name);
 	/* At boot, blanks before the header and its letter case do not count, but they do to the kernel and the schema. */
 	g_string_erase(data->text, 0, start - text);
 	if (format->header)

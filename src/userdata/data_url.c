@@ -8,7 +8,7 @@
 
 static const char *decode_percents(const char *text, GString **out)
 {
-	g_autoptr(GString) bytes = g_string_new(NULL);
+	g_autoptr(GString) bytes = g_string_new(nullptr);
 	for (const char *at = text; *at; at++) {
 		if (!g_ascii_isgraph(*at) || strchr("<>#\"{}|\\^[]`", *at))
 			return "a data URL must percent-encode spaces, line breaks, non-ASCII text and <>#\"{}|\\^[]`";
@@ -22,7 +22,7 @@ static const char *decode_percents(const char *text, GString **out)
 		at += 2;
 	}
 	*out = g_steal_pointer(&bytes);
-	return NULL;
+	return nullptr;
 }
 
 const char *data_url_decode(const char *url, GString **out)
@@ -38,14 +38,14 @@ const char *data_url_decode(const char *url, GString **out)
 	if (strpbrk(comma, "\r\n"))
 		return "the base64 of a data URL may not hold line breaks";
 	g_autoptr(Error) err = text_from_base64(comma + 1, out);
-	return err ? "the data is not standard, padded base64" : NULL;
+	return err ? "the data is not standard, padded base64" : nullptr;
 }
 
 char *data_url_encode(const GString *bytes)
 {
-	g_autofree char *percents = g_uri_escape_bytes((const guint8 *)bytes->str, bytes->len, NULL);
+	g_autofree char *percents = g_uri_escape_bytes((const guint8 *)bytes->str, bytes->len, nullptr);
 	g_autofree char *base64 = g_base64_encode((const guchar *)bytes->str, bytes->len);
 	if (strlen(percents) <= strlen(";base64") + strlen(base64))
-		return g_strconcat("data:,", percents, NULL);
-	return g_strconcat("data:;base64,", base64, NULL);
+		return g_strconcat("data:,", percents, nullptr);
+	return g_strconcat("data:;base64,", base64, nullptr);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Past this many, only a first error is still worth keeping. */
-#define MAX_FINDINGS 200
+constexpr int MAX_FINDINGS = 200;
 
 void finding_free(Finding *finding)
 {
@@ -25,7 +25,7 @@ static bool has_room(const GPtrArray *findings, Severity severity)
 static void add_finding(const Origin *origin, Severity severity, int line, const char *path, const char *cause)
 {
 	g_autofree char *whole_path =
-	    g_strconcat(origin->part ? origin->part : "", origin->part && *path ? ": " : "", path, NULL);
+	    g_strconcat(origin->part ? origin->part : "", origin->part && *path ? ": " : "", path, nullptr);
 	Finding *finding = g_new(Finding, 1);
 	*finding = (Finding){ severity, origin->offset + (origin->packed ? 1 : line), text_sanitize(whole_path),
 		                  text_sanitize(cause) };
@@ -44,19 +44,19 @@ void origin_report(const Origin *origin, Severity severity, int line, const char
 
 YamlFile *origin_parse(const Origin *origin, const char *text, size_t length, YamlDialect dialect)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	g_autoptr(Error) err = yaml_read("", text, length, dialect, &file);
 	if (err) {
-		char *cause = NULL;
+		char *cause = nullptr;
 		int line = (int)g_ascii_strtoll(err->message + 1, &cause, 10);
 		origin_report(origin, FINDING_ERROR, line, "%s", cause + strspn(cause, ": "));
-		return NULL;
+		return nullptr;
 	}
 	const cJSON *second = json_get(yaml_documents(file), "[1]");
 	if (!second)
 		return g_steal_pointer(&file);
 	origin_report(origin, FINDING_ERROR, yaml_line(file, second), "a second document begins here; a machine takes one");
-	return NULL;
+	return nullptr;
 }
 
 static void index_parents(GHashTable *parents, const cJSON *node)
@@ -95,12 +95,12 @@ void report(Checker *checker, Severity severity, const cJSON *node, const char *
 	va_end(args);
 	if (g_hash_table_size(checker->parents) == 0)
 		index_parents(checker->parents, checker->root);
-	g_autoptr(GString) path = g_string_new(NULL);
+	g_autoptr(GString) path = g_string_new(nullptr);
 	append_path(path, checker->parents, node);
 	add_finding(checker->origin, severity, checker->file ? yaml_line(checker->file, node) : 0, path->str, cause);
 }
 
 const char *spelling_of(const Checker *checker, const cJSON *node)
 {
-	return checker->file ? yaml_spelling(checker->file, node) : NULL;
+	return checker->file ? yaml_spelling(checker->file, node) : nullptr;
 }

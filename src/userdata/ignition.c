@@ -3,7 +3,9 @@
 
 #include <slipway/base/text.h>
 
-static const char *const versions[] = { "2.3.0", "3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0", "3.6.0", NULL };
+static const char *const versions[] = {
+	"2.3.0", "3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0", "3.6.0", nullptr
+};
 
 void ignition_check(UserData *data, Checker checker)
 {
@@ -16,14 +18,14 @@ void ignition_check(UserData *data, Checker checker)
 		              node ? "is not known" : "is required");
 		return;
 	}
-	data->format_name = g_strconcat("Ignition ", version, NULL);
-	checker.version = g_ascii_strtod(version, NULL);
+	data->format_name = g_strconcat("Ignition ", version, nullptr);
+	checker.version = g_ascii_strtod(version, nullptr);
 	rules_check(checker, checker.version < 3 ? "ignition-2" : "ignition-3", "root");
 }
 
 static const char *why_not_user_data(const char *text, const cJSON *root)
 {
-	g_autoptr(GString) decoded = NULL;
+	g_autoptr(GString) decoded = nullptr;
 	g_autoptr(Error) not_base64 = text_from_base64(text, &decoded);
 	if (!text[strspn(text, " \t\r\n")])
 		return "there is nothing in it";
@@ -46,7 +48,7 @@ void ignition_read(UserData *data)
 	bool is_json = text[strspn(text, " \t\r\n")] == '{';
 	bool meant = is_json || g_regex_match_simple("^[\"']?ignition[\"']? *:", text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 	g_autoptr(YamlFile) file = origin_parse(&origin, text, data->text->len, is_json ? YAML_JSON : YAML_KUBECTL);
-	cJSON *root = file ? yaml_documents(file)->child : NULL;
+	cJSON *root = file ? yaml_documents(file)->child : nullptr;
 	if (!meant || json_get(root, "variant") || json_get(root, "apiVersion")) {
 		g_ptr_array_set_size(data->findings, 0);
 		origin_report(&origin, FINDING_ERROR, 1, "%s", why_not_user_data(text, root));
@@ -65,7 +67,7 @@ void ignition_add_file(cJSON *tree, const char *path, int mode, const char *text
 {
 	bool is_old = json_is(tree, "ignition.version", "2.3.0");
 	json_set(tree, "storage.files[]",
-	         JSON_OBJECT({ "filesystem", is_old ? json_str("root") : NULL }, { "path", json_str(path) },
+	         JSON_OBJECT({ "filesystem", is_old ? json_str("root") : nullptr }, { "path", json_str(path) },
 	                     { "mode", json_int(mode) }, { "overwrite", json_bool(true) },
 	                     { "contents.inline", json_str(text) }));
 }
@@ -84,20 +86,20 @@ void ignition_encode(cJSON *node)
 	if (!cJSON_IsString(contents))
 		return;
 	g_autoptr(GString) bytes = g_string_new(contents->valuestring);
-	g_autoptr(GString) packed = json_is(node, "compression", "gzip") ? gzip_pack(bytes) : NULL;
+	g_autoptr(GString) packed = json_is(node, "compression", "gzip") ? gzip_pack(bytes) : nullptr;
 	g_autofree char *url = data_url_encode(packed ? packed : bytes);
-	json_set_member(node, "source", NULL);
+	json_set_member(node, "source", nullptr);
 	replace_member(node, contents, "source", json_str(url));
 }
 
 static void decode_resource(cJSON *resource, cJSON *source)
 {
-	g_autoptr(GString) bytes = NULL, unpacked = NULL;
+	g_autoptr(GString) bytes = nullptr, unpacked = nullptr;
 	if (!g_str_has_prefix(source->valuestring, "data:") || data_url_decode(source->valuestring, &bytes))
 		return;
-	g_autoptr(Error) err = json_is(resource, "compression", "gzip") ? gzip_unpack(bytes, &unpacked) : NULL;
+	g_autoptr(Error) err = json_is(resource, "compression", "gzip") ? gzip_unpack(bytes, &unpacked) : nullptr;
 	const GString *contents = unpacked ? unpacked : bytes;
-	if (!err && g_utf8_validate_len(contents->str, contents->len, NULL))
+	if (!err && g_utf8_validate_len(contents->str, contents->len, nullptr))
 		replace_member(resource, source, "inline", json_str(contents->str));
 }
 

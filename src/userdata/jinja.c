@@ -23,7 +23,7 @@ static const char *refuse(const Outliner *outliner, const char *at, const char *
 {
 	origin_report(outliner->origin, FINDING_ERROR, count_lines(outliner->text, at) + 1,
 	              "jinja: %s; put text that is not jinja between {%% raw %%} and {%% endraw %%}", cause);
-	return NULL;
+	return nullptr;
 }
 
 static char *first_word(const char *tag)
@@ -44,7 +44,7 @@ static const char *copy_raw(Outliner *outliner, const char *tag, const char *bod
 	return refuse(outliner, tag, "this {% raw %} is never ended");
 }
 
-/* Gives what follows the tag, or NULL if it is broken. */
+/* Gives what follows the tag, or null if it is broken. */
 static const char *read_tag(Outliner *outliner, const char *tag)
 {
 	const char *close = strstr(tag + 2, tag[1] == '{' ? "}}" : tag[1] == '%' ? "%}" : "#}");
@@ -70,7 +70,7 @@ static const char *read_tag(Outliner *outliner, const char *tag)
 
 GString *jinja_outline(const Origin *origin, const char *text, bool *branches)
 {
-	g_autoptr(GString) outline = g_string_new(NULL);
+	g_autoptr(GString) outline = g_string_new(nullptr);
 	Outliner outliner = { .origin = origin, .text = text, .outline = outline };
 	const char *at = text;
 	while (at && *at) {
@@ -84,5 +84,5 @@ GString *jinja_outline(const Origin *origin, const char *text, bool *branches)
 	if (at && outliner.open_blocks > 0)
 		at = refuse(&outliner, at - 1, "an if or a for is never ended");
 	*branches = outliner.branches;
-	return at ? g_steal_pointer(&outline) : NULL;
+	return at ? g_steal_pointer(&outline) : nullptr;
 }

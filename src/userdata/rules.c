@@ -48,7 +48,7 @@ static const Type types[] = {
 	{ "list", "a list", cJSON_IsArray },
 	{ "mapping", "a mapping", cJSON_IsObject },
 	{ "nothing", "nothing", cJSON_IsNull },
-	{ 0 },
+	{},
 };
 
 static void check_node(Checker *checker, cJSON *node, const cJSON *rule);
@@ -59,11 +59,11 @@ static const cJSON *rule_file(const char *name)
 	return asset_yaml(asset);
 }
 
-/* NULL for the name of a type. */
+/* Null for the name of a type. */
 static const cJSON *named_rule(const cJSON *rules, const char *name)
 {
 	const cJSON *rule = json_member(rules, name);
-	const char *base = rule ? NULL : json_get_str(rules, "extends", NULL);
+	const char *base = rule ? nullptr : json_get_str(rules, "extends", nullptr);
 	return base ? named_rule(rule_file(base), name) : rule;
 }
 
@@ -77,7 +77,7 @@ const cJSON *rule_word(const Checker *checker, const cJSON *rule, const char *wo
 	RULE_EACH(link, checker, rule)
 	if (json_member(link, word))
 		return json_member(link, word);
-	return NULL;
+	return nullptr;
 }
 
 static const Type *rule_type(const Checker *checker, const cJSON *rule)
@@ -108,7 +108,8 @@ bool is_set(const cJSON *value)
 	}
 	if (cJSON_IsString(value))
 		return *value->valuestring;
-	return cJSON_IsArray(value) ? value->child != NULL : is_number(value) || cJSON_IsRaw(value) || cJSON_IsTrue(value);
+	return cJSON_IsArray(value) ? value->child != nullptr
+	                            : is_number(value) || cJSON_IsRaw(value) || cJSON_IsTrue(value);
 }
 
 /* The rule, or the first of its alternatives, whose type the node has. It adds each type that it tried to wanted. */
@@ -117,22 +118,22 @@ static const cJSON *fitting_rule(const Checker *checker, const cJSON *node, cons
 	const cJSON *alternatives = rule_word(checker, rule, "either");
 	if (!alternatives) {
 		const Type *type = rule_type(checker, rule);
-		if (wanted && !g_ptr_array_find(wanted, type->phrase, NULL))
+		if (wanted && !g_ptr_array_find(wanted, type->phrase, nullptr))
 			g_ptr_array_add(wanted, (void *)type->phrase);
-		return type->holds(node) ? rule : NULL;
+		return type->holds(node) ? rule : nullptr;
 	}
 	JSON_EACH(alternative, alternatives, "") {
 		const cJSON *fitting = fitting_rule(checker, node, alternative, wanted);
 		if (fitting)
 			return fitting;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* "a, b or c". */
 static char *list_words(const GPtrArray *words)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	for (guint i = 0; i < words->len; i++)
 		g_string_append_printf(text, "%s%s", i == 0 ? "" : i + 1 < words->len ? ", " : " or ", (char *)words->pdata[i]);
 	return g_string_free(text, false);
@@ -156,7 +157,7 @@ static void report_type(Checker *checker, const cJSON *node, const cJSON *rule)
 	while (!found->holds(node))
 		found++;
 	const char *hint = "";
-	if (g_ptr_array_find(wanted, types[0].phrase, NULL) && !cJSON_IsNull(node) && !cJSON_IsArray(node))
+	if (g_ptr_array_find(wanted, types[0].phrase, nullptr) && !cJSON_IsNull(node) && !cJSON_IsArray(node))
 		hint = !cJSON_IsObject(node) ? "; put it in quotes" : checker->is_json ? "" : "; quote text that holds \": \"";
 	else if (is_text(node) && (strstr(expected, "number") || strstr(expected, "true")))
 		hint = "; write it without quotes";
@@ -230,7 +231,7 @@ static void check_unique(Checker *checker, const cJSON *list, const cJSON *paths
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	int count = 0;
 	JSON_EACH(item, list, "") {
-		const cJSON *key = NULL;
+		const cJSON *key = nullptr;
 		for (const cJSON *path = paths->child; path && !cJSON_IsString(key); path = path->next)
 			key = json_get(item, path->valuestring);
 		count++;
@@ -247,7 +248,7 @@ static void check_unique(Checker *checker, const cJSON *list, const cJSON *paths
 /* The rule for a key; failing that, the rule of a key that differs only in letter case. */
 static const cJSON *key_rule(const Checker *checker, const cJSON *rule, const char *key)
 {
-	const cJSON *similar = NULL;
+	const cJSON *similar = nullptr;
 	RULE_EACH(link, checker, rule)
 	JSON_EACH(known, link, "keys") {
 		if (str_eq(known->string, key))
@@ -260,11 +261,11 @@ static const cJSON *key_rule(const Checker *checker, const cJSON *rule, const ch
 
 static void report_unknown(Checker *checker, const cJSON *member, const cJSON *rule)
 {
-	const char *fallback = json_get_str(checker->rules, "unknown_keys", NULL);
+	const char *fallback = json_get_str(checker->rules, "unknown_keys", nullptr);
 	const char *treatment = json_get_str(rule_word(checker, rule, "unknown_keys"), "", fallback);
 	if (str_eq(treatment, "ignored") || strstr(member->string, JINJA_VALUE))
 		return;
-	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(8, NULL, true);
+	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(8, nullptr, true);
 	RULE_EACH(link, checker, rule)
 	{
 		JSON_EACH(key, link, "keys")
@@ -303,7 +304,7 @@ static void check_named_member(Checker *checker, cJSON *member, const cJSON *rul
 static void check_children(Checker *checker, const cJSON *node, const cJSON *rule)
 {
 	const cJSON *each = rule_word(checker, rule, cJSON_IsArray(node) ? "items" : "values");
-	const char *pattern = json_get_str(rule_word(checker, rule, "key_pattern"), "", NULL);
+	const char *pattern = json_get_str(rule_word(checker, rule, "key_pattern"), "", nullptr);
 	JSON_EACH(child, node, "") {
 		if (pattern && !matches(pattern, child->string))
 			report(checker, FINDING_ERROR, child, "expected %s", rule_word(checker, rule, "expects")->valuestring);
@@ -326,17 +327,17 @@ static CheckFn *find_check(const char *name)
 
 static void check_words(Checker *checker, const cJSON *node, const cJSON *link, const cJSON *rule)
 {
-	const char *text = node->valuestring, *pattern = json_get_str(link, "pattern", NULL);
+	const char *text = node->valuestring, *pattern = json_get_str(link, "pattern", nullptr);
 	check_bounds(checker, node, link);
 	check_presence(checker, node, link);
 	if (json_member(link, "among"))
 		rule_allows(checker, link, "among", node, text);
 	if (pattern && !matches(pattern, text))
-		report(checker, FINDING_ERROR, node, "expected %s", json_get_str(link, "expects", NULL));
+		report(checker, FINDING_ERROR, node, "expected %s", json_get_str(link, "expects", nullptr));
 	if (json_member(link, "unique"))
 		check_unique(checker, node, json_member(link, "unique"));
 	if (json_member(link, "check"))
-		find_check(json_get_str(link, "check", NULL))(checker, node, rule);
+		find_check(json_get_str(link, "check", nullptr))(checker, node, rule);
 }
 
 /* What has the right type in JSON, but not for the program that reads the text. */
@@ -356,7 +357,7 @@ static bool check_spelling(Checker *checker, const cJSON *node, const cJSON *rul
 
 static void check_node(Checker *checker, cJSON *node, const cJSON *rule)
 {
-	const cJSON *fitting = fitting_rule(checker, node, rule, NULL);
+	const cJSON *fitting = fitting_rule(checker, node, rule, nullptr);
 	const char *text = cJSON_GetStringValue(node);
 	if (str_eq(text, JINJA_VALUE) || (fitting && text && strstr(text, JINJA_VALUE)))
 		return;
@@ -366,7 +367,7 @@ static void check_node(Checker *checker, cJSON *node, const cJSON *rule)
 	}
 	if ((str_eq(text, "") && json_member(fitting, "may_be_empty")) || !check_spelling(checker, node, fitting))
 		return;
-	const char *note = json_get_str(rule, "note", json_get_str(fitting, "note", NULL));
+	const char *note = json_get_str(rule, "note", json_get_str(fitting, "note", nullptr));
 	if (note || json_member(fitting, "newer"))
 		report(checker, FINDING_NOTE, node, "%s",
 		       note ? note : "the schema of cloud-init 22.4 refuses this; newer ones have it");
@@ -389,7 +390,7 @@ static void check_repeats(Checker *checker, const cJSON *node)
 
 void rules_check(Checker checker, const char *rules, const char *rule)
 {
-	g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) parents = g_hash_table_new(nullptr, nullptr);
 	checker.parents = parents;
 	checker.rules = rule_file(rules);
 	check_node(&checker, checker.root, named_rule(checker.rules, rule));

@@ -11,19 +11,19 @@
 /* Where in the whole a piece of text is. */
 typedef struct {
 	GPtrArray *findings;
-	const char *part; /* "part 2", or NULL */
+	const char *part; /* "part 2", or null */
 	int offset;       /* lines before it */
 	bool packed;      /* it was encoded, so all its findings are on the line after those */
 } Origin;
 
 void origin_report(const Origin *origin, Severity severity, int line, const char *fmt, ...) G_GNUC_PRINTF(4, 5);
-/* Reads one document, reporting what is wrong with the text. NULL then. */
+/* Reads one document, reporting what is wrong with the text. Null then. */
 YamlFile *origin_parse(const Origin *origin, const char *text, size_t length, YamlDialect dialect);
 void finding_free(Finding *finding);
 
 typedef struct {
 	const Origin *origin;
-	const YamlFile *file; /* NULL for a tree that was never text */
+	const YamlFile *file; /* Null for a tree that was never text */
 	cJSON *root;
 	double version; /* Ignition's */
 	bool is_json;

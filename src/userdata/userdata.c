@@ -33,14 +33,15 @@ void userdata_free(UserData *data)
 static void undo_editor_habits(GString *text)
 {
 	if (g_str_has_prefix(text->str, "\xff\xfe") || g_str_has_prefix(text->str, "\xfe\xff")) {
-		g_autofree char *utf8 = g_convert(text->str, text->len, "UTF-8", "UTF-16", NULL, NULL, NULL);
+		g_autofree char *utf8 = g_convert(text->str, text->len, "UTF-8", "UTF-16", nullptr, nullptr, nullptr);
 		if (utf8)
 			g_string_assign(text, utf8);
 	}
 	if (g_str_has_prefix(text->str, "\xef\xbb\xbf"))
 		g_string_erase(text, 0, 3);
 	const char *line_end = strchr(text->str, '\n');
-	if (!line_end || line_end == text->str || line_end[-1] != '\r' || !g_utf8_validate_len(text->str, text->len, NULL))
+	if (!line_end || line_end == text->str || line_end[-1] != '\r' ||
+	    !g_utf8_validate_len(text->str, text->len, nullptr))
 		return;
 	char *to = text->str;
 	for (const char *from = text->str; *from; from++)
@@ -59,7 +60,7 @@ Error *userdata_unpack(const char *bytes, size_t length, GString **out)
 	else
 		*out = g_steal_pointer(&given);
 	undo_editor_habits(*out);
-	return NULL;
+	return nullptr;
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -84,7 +85,7 @@ UserData *userdata_read_kubeadm(const char *name, const char *text, size_t lengt
 	UserData *data = userdata_new(name, USERDATA_KUBEADM);
 	const Origin origin = { .findings = data->findings };
 	g_autoptr(YamlFile) file = origin_parse(&origin, text, length, YAML_KUBECTL);
-	cJSON *root = file ? yaml_documents(file)->child : NULL;
+	cJSON *root = file ? yaml_documents(file)->child : nullptr;
 	if (file && (!root || json_get(root, "ignition.version") || g_str_has_prefix(text, "#cloud-config"))) {
 		origin_report(
 		    &origin, FINDING_ERROR, 1,
@@ -135,7 +136,7 @@ const Finding *userdata_first(const UserData *data, Severity severity)
 	ARRAY_EACH(const Finding, finding, data->findings)
 		if (finding->severity == severity)
 			return finding;
-	return NULL;
+	return nullptr;
 }
 
 char *userdata_describe(const UserData *data, const Finding *finding)
@@ -145,14 +146,14 @@ char *userdata_describe(const UserData *data, const Finding *finding)
 	};
 	g_autofree char *line = finding->line ? g_strdup_printf(":%d", finding->line) : g_strdup("");
 	return g_strconcat(data->name, line, ": ", labels[finding->severity], finding->path, *finding->path ? ": " : "",
-	                   finding->cause, NULL);
+	                   finding->cause, nullptr);
 }
 
 Error *userdata_check(const UserData *data)
 {
 	const Finding *finding = userdata_first(data, FINDING_ERROR);
-	g_autofree char *text = finding ? userdata_describe(data, finding) : NULL;
-	return text ? error_new(ERR_INVALID, "%s", text) : NULL;
+	g_autofree char *text = finding ? userdata_describe(data, finding) : nullptr;
+	return text ? error_new(ERR_INVALID, "%s", text) : nullptr;
 }
 
 static bool set_ignition_hostname(cJSON *tree, const char *hostname)
@@ -160,7 +161,7 @@ static bool set_ignition_hostname(cJSON *tree, const char *hostname)
 	JSON_EACH(list, tree, "storage")
 		if (json_find(list, "path", "/etc/hostname"))
 			return false;
-	g_autofree char *line = g_strconcat(hostname, "\n", NULL);
+	g_autofree char *line = g_strconcat(hostname, "\n", nullptr);
 	ignition_add_file(tree, "/etc/hostname", 0644, line);
 	return true;
 }
@@ -198,19 +199,19 @@ Error *userdata_render(const UserData *data, GString **out)
 		*out = g_string_append(g_string_new(data->jinja ? "## template: jinja\n#cloud-config\n" : "#cloud-config\n"),
 		                       yaml);
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *userdata_encode(const UserData *data, size_t limit, GString **out)
 {
-	g_autoptr(GString) plain = NULL;
+	g_autoptr(GString) plain = nullptr;
 	TRY(userdata_render(data, &plain));
-	g_autoptr(GString) packed = plain->len > limit ? gzip_pack(plain) : NULL;
+	g_autoptr(GString) packed = plain->len > limit ? gzip_pack(plain) : nullptr;
 	if (packed && packed->len > limit)
 		return error_new(ERR_INVALID, "%s: %zu bytes, and %zu gzipped, but the cloud takes at most %zu", data->name,
 		                 plain->len, packed->len, limit);
 	*out = packed ? g_steal_pointer(&packed) : g_steal_pointer(&plain);
-	return NULL;
+	return nullptr;
 }
 
 static bool has_inline(const cJSON *node)
@@ -226,9 +227,9 @@ char *userdata_editable(const UserData *data)
 	bool is_json = data->format == USERDATA_IGNITION && data->text;
 	/* JSON ignores a stray `inline`, to which the YAML form would give a meaning. */
 	if (data->text && (!is_json || userdata_first(data, FINDING_ERROR) || has_inline(data->tree)))
-		return g_utf8_validate_len(data->text->str, data->text->len, NULL) ? g_strdup(data->text->str) : NULL;
+		return g_utf8_validate_len(data->text->str, data->text->len, nullptr) ? g_strdup(data->text->str) : nullptr;
 	if (!data->tree)
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) decoded = json_copy(data->tree);
 	ignition_decode(decoded);
 	return yaml_print(decoded);

@@ -19,10 +19,10 @@ TEST(paths_reach_lists_and_dotted_keys_and_mind_case)
 
 TEST(setting_creates_parents_appends_and_removes)
 {
-	g_autoptr(cJSON) root = JSON_OBJECT({ "a.b", json_int(1) }, { "gone", NULL }, { "l[].x", json_str("y") });
+	g_autoptr(cJSON) root = JSON_OBJECT({ "a.b", json_int(1) }, { "gone", nullptr }, { "l[].x", json_str("y") });
 	json_set(root, "l[]", json_bool(true));
-	json_set(root, "l[0].x", NULL);
-	json_set(root, "a.b.c", JSON_LIST(json_int(1), NULL));
+	json_set(root, "l[0].x", nullptr);
+	json_set(root, "a.b.c", JSON_LIST(json_int(1), nullptr));
 	assert_json(root, "{'a':{'b':{'c':[1]}},'l':[{},true]}");
 }
 
@@ -30,20 +30,20 @@ TEST(large_integers_and_nul_survive_a_round_trip)
 {
 	const char *text =
 	    "{\"a\":[true,-2.5e3,9007199254740993],\"b\":1000000000000000,\"c\":\"x\\u0000y\",\"d\":\"\\\\u0000\"}";
-	g_autoptr(cJSON) root = NULL;
+	g_autoptr(cJSON) root = nullptr;
 	assert_ok(json_parse(text, strlen(text), &root));
 	g_autofree char *printed = json_print(root);
 	assert_contains(printed, "9007199254740993],\"b\":1000000000000000,\"c\":\"x\\u0000y\"");
 	assert_int_equal(json_get_int(root, "a[2]", 0), 9007199254740993);
-	assert_null(json_get_str(root, "c", NULL));
-	assert_string_equal(json_get_str(root, "d", NULL), "\\u0000");
+	assert_null(json_get_str(root, "c", nullptr));
+	assert_string_equal(json_get_str(root, "d", nullptr), "\\u0000");
 	g_autoptr(cJSON) made = json_int(1000000000000000);
 	assert_true(json_equal(made, json_get(root, "b")));
 }
 
 TEST(junk_and_deep_nesting_are_refused_with_their_place)
 {
-	cJSON *root = NULL;
+	cJSON *root = nullptr;
 	assert_error(json_parse("{}\n x", 5, &root), ERR_INVALID, "line 2, column 2");
 	assert_error(json_parse("\"a\0\\u0000\"", 10, &root), ERR_INVALID, "column 3: not valid JSON: a NUL byte");
 	assert_error(json_parse("", 0, &root), ERR_INVALID, "empty");
@@ -96,7 +96,7 @@ TEST(times_and_durations_read_as_go_reads_them)
 	assert_string_equal(clock_age(41 * 60).text, "41m");
 }
 
-int main(void)
+int main()
 {
 	base_init();
 	const struct CMUnitTest tests[] = {
@@ -108,5 +108,5 @@ int main(void)
 		cmocka_unit_test(a_merge_diff_turns_one_tree_into_the_other),
 		cmocka_unit_test(times_and_durations_read_as_go_reads_them),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

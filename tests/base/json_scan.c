@@ -45,7 +45,7 @@ TEST(a_value_ends_where_it_ends_and_is_never_whole_when_cut_short)
 	g_autoptr(GRand) rand = g_rand_new_with_seed(1);
 	for (int round = 0; round < 300; round++) {
 		g_autoptr(cJSON) value = random_value(rand, 3);
-		g_autofree char *text = json_print(value), *twice = g_strconcat(text, text, NULL);
+		g_autofree char *text = json_print(value), *twice = g_strconcat(text, text, nullptr);
 		size_t length = strlen(text);
 		assert_ptr_equal(json_scan_skip(twice, twice + 2 * length), twice + length);
 		for (size_t cut = 1; cut < length; cut++) {
@@ -60,12 +60,12 @@ TEST(a_value_ends_where_it_ends_and_is_never_whole_when_cut_short)
 	}
 }
 
-int main(void)
+int main()
 {
 	base_init();
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(paths_find_what_the_parser_finds),
 		cmocka_unit_test(a_value_ends_where_it_ends_and_is_never_whole_when_cut_short),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

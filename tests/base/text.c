@@ -45,23 +45,23 @@ TEST(a_redacted_secret_keeps_no_value_not_even_in_kubectls_copy)
 
 TEST(base64_is_strict)
 {
-	g_autoptr(GString) bytes = NULL;
+	g_autoptr(GString) bytes = nullptr;
 	assert_ok(text_from_base64("YQBi\r\nYw==\n", &bytes));
 	assert_memory_equal(bytes->str, "a\0bc", 5);
-	GString *none = NULL;
+	GString *none = nullptr;
 	assert_error(text_from_base64("YQ", &none), ERR_INVALID, "padded");
 	assert_error(text_from_base64("Y=Q=", &none), ERR_INVALID, "character 3");
 }
 
 TEST(a_mistyped_word_finds_its_neighbour_and_a_strange_one_does_not)
 {
-	static const char *const words[] = { "drain", "delete", "get", NULL };
+	static const char *const words[] = { "drain", "delete", "get", nullptr };
 	assert_string_equal(text_nearest("drian", words), "drain");
 	assert_string_equal(text_nearest("gte", words), "get");
 	assert_null(text_nearest("pods", words));
 }
 
-int main(void)
+int main()
 {
 	base_init();
 	const struct CMUnitTest tests[] = {
@@ -71,5 +71,5 @@ int main(void)
 		cmocka_unit_test(base64_is_strict),
 		cmocka_unit_test(a_mistyped_word_finds_its_neighbour_and_a_strange_one_does_not),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

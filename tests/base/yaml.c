@@ -14,14 +14,14 @@ static Error *read_text(const char *text, YamlDialect dialect, YamlFile **out)
 
 static void assert_reads(const char *text, YamlDialect dialect, const char *documents)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_ok(read_text(text, dialect, &file));
 	assert_json(yaml_documents(file), documents);
 }
 
 static void assert_refused(const char *text, YamlDialect dialect, const char *part)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_error(read_text(text, dialect, &file), ERR_INVALID, part);
 }
 
@@ -88,7 +88,7 @@ TEST(nodes_keep_their_lines_spellings_and_repeats)
 	for (int i = 0; i < 40; i++)
 		g_string_append_printf(text, "k%d: %d\n", i, i);
 	g_string_append(text, "a: 2\nb: *old\n");
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_ok(read_text(text->str, YAML_KUBECTL, &file));
 	const cJSON *root = yaml_documents(file)->child;
 	assert_json(json_get(root, "a"), "2");
@@ -109,7 +109,7 @@ TEST(files_are_read_as_people_save_them)
 	assert_reads("\t{\n\t\"a\": \"x\\n\"\n}\n{\"b\": 1}", YAML_KUBECTL, both);
 	assert_reads("{a: \"x\\n\"}\n---\n{\"b\": 1}", YAML_KUBECTL, both);
 	assert_reads("{\"a\": \"\\ud83d\\ude00\"}", YAML_KUBECTL, "[{'a': '\360\237\230\200'}]");
-	g_autoptr(YamlFile) wide = NULL;
+	g_autoptr(YamlFile) wide = nullptr;
 	assert_ok(yaml_read("f", "\377\376b\0:\0 \0\061\0", 10, YAML_KUBECTL, &wide));
 	assert_json(yaml_documents(wide), "[{'b': 1}]");
 }
@@ -129,7 +129,7 @@ TEST(bad_text_is_refused_with_its_line)
 	assert_refused("a: 1\n---\n", YAML_CLOUD_INIT, "f:2: a second document");
 	assert_refused("a: !x y", YAML_CLOUD_INIT, "unknown tag !x");
 	assert_refused("# é\t\na: 'é\t'\nb: |\n  x\ty\nc:\td\n", YAML_CLOUD_INIT, "f:5: a tab outside quotes");
-	g_autoptr(cJSON) value = NULL;
+	g_autoptr(cJSON) value = nullptr;
 	assert_error(yaml_parse("f", "a: 1\n---\nb: 2", &value), ERR_INVALID, "f:3: a second document");
 }
 
@@ -155,7 +155,7 @@ TEST(depth_aliases_and_size_have_limits)
 	assert_refused(keys->str, YAML_JSON, "limit of 10000 keys");
 	assert_refused(keys->str, YAML_CLOUD_INIT, "limit of 10000 keys");
 	assert_refused(values->str, YAML_JSON, "limit of 4000000 values");
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_error(yaml_read("f", huge, YAML_MAX_BYTES + 1, YAML_KUBECTL, &file), ERR_INVALID, "limit of 64 MiB");
 }
 
@@ -212,7 +212,7 @@ static char *random_text(GRand *dice)
 		                                  "\360\237\230\200",
 		                                  "\302\240",
 		                                  ".inf" };
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	for (int count = g_rand_int_range(dice, 0, 300) ? g_rand_int_range(dice, 0, 6) : 700; count > 0; count--)
 		g_string_append(text, pieces[g_rand_int_range(dice, 0, G_N_ELEMENTS(pieces))]);
 	return g_string_free(text, false);
@@ -246,7 +246,7 @@ TEST(what_is_printed_reads_back_the_same)
 		g_autoptr(cJSON) value = random_value(dice, 0);
 		g_autofree char *text = yaml_print(value);
 		for (YamlDialect dialect = YAML_KUBECTL; dialect <= YAML_CLOUD_INIT && !cJSON_IsNull(value); dialect++) {
-			g_autoptr(YamlFile) file = NULL;
+			g_autoptr(YamlFile) file = nullptr;
 			g_autoptr(Error) err = read_text(text, dialect, &file);
 			if (err || !json_equal(yaml_documents(file)->child, value))
 				fail_msg("%s in dialect %d:\n%s", err ? err->message : "changed", dialect, text);
@@ -258,7 +258,7 @@ TEST(what_is_printed_reads_back_the_same)
 TEST(every_asset_parses)
 {
 	for (const Asset *asset = assets; asset->name; asset++) {
-		g_autoptr(YamlFile) file = NULL;
+		g_autoptr(YamlFile) file = nullptr;
 		assert_ok(yaml_read(asset->name, asset->text, strlen(asset->text), YAML_KUBECTL, &file));
 	}
 	assert_null(asset_text("absent.yaml"));
@@ -266,13 +266,13 @@ TEST(every_asset_parses)
 
 TEST(values_cannot_alter_a_templates_structure)
 {
-	g_autoptr(cJSON) template = NULL, filled = NULL;
+	g_autoptr(cJSON) template = nullptr, filled = nullptr;
 	assert_ok(
 	    yaml_parse("t", "{a: '${list}', '${name}': 'x-${name}-${count} $${HOME}', b: ['${none?}', 1]}", &template));
 	g_autoptr(cJSON) values = json_from("{'list': [1], 'name': 'q: ${count}\\n', 'count': 3}");
 	assert_ok(template_fill(template, values, &filled));
 	assert_json(filled, "{'a': [1], 'q: ${count}\\n': 'x-q: ${count}\\n-3 ${HOME}', 'b': [1]}");
-	json_set(values, "count", NULL);
+	json_set(values, "count", nullptr);
 	assert_error(template_fill(template, values, &filled), ERR_FAILED, "no value for ${count}");
 }
 
@@ -289,12 +289,12 @@ TEST(a_diff_is_unified_hunks)
 static int assert_applies(const char *before, const char *after)
 {
 	g_autofree char *diff = diff_lines(before, after);
-	g_autoptr(GString) result = g_string_new(NULL);
+	g_autoptr(GString) result = g_string_new(nullptr);
 	size_t used = 0;
 	int edits = 0;
 	for (const char *line = diff; *line; line = strchr(line, '\n') + 1) {
 		if (*line == '@') {
-			char *count = NULL;
+			char *count = nullptr;
 			size_t start = g_ascii_strtoull(line + 4, &count, 10);
 			start = 2 * (start - (count[1] != '0'));
 			g_string_append_len(result, before + used, start - used);
@@ -331,7 +331,7 @@ TEST(a_diff_turns_one_text_into_the_other_at_any_size)
 	assert_int_equal(assert_applies(megabyte, edited), 3);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -348,5 +348,5 @@ int main(void)
 		cmocka_unit_test(a_diff_is_unified_hunks),
 		cmocka_unit_test(a_diff_turns_one_text_into_the_other_at_any_size),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -29,7 +29,7 @@ static int stop(void **state)
 
 static void begin_deleting(const cJSON *object)
 {
-	assert_ok(store_delete(store, object_ref(object), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(store, object_ref(object), nullptr, DELETE_BACKGROUND));
 }
 
 static void force_away(const cJSON *object)
@@ -58,7 +58,7 @@ TEST(the_example_is_served_shown_and_removed_by_kubectl)
 	term_press(term, "Enter");
 	assert_shows(term, "cancelled");
 	assert_row(term, "▸", "logs ● Ready");
-	assert_int_equal(s3_call(key, "GET", NULL, "%s/a", key.bucket).status, 200);
+	assert_int_equal(s3_call(key, "GET", nullptr, "%s/a", key.bucket).status, 200);
 
 	assert_run(0, "kubectl", "delete", "-f", example, "--wait=false");
 	assert_row(term, "▸", "Needs consent");
@@ -82,7 +82,7 @@ typedef struct {
 /* What upstream's controller and Linode's driver leave. A retried grant has made a second key. */
 static Upstream provision(const char *policy)
 {
-	Upstream made = { 0 };
+	Upstream made = {};
 	sandbox_use_token(DRIVER_TOKEN);
 	made.claim = CREATE(store, "{" COSI("BucketClaim") ", 'metadata': {'name': 'logs', 'namespace': 'default', " HELD(
 	                               "bucketclaim") "},"
@@ -117,7 +117,7 @@ static Upstream provision(const char *policy)
 	return made;
 }
 
-static const char *left_in_drivers_account(void)
+static const char *left_in_drivers_account()
 {
 	sandbox_use_token(DRIVER_TOKEN);
 	const char *left = str_intern(sandbox_leftovers());
@@ -185,8 +185,8 @@ TEST(a_dead_linode_driver_is_named_and_drained_with_its_own_token)
 
 static void define(const char *kind, const char *plural, const char *version, const char *scope)
 {
-	g_autofree char *name = g_strconcat(plural, ".objectstorage.k8s.io", NULL);
-	assert_ok(store_delete(store, REF(KIND_CRD, "", name), NULL, DELETE_BACKGROUND));
+	g_autofree char *name = g_strconcat(plural, ".objectstorage.k8s.io", nullptr);
+	assert_ok(store_delete(store, REF(KIND_CRD, "", name), nullptr, DELETE_BACKGROUND));
 	const cJSON *definition = JSON(
 	    "{'apiVersion': 'apiextensions.k8s.io/v1', 'kind': 'CustomResourceDefinition', 'metadata': {'name': '%s', 'annotations':"
 	    "{'api-approved.kubernetes.io': 'unapproved'}}, 'spec': {'group': 'objectstorage.k8s.io', 'scope': '%s', 'names': {'kind': '%s',"
@@ -196,13 +196,13 @@ static void define(const char *kind, const char *plural, const char *version, co
 	assert_eventually(!object_now(store, definition));
 	object_created(store, definition);
 	g_autofree char *path = g_strdup_printf("/apis/objectstorage.k8s.io/%s/%s", version, plural);
-	assert_eventually(lab_call(lab, "GET", path, NULL, NULL) == 200);
+	assert_eventually(lab_call(lab, "GET", path, nullptr, nullptr) == 200);
 }
 
 static const cJSON *post(const char *path, cJSON *object)
 {
-	cJSON *reply = NULL;
-	g_autofree char *whole = g_strconcat("/apis/objectstorage.k8s.io/", path, NULL);
+	cJSON *reply = nullptr;
+	g_autofree char *whole = g_strconcat("/apis/objectstorage.k8s.io/", path, nullptr);
 	assert_int_equal(lab_call(lab, "POST", whole, object, &reply), 201);
 	return json_kept(reply);
 }
@@ -222,7 +222,8 @@ TEST(the_finalizers_of_2021_are_listed_and_explained)
 	post("v1alpha1/namespaces/default/bucketrequests",
 	     json_from("{" COSI("BucketRequest") ", 'metadata': {'name': 'old', " HELD(
 	         "bucketrequest") "}, 'status': {'bucketName': 'gone'}}"));
-	lab_call(lab, "DELETE", "/apis/objectstorage.k8s.io/v1alpha1/namespaces/default/bucketrequests/old", NULL, NULL);
+	lab_call(lab, "DELETE", "/apis/objectstorage.k8s.io/v1alpha1/namespaces/default/bucketrequests/old", nullptr,
+	         nullptr);
 	assert_eventually(lists("old    Deleting"));
 	assert_contains(assert_run(0, SLIPWAY("why", "bucketrequest/old")),
 	                "nothing is left to remove " COSI_FINALIZER("bucketrequest"));
@@ -259,7 +260,7 @@ TEST(v1alpha2_is_listed_and_explained_and_never_cleaned_up)
 	assert_int_equal(sandbox_writes(), 0);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

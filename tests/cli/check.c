@@ -14,14 +14,14 @@
 
 static Lab *lab;
 
-static int start(G_GNUC_UNUSED void **state)
+static int start(void **)
 {
 	lab = LAB(.crds = ARGV(KIND_BUCKET_CLAIM), .controllers = true);
 	g_setenv("KUBECONFIG", lab_kubeconfig(lab), true);
 	return 0;
 }
 
-static int stop(G_GNUC_UNUSED void **state)
+static int stop(void **)
 {
 	lab_stop(lab);
 	return 0;
@@ -35,16 +35,16 @@ static const char *check(int status, const char *validation)
 
 static bool exists(const char *kind, const char *namespace, const char *name)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	assert_ok(store_find(lab_store(lab), REF(kind, namespace, name), &object));
-	return object != NULL;
+	return object != nullptr;
 }
 
 static void set_status(const char *kind, const char *namespace, const char *name, const char *status)
 {
 	assert_eventually(exists(kind, namespace, name));
 	g_autoptr(cJSON) patch = json_from("{'status':%s}", status);
-	assert_ok(store_patch_status(lab_store(lab), REF(kind, namespace, name), patch, NULL));
+	assert_ok(store_patch_status(lab_store(lab), REF(kind, namespace, name), patch, nullptr));
 }
 
 TEST(the_policy_sees_what_was_created_and_read_and_then_it_is_gone)
@@ -150,16 +150,16 @@ static const char *lula_file(const char *name, const char *file)
 /* Applies the file, or deletes what it holds. Namespaces stay, since removing one takes seconds. */
 static void stage(const char *path, bool present)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_ok(yaml_read_file(path, &file));
 	if (present)
 		assert_run(0, "slipway", "apply", "-f", path);
-	JSON_EACH(object, present ? NULL : yaml_documents(file), "")
+	JSON_EACH(object, present ? nullptr : yaml_documents(file), "")
 		if (!object_is(object, KIND_NAMESPACE))
-			assert_ok(store_delete(lab_store(lab), object_ref(object), NULL, DELETE_BACKGROUND));
+			assert_ok(store_delete(lab_store(lab), object_ref(object), nullptr, DELETE_BACKGROUND));
 }
 
-static void run_lulas_cases(void)
+static void run_lulas_cases()
 {
 	static const struct {
 		const char *name, *setup;
@@ -169,10 +169,10 @@ static void run_lulas_cases(void)
 		{ "create-admission", "setup.yaml", 0, "violates PodSecurity" },
 		{ "bad-missing-object", "setup.yaml", 1, "not found" },
 		{ "bad-namespace-on-cluster-kind", "setup.yaml", 1, "not in a namespace" },
-		{ "bad-output-path", NULL, 2, "validation.yaml:22: an output path" },
+		{ "bad-output-path", nullptr, 2, "validation.yaml:22: an output path" },
 		{ "bad-rego", "setup.yaml", 1, "the policy is at fault" },
-		{ "bad-shape", NULL, 2, "domain must be a map" },
-		{ "bad-wait", NULL, 2, "wait lacks name" },
+		{ "bad-shape", nullptr, 2, "domain must be a map" },
+		{ "bad-wait", nullptr, 2, "wait lacks name" },
 		{ "empty-list", "setup.yaml", 0, "read empty: 0 found" },
 		{ "fields", "setup.yaml", 0, "read secret" },
 		{ "multi-document", "setup.yaml", 1,
@@ -221,7 +221,7 @@ TEST(a_deployment_is_waited_for_and_lulas_own_cases_give_their_results)
 	assert_false(exists(KIND_DEPLOYMENT, namespace, "test-deployment"));
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

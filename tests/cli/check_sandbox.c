@@ -74,7 +74,7 @@ TEST(what_a_killed_check_left_is_replaced_and_a_namesake_is_not)
 	for (const char *const *mark = ARGV("no", "true"); *mark; mark++) {
 		assert_run(0, "slipway", "--kubeconfig", kubeconfig, "apply", "-f",
 		           scratch_file("left.yaml", sandbox_path(leftover, *mark)));
-		g_autoptr(Run) run = run_program(check, NULL);
+		g_autoptr(Run) run = run_program(check, nullptr);
 		bool ours = str_eq(*mark, "true");
 		assert_int_equal(run->status, !ours);
 		assert_contains(run->err, ours ? "which an earlier run left" : "refused Deployment default/slipway-check");
@@ -82,7 +82,7 @@ TEST(what_a_killed_check_left_is_replaced_and_a_namesake_is_not)
 	}
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

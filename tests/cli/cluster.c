@@ -27,21 +27,21 @@ static int stop(void **state)
 	return sandbox_stop(state);
 }
 
-/* As JSON text; NULL when the object or the value is missing. */
+/* As JSON text; null when the object or the value is missing. */
 static const char *value_of(Ref ref, const char *path)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	assert_ok(store_find(lab_store(lab), ref, &object));
-	g_autofree char *text = json_get(object, path) ? json_print(json_get(object, path)) : NULL;
+	g_autofree char *text = json_get(object, path) ? json_print(json_get(object, path)) : nullptr;
 	return str_intern(text);
 }
 
-static int object_writes(void)
+static int object_writes()
 {
-	return lab_requests(lab, "write", NULL) - lab_requests(lab, "write", "leases");
+	return lab_requests(lab, "write", nullptr) - lab_requests(lab, "write", "leases");
 }
 
-static void assert_all_gone(void)
+static void assert_all_gone()
 {
 	assert_eventually(!value_of(CLUSTER, "kind") && !value_of(INFRASTRUCTURE, "kind"));
 	assert_string_equal(sandbox_leftovers(), "");
@@ -57,7 +57,7 @@ static Process *serve_as(const char *role)
 TEST(with_nothing_managed_the_core_writes_nothing)
 {
 	assert_int_equal(process_stop(serve_as("\"idle\""), SIGTERM), 0);
-	assert_int_equal(lab_requests(lab, "write", NULL), 0);
+	assert_int_equal(lab_requests(lab, "write", nullptr), 0);
 }
 
 TEST(one_cloud_write_gives_both_objects_their_endpoint_and_kubectl_delete_takes_it_away)
@@ -88,7 +88,7 @@ TEST(one_cloud_write_gives_both_objects_their_endpoint_and_kubectl_delete_takes_
 TEST(read_only_lets_no_write_reach_the_store_or_the_cloud)
 {
 	assert_run(0, "slipway", "apply", "-f", manifest);
-	int writes = lab_requests(lab, "write", NULL);
+	int writes = lab_requests(lab, "write", nullptr);
 	assert_run(1, "slipway", "--read-only", "apply", "-f", manifest);
 	assert_run(1, "slipway", "--read-only", "reconcile", "cluster/harbour");
 	assert_run(1, "slipway", "--read-only", "adopt", "cluster/harbour", "--yes");
@@ -97,7 +97,7 @@ TEST(read_only_lets_no_write_reach_the_store_or_the_cloud)
 	Process *server = process_start(ARGV("slipway", "serve", "--read-only"));
 	assert_eventually(strstr(process_output(server), "\"read-only\""));
 	assert_int_equal(process_stop(server, SIGTERM), 0);
-	assert_int_equal(lab_requests(lab, "write", NULL), writes);
+	assert_int_equal(lab_requests(lab, "write", nullptr), writes);
 	assert_int_equal(sandbox_writes(), 0);
 	assert_run(0, "slipway", "delete", "cluster/harbour", "--yes");
 	assert_all_gone();
@@ -149,7 +149,7 @@ TEST(an_installed_controller_keeps_its_kind_and_adopting_waits_for_it_to_go)
 	assert_int_equal(process_stop(server, SIGTERM), 0);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 #define FRESH(test) cmocka_unit_test_setup(test, sandbox_reset)

@@ -13,7 +13,7 @@
 #include <signal.h>
 
 #define TEXT(...) sandbox_path(__VA_ARGS__)
-#define PATIENCE_MS 120000
+constexpr int PATIENCE_MS = 120'000;
 #define KUBERNETES "/etc/kubernetes"
 #define GO_PROGRAM "env", "GOGC=400", "GOMAXPROCS=2"
 #define KUBECTL(...) assert_run(0, "kubectl", "--kubeconfig", scratch_path("kubeconfig"), __VA_ARGS__)
@@ -34,14 +34,14 @@ static const cJSON *instance_of(const char *group)
 	JSON_EACH(instance, sandbox_dump(), "instances")
 		if (g_str_has_prefix(json_get_str(instance, "label", ""), group) && json_is(instance, "status", "running"))
 			return instance;
-	return NULL;
+	return nullptr;
 }
 
 /* What prepare.sh would fill in, and what keeps kubeadm below the root. */
 static const char *localised(const Machine *machine, const char *config)
 {
 	config = replaced(config, "0.0.0.0", machine->address);
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_ok(yaml_read("kubeadm.yaml", config, strlen(config), YAML_KUBECTL, &file));
 	JSON_EACH(document, yaml_documents(file), "") {
 		if (json_is(document, "kind", "ClusterConfiguration"))
@@ -58,11 +58,11 @@ static Machine unpack(const char *group)
 	assert_eventually(instance_of(group));
 	const cJSON *instance = instance_of(group);
 	const GString *received = sandbox_user_data("instances", TEXT("%d", (int)json_get_int(instance, "id", 0)));
-	g_autoptr(GString) text = NULL;
-	g_autoptr(cJSON) user_data = NULL;
+	g_autoptr(GString) text = nullptr;
+	g_autoptr(cJSON) user_data = nullptr;
 	assert_ok(userdata_unpack(received->str, received->len, &text));
 	assert_ok(yaml_parse("user-data", text->str, &user_data));
-	Machine machine = { scratch_path(group), str_intern(json_get_str(user_data, "hostname", NULL)) };
+	Machine machine = { scratch_path(group), str_intern(json_get_str(user_data, "hostname", nullptr)) };
 	JSON_EACH(address, instance, "ipv4")
 		if (g_str_has_prefix(address->valuestring, "192.168."))
 			machine.address = str_intern(address->valuestring);
@@ -107,10 +107,10 @@ static const char *find_manifest(const char *directory, const char *name)
 static Process *start_static_pod(const Machine *machine, const char *name, const char *const *moves,
                                  const char *const *more)
 {
-	g_autoptr(YamlFile) pod = NULL;
+	g_autoptr(YamlFile) pod = nullptr;
 	assert_ok(yaml_read_file(find_manifest(machine->root, name), &pod));
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_strv_builder_add_many(builder, GO_PROGRAM, NULL);
+	g_strv_builder_add_many(builder, GO_PROGRAM, nullptr);
 	JSON_EACH(word, yaml_documents(pod), "[0].spec.containers[0].command") {
 		const char *moved = replaced(word->valuestring, "=" KUBERNETES, TEXT("=%s" KUBERNETES, machine->root));
 		for (const char *const *move = moves; *move; move += 2)
@@ -143,7 +143,7 @@ static bool kubectl_finds(const char *namespace, const char *object, const char 
 	g_autoptr(Run) run =
 	    RUN("kubectl", "--kubeconfig", scratch_path("kubeconfig"), "get", "--raw",
 	        TEXT("/%s/namespaces/%s/%s", strstr(object, "configmaps") ? "api/v1" : "apis/apps/v1", namespace, object));
-	return strstr(run->out, text) != NULL;
+	return strstr(run->out, text) != nullptr;
 }
 
 TEST(a_real_control_plane_boots_from_the_user_data_and_a_worker_finds_it)
@@ -190,7 +190,7 @@ TEST(a_real_control_plane_boots_from_the_user_data_and_a_worker_finds_it)
 	assert_run(0, "kubectl", "--kubeconfig", TEXT("%s" KUBERNETES "/admin.conf", first.root), "get", "--raw",
 	           "/api/v1/nodes");
 
-	g_autoptr(GString) login = NULL;
+	g_autoptr(GString) login = nullptr;
 	assert_ok(file_read(TEXT("%s" KUBERNETES "/controller-manager.conf", first.root), 1 << 20, &login));
 	scratch_file("harbour-cp" KUBERNETES "/controller-manager.conf",
 	             replaced(login->str, TEXT("https://%s:6443", first.address), endpoint));
@@ -217,7 +217,7 @@ TEST(a_real_control_plane_boots_from_the_user_data_and_a_worker_finds_it)
 	process_stop(etcd, SIGKILL);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

@@ -26,7 +26,7 @@ static const char *in_home(const char *name)
 
 static const char *content_of(const char *path)
 {
-	g_autoptr(GString) text = NULL;
+	g_autoptr(GString) text = nullptr;
 	assert_ok(file_read(path, 1 << 20, &text));
 	return str_intern(text->str);
 }
@@ -205,11 +205,11 @@ TEST(an_api_server_takes_the_manifests_strictly_and_is_never_chosen_silently)
 			assert_contains(run->err, "Store: local");
 			assert_lacks(run->out, "kind: Secret");
 			assert_lacks(run->out, SANDBOX_TOKEN);
-			g_autoptr(YamlFile) manifests = NULL;
+			g_autoptr(YamlFile) manifests = nullptr;
 			assert_ok(yaml_read("output", run->out, strlen(run->out), YAML_KUBECTL, &manifests));
 			assert_true(json_count(yaml_documents(manifests), "") >= 7);
 			JSON_EACH(manifest, yaml_documents(manifests), "")
-				assert_ok(store_try_apply(lab_store(lab), manifest, NULL));
+				assert_ok(store_try_apply(lab_store(lab), manifest, nullptr));
 		}
 	}
 
@@ -244,7 +244,7 @@ TEST(the_live_test_asks_first_and_leaves_nothing)
 	assert_string_equal(sandbox_leftovers(), "");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

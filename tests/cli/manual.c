@@ -40,7 +40,7 @@ static void write_commands(GString *page)
 {
 	for (const Command *const *each = commands; *each; each++) {
 		const Command *command = *each;
-		g_autofree char *usage = g_strjoin(" ", command->name, command->usage, NULL);
+		g_autofree char *usage = g_strjoin(" ", command->name, command->usage, nullptr);
 		g_string_append(page, ".SS ");
 		add_text(page, g_strchomp(usage));
 		add_text(page, command->help);
@@ -88,7 +88,7 @@ static void regenerate(GString *page, const char *name, void (*write)(GString *p
 	begin += strlen(opening);
 	const char *end = strstr(begin, ".\\\" end\n");
 	assert_non_null(end);
-	g_autoptr(GString) part = g_string_new(NULL);
+	g_autoptr(GString) part = g_string_new(nullptr);
 	write(part);
 	gssize at = begin - page->str;
 	g_string_insert(g_string_erase(page, at, end - begin), at, part->str);
@@ -97,15 +97,15 @@ static void regenerate(GString *page, const char *name, void (*write)(GString *p
 TEST(the_manual_says_what_the_tables_say)
 {
 	const char *path = source_path("man/slipway.1");
-	g_autofree char *text = NULL;
-	assert_true(g_file_get_contents(path, &text, NULL, NULL));
+	g_autofree char *text = nullptr;
+	assert_true(g_file_get_contents(path, &text, nullptr, nullptr));
 	g_autoptr(GString) page = g_string_new(text);
 	regenerate(page, "commands", write_commands);
 	regenerate(page, "flags", write_flags);
 	regenerate(page, "risks", write_risks);
 	regenerate(page, "keys", write_keys);
 	if (g_getenv("UPDATE_MANUAL"))
-		assert_true(g_file_set_contents(path, page->str, -1, NULL));
+		assert_true(g_file_set_contents(path, page->str, -1, nullptr));
 	else if (!str_eq(page->str, text))
 		fail_msg("%s is out of date: run this test with UPDATE_MANUAL=1", path);
 }
@@ -119,22 +119,22 @@ TEST(every_command_has_help_and_examples_that_parse)
 			const char *start = strstr(*example, "slipway ");
 			assert_non_null(start);
 			g_autofree char *line = g_strndup(start, strcspn(start, "|><)"));
-			g_auto(GStrv) argv = NULL;
-			g_auto(Invocation) call = { 0 };
+			g_auto(GStrv) argv = nullptr;
+			g_auto(Invocation) call = {};
 			int argc = 0;
-			assert_true(g_shell_parse_argv(line, &argc, &argv, NULL));
+			assert_true(g_shell_parse_argv(line, &argc, &argv, nullptr));
 			assert_ok(error_wrap(arguments_parse(argc, argv, &call), "%s", line));
 			assert_non_null(call.command);
 		}
 	}
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_manual_says_what_the_tables_say),
 		cmocka_unit_test(every_command_has_help_and_examples_that_parse),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

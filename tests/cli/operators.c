@@ -25,7 +25,7 @@ static const char *kubeconfig_of(const char *account)
 
 static const char *person(const char *name, const char *const *roles)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	g_string_printf(text, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: %s, namespace: kube-system}}", name);
 	for (const char *const *role = roles; *role; role++)
 		g_string_append_printf(text,
@@ -56,7 +56,7 @@ static int stop(void **state)
 
 static int count_of(const char *kind)
 {
-	g_autoptr(cJSON) objects = NULL;
+	g_autoptr(cJSON) objects = nullptr;
 	assert_ok(store_list(lab_store(lab), QUERY(.kind = kind), &objects));
 	return json_count(objects, "");
 }
@@ -75,7 +75,7 @@ static void stop_serving(Process *process)
 	assert_lacks(process_output(process), "forbidden");
 	g_auto(GStrv) lines = g_strsplit(process_output(process), "\n", -1);
 	for (char **line = lines; **line; line++) {
-		g_autoptr(cJSON) entry = NULL;
+		g_autoptr(cJSON) entry = nullptr;
 		assert_ok(json_parse(*line, strlen(*line), &entry));
 		assert_non_null(json_get(entry, "time"));
 	}
@@ -83,7 +83,7 @@ static void stop_serving(Process *process)
 }
 
 /* The example, with one machine in each group. */
-static const char *small_cluster(void)
+static const char *small_cluster()
 {
 	g_autoptr(Run) smaller = RUN("sed", "s/replicas: [0-9]*/replicas: 1/", source_path("examples/cluster.yaml"));
 	return scratch_file("cluster.yaml", smaller->out);
@@ -148,7 +148,7 @@ TEST(a_leader_frozen_past_its_lease_is_replaced_and_starts_no_write_when_it_wake
 	stop_serving(second);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

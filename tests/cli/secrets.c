@@ -35,7 +35,7 @@ static const char *find_needle(const char *text, size_t length)
 	ARRAY_EACH(const char, needle, needles)
 		if (memmem(text, length, needle, strlen(needle)))
 			return needle;
-	return NULL;
+	return nullptr;
 }
 
 static void assert_clean(const char *what, const char *text)
@@ -49,11 +49,11 @@ typedef enum { NOTHING_SECRET, ASKED_FOR_IT } Expected;
 static void run_checked(int status, Expected expected, const char *const *args)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_strv_builder_add_many(builder, "slipway", "--local", "--timeout", "120s", NULL);
+	g_strv_builder_add_many(builder, "slipway", "--local", "--timeout", "120s", nullptr);
 	g_strv_builder_addv(builder, (const char **)args);
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 	g_autofree char *line = g_strjoinv(" ", argv + 4);
-	g_autoptr(Run) run = run_program((const char *const *)argv, NULL);
+	g_autoptr(Run) run = run_program((const char *const *)argv, nullptr);
 	if (run->status != status)
 		fail_msg("%s exited %d:\n%s%s", line, run->status, run->out, run->err);
 	assert_clean(line, run->err);
@@ -70,13 +70,13 @@ static const char *user_data_with_key(const char *name, const char *more)
 {
 	g_autoptr(cJSON) spec = json_from("{'files': [{'path': '/etc/planted.key', 'permissions': '0600'}]}");
 	json_set(json_first(spec, "files"), "content", json_str(planted.key));
-	g_autofree char *text = yaml_print(spec), *whole = g_strconcat(text, more, NULL);
+	g_autofree char *text = yaml_print(spec), *whole = g_strconcat(text, more, nullptr);
 	return scratch_file(name, whole);
 }
 
-static const char *manifest_with_token(void)
+static const char *manifest_with_token()
 {
-	g_autoptr(YamlFile) example = NULL;
+	g_autoptr(YamlFile) example = nullptr;
 	assert_ok(yaml_read_file(source_path("examples/cluster.yaml"), &example));
 	g_autoptr(GString) text =
 	    g_string_new("{apiVersion: v1, kind: Secret, metadata: {name: linode}, stringData: {apiToken: " TOKEN "}}\n");
@@ -91,11 +91,11 @@ static const char *manifest_with_token(void)
 	return scratch_file("cluster.yaml", text->str);
 }
 
-static void look_for_the_clusters_own_key(void)
+static void look_for_the_clusters_own_key()
 {
 	g_autoptr(Run) run = RUN("slipway", "--local", "get", "secret", "harbour-ca", "-o", "json");
-	g_autoptr(cJSON) secret = NULL;
-	g_autoptr(GString) key = NULL;
+	g_autoptr(cJSON) secret = nullptr;
+	g_autoptr(GString) key = nullptr;
 	assert_ok(json_parse(run->out, strlen(run->out), &secret));
 	assert_ok(object_secret_value(secret, "tls.key", &key));
 	look_for_key(key->str);
@@ -112,8 +112,8 @@ static void install_spy(const char *name, const char *action)
 static int start(void **state)
 {
 	needles = g_ptr_array_new_with_free_func(g_free);
-	commands_run = g_hash_table_new(NULL, NULL);
-	assert_ok(pki_signing_key(NULL, &planted));
+	commands_run = g_hash_table_new(nullptr, nullptr);
+	assert_ok(pki_signing_key(nullptr, &planted));
 	look_for_key(planted.key);
 	g_ptr_array_add(needles, g_strndup(TOKEN, 24));
 	g_ptr_array_add(needles, g_base64_encode((const guchar *)TOKEN, 24));
@@ -124,7 +124,7 @@ static int start(void **state)
 	g_setenv("EDITOR", scratch_path("edit"), true);
 	g_autofree char *real_opa = g_find_program_in_path("opa"), *run_opa = g_strdup_printf("exec '%s' \"$@\"", real_opa);
 	install_spy("opa", run_opa);
-	g_autofree char *path = g_strconcat(scratch_path(""), ":", g_getenv("PATH"), NULL);
+	g_autofree char *path = g_strconcat(scratch_path(""), ":", g_getenv("PATH"), nullptr);
 	g_setenv("PATH", path, true);
 	sandbox_start(state);
 	sandbox_use_token(TOKEN);
@@ -196,7 +196,7 @@ TEST(errors_quote_neither)
 	CLEAN(2, "apply", "-f",
 	      scratch_file("plain.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: " TOKEN "!}}"));
 	CLEAN(2, "user-data", "set", GROUP, "-f", user_data_with_key("bad.yaml", "ntp: " TOKEN "\n"), "--yes");
-	g_autofree char *quoted = g_strescape(planted.key, NULL);
+	g_autofree char *quoted = g_strescape(planted.key, nullptr);
 	g_autofree char *config = g_strdup_printf("#cloud-config\nwrite_files: \"%s\"\nusers: {" TOKEN ": 1\n", quoted);
 	CLEAN(2, "user-data", "validate", scratch_file("cloud.yaml", config));
 	CLEAN(2, "user-data", "render", scratch_path("cloud.yaml"));
@@ -209,7 +209,7 @@ TEST(errors_quote_neither)
 	assert_eventually(strstr(process_output(server), "not with"));
 	assert_clean("serve", process_output(server));
 	assert_int_equal(process_stop(server, SIGTERM), 0);
-	g_hash_table_add(commands_run, (void *)command_named((char *[]){ (char *)"serve", NULL }, &(int){ 0 }));
+	g_hash_table_add(commands_run, (void *)command_named((char *[]){ (char *)"serve", nullptr }, &(int){}));
 	sandbox_clear_faults();
 }
 
@@ -230,11 +230,11 @@ TEST(the_console_shows_neither_unless_asked)
 	}
 }
 
-static int check_file(const char *path, const struct stat *info, int type, G_GNUC_UNUSED struct FTW *walk)
+static int check_file(const char *path, const struct stat *info, int type, struct FTW *)
 {
 	if (type != FTW_F)
 		return 0;
-	g_autoptr(GString) text = NULL;
+	g_autoptr(GString) text = nullptr;
 	assert_ok(file_read(path, 1 << 30, &text));
 	if (strstr(path, "/store.db"))
 		assert_int_equal(info->st_mode & 077, 0);
@@ -258,7 +258,7 @@ TEST(after_deleting_neither_is_in_the_journal_an_argument_or_a_leftover_file)
 			fail_msg("this program must also run slipway %s", (*command)->name);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

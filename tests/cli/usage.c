@@ -39,7 +39,7 @@ TEST(mistakes_in_a_command_exit_2_and_suggest_the_right_word)
 
 TEST(a_long_file_is_applied_whole_and_reported_in_its_order)
 {
-	g_autoptr(GString) manifest = g_string_new(NULL);
+	g_autoptr(GString) manifest = g_string_new(nullptr);
 	for (int i = 0; i < 50; i++)
 		g_string_append_printf(manifest, "---\n{apiVersion: v1, kind: %s, metadata: {name: n%d}}\n",
 		                       i % 20 ? "ConfigMap" : "Secret", i);
@@ -98,7 +98,7 @@ TEST(a_change_that_flux_would_undo_needs_consent)
 {
 	static const char head[] =
 	    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, labels: {kustomize.toolkit.fluxcd.io/name: infra}}\n";
-	g_autofree char *changed = g_strconcat(head, "data: {k: v}\n", NULL);
+	g_autofree char *changed = g_strconcat(head, "data: {k: v}\n", nullptr);
 	apply(0, head);
 	const char *refusal = apply(1, changed);
 	assert_contains(refusal, "Flux Kustomization infra");
@@ -164,7 +164,7 @@ TEST(completion_offers_commands_flags_kinds_and_names)
 	    "configmap/first\n");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 #define FRESH(test) cmocka_unit_test_setup(test, set_up)

@@ -14,7 +14,7 @@ static Clouds *clouds;
 static Cloud *linode;
 static Gate gate;
 
-static int close_client(G_GNUC_UNUSED void **state)
+static int close_client(void **)
 {
 	g_clear_pointer(&linode, cloud_free);
 	g_clear_pointer(&clouds, clouds_free);
@@ -35,15 +35,15 @@ static int open_client(void **state)
 
 static Error *get(Cloud *cloud, const char *path)
 {
-	g_autoptr(cJSON) reply = NULL;
+	g_autoptr(cJSON) reply = nullptr;
 	return cloud_get(cloud, path, &reply);
 }
 
 static Error *get_with_own_settings(CloudId id)
 {
-	Clouds *own = clouds_new(NULL);
-	Cloud *cloud = NULL;
-	Error *err = cloud_open(own, id, NULL, NULL, &cloud);
+	Clouds *own = clouds_new(nullptr);
+	Cloud *cloud = nullptr;
+	Error *err = cloud_open(own, id, nullptr, nullptr, &cloud);
 	err = err ? err : get(cloud, "/profile");
 	cloud_free(cloud);
 	clouds_free(own);
@@ -53,7 +53,7 @@ static Error *get_with_own_settings(CloudId id)
 TEST(settings_are_read_as_the_clouds_own_tools_read_them)
 {
 	STUB_REPLY(stub, .to = "/profile", .status = 200, .body = "{}");
-	g_autofree char *url = g_strconcat(stub_url(stub), "/proxy/v4beta/", NULL);
+	g_autofree char *url = g_strconcat(stub_url(stub), "/proxy/v4beta/", nullptr);
 	g_setenv("LINODE_URL", url, true);
 	assert_error(get_with_own_settings(CLOUD_LINODE), ERR_DENIED, "Set LINODE_TOKEN");
 
@@ -77,7 +77,7 @@ TEST(settings_are_read_as_the_clouds_own_tools_read_them)
 	g_setenv("LINODE_TOKEN", "two words", true);
 	assert_error(get_with_own_settings(CLOUD_LINODE), ERR_DENIED, "holds a space");
 
-	str_replace(&url, g_strconcat(stub_url(stub), "/v1/", NULL));
+	str_replace(&url, g_strconcat(stub_url(stub), "/v1/", nullptr));
 	g_setenv("CLOUDSCALE_API_URL", url, true);
 	g_setenv("CLOUDSCALE_API_TOKEN", TOKEN, true);
 	assert_ok(get_with_own_settings(CLOUD_CLOUDSCALE));
@@ -106,7 +106,7 @@ TEST(refusals_keep_the_clouds_words_and_get_a_kind)
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		STUB_REPLY(stub, .to = "POST", .status = cases[i].status, .body = cases[i].body, .once = true);
-		Error *err = cloud_write(linode, "POST", "/things", JSON("{}"), NULL, "make it");
+		Error *err = cloud_write(linode, "POST", "/things", JSON("{}"), nullptr, "make it");
 		assert_lacks(err->message, TOKEN);
 		assert_error(err, cases[i].kind, cases[i].words);
 		assert_int_equal(stub_count(stub, "POST "), i + 1);
@@ -125,7 +125,7 @@ TEST(a_listing_starts_again_when_a_deletion_shifts_its_pages)
 	STUB_REPLY(stub, .to = "page=1", .status = 200, .body = "{'data': [1, 2], 'pages': 2, 'results': 4}", .once = true);
 	STUB_REPLY(stub, .to = "page=1", .status = 200, .body = "{'data': [2, 3], 'pages': 2, 'results': 3}");
 	STUB_REPLY(stub, .to = "page=2", .status = 200, .body = "{'data': [4], 'pages': 2, 'results': 3}");
-	g_autoptr(cJSON) list = NULL;
+	g_autoptr(cJSON) list = nullptr;
 	assert_ok(cloud_list(linode, "/things", JSON("{'tags': 'a'}"), &list));
 	assert_json(list, "[2, 3, 4]");
 	assert_int_equal(stub_count(stub, "X-Filter: {\"tags\":\"a\"}"), 4);
@@ -147,8 +147,8 @@ TEST(background_work_leaves_a_share_of_the_limit_for_an_operator)
 	assert_error(err, ERR_WAITING, "rate limit");
 	assert_int_equal(stub_count(stub, "GET "), 1);
 
-	g_autoptr(Cloud) other = NULL;
-	assert_ok(cloud_open(clouds, CLOUD_LINODE, "another-accounts-token", NULL, &other));
+	g_autoptr(Cloud) other = nullptr;
+	assert_ok(cloud_open(clouds, CLOUD_LINODE, "another-accounts-token", nullptr, &other));
 	assert_ok(get(other, "/profile"));
 	gate.urgent = true;
 	assert_ok(get(linode, "/profile"));
@@ -160,7 +160,7 @@ TEST(one_429_holds_back_every_handle_on_the_token)
 	           .body = "{'errors': [{'reason': 'Too many requests'}]}");
 	assert_error(get(linode, "/profile"), ERR_WAITING, "Too many requests");
 	Gate hurried = { .urgent = true };
-	g_autoptr(Cloud) urgent = NULL;
+	g_autoptr(Cloud) urgent = nullptr;
 	assert_ok(cloud_open(clouds, CLOUD_LINODE, TOKEN, &hurried, &urgent));
 	assert_error(get(urgent, "/profile"), ERR_WAITING, "rate limit");
 	assert_int_equal(stub_count(stub, "GET "), 1);
@@ -168,14 +168,14 @@ TEST(one_429_holds_back_every_handle_on_the_token)
 
 TEST(read_only_and_dry_runs_send_no_write)
 {
-	const char *const tags[] = { TAG_OWNER "me", NULL };
-	g_autoptr(Item) made = NULL;
+	const char *const tags[] = { TAG_OWNER "me", nullptr };
+	g_autoptr(Item) made = nullptr;
 	gate.read_only = true;
 	assert_error(item_create(linode, ITEM_BALANCER, JSON("{'label': 'web'}"), tags, &made), ERR_DENIED, "read-only");
 	gate.read_only = false;
 	gate.dry_run = true;
 	assert_ok(item_create(linode, ITEM_BALANCER, JSON("{'label': 'web'}"), tags, &made));
-	g_autoptr(Item) again = NULL;
+	g_autoptr(Item) again = nullptr;
 	assert_ok(item_get(linode, ITEM_BALANCER, made->id, &again));
 	assert_string_equal(item_owner(again), "me");
 	assert_null(inventory_find(linode, ITEM_BALANCER, made->id));
@@ -185,11 +185,11 @@ TEST(read_only_and_dry_runs_send_no_write)
 	assert_int_equal(stub_count(stub, " HTTP/"), 0);
 }
 
-static void *list_balancers(G_GNUC_UNUSED void *data)
+static void *list_balancers(void *)
 {
-	g_autoptr(Cloud) cloud = NULL;
-	Error *err = cloud_open(clouds, CLOUD_LINODE, TOKEN, NULL, &cloud);
-	return err ? err : inventory_list(cloud, ITEM_BALANCER, INT32_MAX, NULL);
+	g_autoptr(Cloud) cloud = nullptr;
+	Error *err = cloud_open(clouds, CLOUD_LINODE, TOKEN, nullptr, &cloud);
+	return err ? err : inventory_list(cloud, ITEM_BALANCER, INT32_MAX, nullptr);
 }
 
 TEST(callers_share_one_listing_which_fresh_reads_correct)
@@ -200,16 +200,16 @@ TEST(callers_share_one_listing_which_fresh_reads_correct)
 	STUB_REPLY(stub, .to = "/nodebalancers/", .status = 404, .body = "{'errors': [{'reason': 'Not found'}]}");
 	pthread_t threads[6];
 	for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
-		threads[i] = thread_start(list_balancers, NULL);
+		threads[i] = thread_start(list_balancers, nullptr);
 	for (size_t i = 0; i < G_N_ELEMENTS(threads); i++) {
-		void *err = NULL;
+		void *err = nullptr;
 		pthread_join(threads[i], &err);
 		assert_ok(err);
 	}
 	assert_int_equal(stub_count(stub, "GET "), 1);
 	g_autoptr(GPtrArray) mine = inventory_owned_by(linode, ITEM_BALANCER, "me");
 	assert_string_equal(((const Item *)mine->pdata[0])->id, "4294967297");
-	Item *gone = NULL;
+	Item *gone = nullptr;
 	assert_error(item_get(linode, ITEM_BALANCER, "4294967297", &gone), ERR_NOT_FOUND, "Not found");
 	g_autoptr(GPtrArray) left = inventory_owned_by(linode, ITEM_BALANCER, "me");
 	assert_int_equal(left->len, 0);
@@ -219,7 +219,7 @@ TEST(a_deletion_counts_only_once_a_read_confirms_it)
 {
 	STUB_REPLY(stub, .to = "GET", .status = 200, .body = "{'id': 7, 'label': 'web'}");
 	STUB_REPLY(stub, .to = "DELETE", .status = 200, .body = "{}");
-	g_autoptr(Item) item = NULL;
+	g_autoptr(Item) item = nullptr;
 	assert_ok(item_get(linode, ITEM_INSTANCE, "7", &item));
 	assert_error(item_delete(linode, item), ERR_WAITING, "waiting for instance 7 (web) to go");
 }
@@ -264,7 +264,7 @@ static void check_recorded_item(const cJSON *exchange, const char *path)
 	for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
 		if (!g_regex_match_simple(shapes[i].pattern, path, 0, 0))
 			continue;
-		g_autoptr(Item) item = NULL;
+		g_autoptr(Item) item = nullptr;
 		assert_ok(item_get(linode, shapes[i].type, strrchr(path, '/') + 1, &item));
 		assert_string_equal(item->id, strrchr(path, '/') + 1);
 		assert_string_equal(item->label, json_get_str(exchange, "response.label", ""));
@@ -280,13 +280,13 @@ static void replay(const cJSON *exchange)
 	g_autoptr(GString) body = g_string_new(printed);
 	g_string_replace(body, "'", "\\u0027", 0);
 	int status = (int)json_get_int(exchange, "status", 0);
-	open_client(NULL);
+	open_client(nullptr);
 	STUB_REPLY(stub, .to = " HTTP/", .status = status, .body = body->str);
-	g_autoptr(cJSON) reply = NULL;
-	g_autoptr(Error) err = NULL;
+	g_autoptr(cJSON) reply = nullptr;
+	g_autoptr(Error) err = nullptr;
 	bool reads = json_is(exchange, "method", "GET"), lists = reads && strstr(whole, "page=");
 	if (lists)
-		err = cloud_list(linode, path, NULL, &reply);
+		err = cloud_list(linode, path, nullptr, &reply);
 	else if (reads)
 		err = cloud_get(linode, path, &reply);
 	else
@@ -302,7 +302,7 @@ static void replay(const cJSON *exchange)
 		assert_true(json_equal(reply, json_get(exchange, "response")));
 	if (!err && reads)
 		check_recorded_item(exchange, path);
-	close_client(NULL);
+	close_client(nullptr);
 }
 
 TEST(recorded_replies_are_understood)
@@ -310,11 +310,11 @@ TEST(recorded_replies_are_understood)
 	replay(JSON("{'method': 'GET', 'path': '/v4/images?page=1', 'status': 200,"
 	            " 'response': {'pages': 0, 'page': 0, 'results': 0, 'data': []}}"));
 	const char *directory = shared_path("upstream/linode");
-	g_autoptr(GDir) files = directory ? g_dir_open(directory, 0, NULL) : NULL;
+	g_autoptr(GDir) files = directory ? g_dir_open(directory, 0, nullptr) : nullptr;
 	for (const char *name; files && (name = g_dir_read_name(files));) {
-		g_autofree char *path = g_build_filename(directory, name, NULL), *text = NULL;
-		g_autoptr(cJSON) recording = NULL;
-		assert_true(g_file_get_contents(path, &text, NULL, NULL));
+		g_autofree char *path = g_build_filename(directory, name, nullptr), *text = nullptr;
+		g_autoptr(cJSON) recording = nullptr;
+		assert_true(g_file_get_contents(path, &text, nullptr, nullptr));
 		assert_ok(json_parse(text, strlen(text), &recording));
 		JSON_EACH(exchange, recording, "exchanges")
 			replay(exchange);
@@ -323,7 +323,7 @@ TEST(recorded_replies_are_understood)
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_client, close_client)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -341,5 +341,5 @@ int main(void)
 		CASE(labels_fit_every_rule_and_hold_part_of_the_uid),
 		CASE(recorded_replies_are_understood),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -8,11 +8,11 @@ TEST(cidrs_get_one_spelling_or_are_refused_by_name)
 	static const char *const good[][2] = { { "203.0.113.7", "203.0.113.7/32" },
 		                                   { "2001:DB8:0::/32", "2001:db8::/32" } };
 	for (size_t i = 0; i < G_N_ELEMENTS(good); i++) {
-		g_autofree char *spelled = NULL;
+		g_autofree char *spelled = nullptr;
 		assert_ok(cidr_normalize(good[i][0], &spelled));
 		assert_string_equal(spelled, good[i][1]);
 	}
-	char *unused = NULL;
+	char *unused = nullptr;
 	static const char *const bad[] = { "",      "10.0.0/8", "10.0.0.0/33", "10.0.0.0/", "10.0.0.0/-1", "010.0.0.0/8",
 		                               "::/129" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
@@ -22,7 +22,7 @@ TEST(cidrs_get_one_spelling_or_are_refused_by_name)
 
 TEST(a_set_is_open_when_it_covers_a_whole_family)
 {
-	assert_true(cidrs_open(NULL));
+	assert_true(cidrs_open(nullptr));
 	assert_true(cidrs_open(JSON("['10.0.0.0/8', '::/0']")));
 	assert_true(cidrs_open(JSON("['0.0.0.0/1', '128.0.0.0/2', '192.0.0.0/2']")));
 	assert_false(cidrs_open(JSON("['0.0.0.0/1', '0.0.0.0/2', '64.0.0.0/2']")));
@@ -56,9 +56,9 @@ TEST(rules_admit_exactly_what_the_ports_allow)
 			bool restricted = i < 8 && g_rand_boolean(random);
 			cJSON_AddItemToArray(
 			    ports, JSON_OBJECT({ "port", json_int(1000 + i) },
-			                       { "allowed", restricted ? some_hosts(g_rand_int_range(random, 1, 300)) : NULL }));
+			                       { "allowed", restricted ? some_hosts(g_rand_int_range(random, 1, 300)) : nullptr }));
 		}
-		g_autoptr(cJSON) rules = NULL;
+		g_autoptr(cJSON) rules = nullptr;
 		assert_ok(firewall_rules_for(ports, &rules));
 		JSON_EACH(rule, rules, "inbound") {
 			assert_in_range(json_count(rule, "addresses.ipv4") + json_count(rule, "addresses.ipv6"), 1, 255);
@@ -76,7 +76,7 @@ TEST(rules_admit_exactly_what_the_ports_allow)
 TEST(more_rules_than_linode_allows_are_refused)
 {
 	g_autoptr(cJSON) ports = JSON_LIST(JSON_OBJECT({ "port", json_int(1) }, { "allowed", some_hosts(25 * 255 + 1) }));
-	cJSON *rules = NULL;
+	cJSON *rules = nullptr;
 	assert_error(firewall_rules_for(ports, &rules), ERR_INVALID, "takes 26 firewall rules");
 }
 
@@ -93,7 +93,7 @@ TEST(the_first_matching_rule_wins)
 	assert_null(firewall_admits(rules, 22));
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -104,5 +104,5 @@ int main(void)
 		cmocka_unit_test(more_rules_than_linode_allows_are_refused),
 		cmocka_unit_test(the_first_matching_rule_wins),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

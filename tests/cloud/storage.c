@@ -16,18 +16,18 @@ static Clouds *clouds;
 static Storage *storage;
 static Gate gate;
 
-static int setup(G_GNUC_UNUSED void **state)
+static int setup(void **)
 {
 	stub = stub_start();
-	clouds = clouds_new(NULL);
-	gate = (Gate){ 0 };
+	clouds = clouds_new(nullptr);
+	gate = (Gate){};
 	assert_ok(storage_open(clouds, storage_driver_named("S3.slipway.dev"), JSON("{'endpoint': '%s/'}", stub_url(stub)),
 	                       JSON("{'AWS_ACCESS_KEY_ID': 'id', 'AWS_SECRET_ACCESS_KEY': 'very-secret'}"), &gate,
 	                       &storage));
 	return 0;
 }
 
-static int teardown(G_GNUC_UNUSED void **state)
+static int teardown(void **)
 {
 	storage_free(storage);
 	clouds_free(clouds);
@@ -52,7 +52,7 @@ TEST(only_the_services_own_word_proves_a_bucket_absent)
 		{ 403, FAULT("AccessDenied"), ERR_DENIED, "AccessDenied" },
 		{ 503, FAULT("SlowDown"), ERR_WAITING, "SlowDown" },
 	};
-	cJSON *found = NULL;
+	cJSON *found = nullptr;
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		STUB_REPLY(stub, "GET /logs?", cases[i].status, .body = cases[i].body, .once = true);
 		assert_error(storage_find_bucket(storage, "logs", &found), cases[i].kind, cases[i].says);
@@ -89,21 +89,21 @@ TEST(an_object_that_will_not_go_stops_the_emptying_and_is_named)
 
 TEST(keys_are_read_from_every_page_and_a_missing_user_has_none)
 {
-	g_autoptr(cJSON) keys = NULL, none = NULL;
+	g_autoptr(cJSON) keys = nullptr, none = nullptr;
 	STUB_REPLY(stub, "POST", 200, .once = true, .body = KEYS("A", "<IsTruncated>true</IsTruncated><Marker>m</Marker>"));
 	STUB_REPLY(stub, "POST", 200, .once = true, .body = KEYS("B", "<IsTruncated>false</IsTruncated>"));
 	STUB_REPLY(stub, "POST", 404, .body = "<ErrorResponse>" FAULT("NoSuchEntity") "</ErrorResponse>");
-	assert_ok(storage_keys(storage, "ba-1", NULL, &keys));
+	assert_ok(storage_keys(storage, "ba-1", nullptr, &keys));
 	assert_json(
 	    keys, "[{'id': 'A', 'access_key': 'A', 'account': 'ba-1'}, {'id': 'B', 'access_key': 'B', 'account': 'ba-1'}]");
-	assert_ok(storage_keys(storage, "ba-1", NULL, &none));
+	assert_ok(storage_keys(storage, "ba-1", nullptr, &none));
 	assert_json(none, "[]");
 	assert_ok(storage_revoke(storage, "ba-1"));
 }
 
 TEST(a_dry_run_and_a_read_only_gate_send_nothing)
 {
-	g_autoptr(cJSON) made = NULL, key = NULL;
+	g_autoptr(cJSON) made = nullptr, key = nullptr;
 	gate.read_only = true;
 	assert_error(storage_create_bucket(storage, "logs", &made), ERR_DENIED, "read-only");
 	gate = (Gate){ .dry_run = true };
@@ -115,7 +115,7 @@ TEST(a_dry_run_and_a_read_only_gate_send_nothing)
 
 #define CASE(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -125,5 +125,5 @@ int main(void)
 		CASE(keys_are_read_from_every_page_and_a_missing_user_has_none),
 		CASE(a_dry_run_and_a_read_only_gate_send_nothing),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

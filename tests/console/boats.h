@@ -31,7 +31,7 @@ static int boats_setup(void **state)
 	return 0;
 }
 
-static int boats_teardown(G_GNUC_UNUSED void **state)
+static int boats_teardown(void **)
 {
 	g_clear_pointer(&store, store_free);
 	return 0;

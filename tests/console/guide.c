@@ -28,7 +28,7 @@ static void take_defaults_from(Term *term, int first)
 }
 
 /* From `slipway init` to the review, with the token that it finds. */
-static Term *review_on_linode(void)
+static Term *review_on_linode()
 {
 	Term *term = CONSOLE("init");
 	answer(term, "Which cloud", "");
@@ -197,7 +197,7 @@ TEST(a_context_is_offered_but_never_taken_for_granted)
 	term_stop(term);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

@@ -5,7 +5,7 @@
 
 #define KETCH JSON("{" CONFIG_MAP_HEAD ", 'metadata': {'namespace': 'default', 'name': 'ketch'}}")
 
-static Term *open_boats(void)
+static Term *open_boats()
 {
 	return showing_boats(TERM(ARGV(ON_BOATS)));
 }
@@ -56,7 +56,7 @@ TEST(the_cursor_stays_on_its_object_as_rows_move_and_trouble_sorts_first)
 	                             ", 'metadata': {'namespace': 'yard', 'name': 'wreck'}, 'status': {'ready': true}}");
 	assert_row(term, "wreck", "● Ready");
 	PATCH(store, wreck, "{'metadata': {'finalizers': ['example.org/salvage']}}");
-	assert_ok(store_delete(store, object_ref(wreck), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(store, object_ref(wreck), nullptr, DELETE_BACKGROUND));
 	assert_row(term, "wreck", "Deleting");
 	assert_eventually(stands_above(term, "wreck", "ark"));
 	assert_row(term, "▸", "ketch");
@@ -200,10 +200,10 @@ TEST(a_secret_is_hidden_until_it_is_asked_for)
 }
 
 /* The editor changes the berth, and then waits for Enter. */
-static Term *start_editing_ketch(void)
+static Term *start_editing_ketch()
 {
 	const char *script = scratch_file("editor", "sed -i s/north/east/ \"$1\"; echo in the editor; read -r _\n");
-	g_autofree char *editor = g_strconcat("EDITOR=sh ", script, NULL);
+	g_autofree char *editor = g_strconcat("EDITOR=sh ", script, nullptr);
 	Term *term = showing_boats(TERM(ARGV(ON_BOATS), .env = ARGV(editor)));
 	term_press(term, "j e");
 	assert_shows(term, "in the editor");
@@ -284,7 +284,7 @@ TEST(a_read_only_context_says_so_and_changes_nothing)
 	term_stop(term);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -304,5 +304,5 @@ int main(void)
 		WITH_BOATS(help_has_every_key_of_the_tables),
 		WITH_BOATS(a_read_only_context_says_so_and_changes_nothing),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

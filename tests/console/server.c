@@ -31,9 +31,9 @@ static int stop(void **state)
 	return sandbox_stop(state);
 }
 
-static bool lease_is_held(void)
+static bool lease_is_held()
 {
-	g_autoptr(cJSON) lease = NULL;
+	g_autoptr(cJSON) lease = nullptr;
 	assert_ok(store_find(lab_store(lab), REF(KIND_LEASE, "kube-system", "slipway"), &lease));
 	return *json_get_str(lease, "spec.holderIdentity", "");
 }
@@ -57,7 +57,7 @@ TEST(a_missing_crd_is_said_and_rows_come_once_it_is_installed)
 	assert_shows(term, "observing · live");
 	term_stop(term);
 	const int made_by_this_test = 2;
-	assert_int_equal(lab_requests(lab, "write", NULL), made_by_this_test);
+	assert_int_equal(lab_requests(lab, "write", nullptr), made_by_this_test);
 }
 
 static void delete_harbour(Term *term, const char *prompt)
@@ -172,13 +172,13 @@ TEST(suspending_and_hanging_up_give_up_the_lease_and_kubectl_delete_cleans_up)
 /* Stands in for a kubelet: it serves the file that has the request's path and query as its name. */
 static Process *serve_log(const char *path, const char *text, int *port)
 {
-	g_autofree char *name = g_strconcat("kubelet/containerLogs/", path, "?limitBytes=2097152&tailLines=1000", NULL);
+	g_autofree char *name = g_strconcat("kubelet/containerLogs/", path, "?limitBytes=2097152&tailLines=1000", nullptr);
 	assert_ok(file_write_private(scratch_path(name), text, strlen(text)));
 	Process *kubelet =
 	    process_start(ARGV("env", "-C", scratch_path("kubelet"), "openssl", "s_server", "-WWW", "-accept",
 	                       "127.0.0.1:0", "-cert", lab_file(lab, "admin.crt"), "-key", lab_file(lab, "admin.key")));
 	assert_eventually(strstr(process_output(kubelet), "ACCEPT"));
-	*port = (int)g_ascii_strtoll(strrchr(process_output(kubelet), ':') + 1, NULL, 10);
+	*port = (int)g_ascii_strtoll(strrchr(process_output(kubelet), ':') + 1, nullptr, 10);
 	return kubelet;
 }
 
@@ -240,7 +240,7 @@ TEST(a_user_can_work_in_one_namespace_or_without_watch_and_is_told_what_is_denie
 	assert_row(term, "✖", "secrets");
 	term_stop(term);
 
-	term = CONSOLE("--kubeconfig", lab_user(lab, NULL, READ_CLUSTERS("'get', 'list'")));
+	term = CONSOLE("--kubeconfig", lab_user(lab, nullptr, READ_CLUSTERS("'get', 'list'")));
 	assert_row(term, "▸", "quay");
 	assert_shows(term, "as of");
 	add_observed("shop", "wharf");
@@ -248,7 +248,7 @@ TEST(a_user_can_work_in_one_namespace_or_without_watch_and_is_told_what_is_denie
 	assert_shows(term, "wharf");
 	term_stop(term);
 
-	term = CONSOLE("--kubeconfig", lab_user(lab, NULL, "[]"));
+	term = CONSOLE("--kubeconfig", lab_user(lab, nullptr, "[]"));
 	assert_shows(term, "✖ denied");
 	assert_hides(term, "0 clusters");
 	term_stop(term);
@@ -328,7 +328,7 @@ static int set_up(void **state)
 	return sandbox_reset(state);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 #define FRESH(test) cmocka_unit_test_setup(test, set_up)

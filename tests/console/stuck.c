@@ -7,7 +7,7 @@ static void answer_yes(Term *term, const char *question)
 	term_press(term, "y Enter");
 }
 
-static Term *open_on_stuck(void)
+static Term *open_on_stuck()
 {
 	Term *term = CONSOLE("--sandbox");
 	assert_shows(term, "Stuck 3");
@@ -73,7 +73,7 @@ TEST(orphans_are_marked_listed_and_only_the_certain_one_is_deleted)
 	term_stop(term);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -81,5 +81,5 @@ int main(void)
 		cmocka_unit_test_setup(the_stuck_view_follows_a_drain_that_needs_consent, test_fresh_home),
 		cmocka_unit_test_setup(orphans_are_marked_listed_and_only_the_certain_one_is_deleted, test_fresh_home),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -165,8 +165,8 @@ TEST(a_users_theme_is_used_and_a_bad_one_names_its_line)
 
 TEST(the_manuals_examples_are_a_working_config_and_theme)
 {
-	g_autofree char *page = NULL;
-	assert_true(g_file_get_contents(source_path("man/slipway-config.5"), &page, NULL, NULL));
+	g_autofree char *page = nullptr;
+	assert_true(g_file_get_contents(source_path("man/slipway-config.5"), &page, nullptr, nullptr));
 	g_auto(GStrv) parts = g_regex_split_simple("^\\.(?:nf|fi)\n", page, G_REGEX_MULTILINE, 0);
 	assert_int_equal(g_strv_length(parts), 5);
 	for (int i = 1; i < 5; i += 2) {
@@ -225,7 +225,7 @@ TEST(over_ssh_it_follows_keys_changes_and_resizes_and_exits_when_the_link_drops)
 	process_stop(sshd, SIGTERM);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -241,5 +241,5 @@ int main(void)
 		WITH_BOATS(the_manuals_examples_are_a_working_config_and_theme),
 		WITH_BOATS(over_ssh_it_follows_keys_changes_and_resizes_and_exits_when_the_link_drops),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -31,13 +31,13 @@ static Error *make(Pass *pass)
 	if (!pass->gate->dry_run && !object_has_finalizer(pass->object, FINALIZER))
 		return error_new(ERR_FAILED, "a side effect came before the finalizer");
 	pass_note(pass, "made");
-	return NULL;
+	return nullptr;
 }
 
 static Error *unmake(Pass *pass)
 {
 	record(pass, '-');
-	return NULL;
+	return nullptr;
 }
 
 static Error *make_slowly(Pass *pass)
@@ -47,13 +47,15 @@ static Error *make_slowly(Pass *pass)
 	running--;
 	passes++;
 	TRY(make(pass));
-	if (outages > 0 && outages--)
+	if (outages > 0) {
+		outages--;
 		return error_new(ERR_UNAVAILABLE, "the cloud is down");
+	}
 	if (json_is(pass->object, "spec.description", "wait"))
 		return error_new(ERR_WAITING, "the tide");
 	if (json_is(pass->object, "spec.description", "meddle")) {
 		g_autoptr(cJSON) others = json_from("{'spec': {'description': 'wait'}}");
-		TRY(store_patch(pass->store, pass->ref, others, NULL));
+		TRY(store_patch(pass->store, pass->ref, others, nullptr));
 	}
 	return pass_patch(pass, JSON_OBJECT({ "spec.id", json_int(7) }));
 }
@@ -68,7 +70,7 @@ static Error *unmake_with_care(Pass *pass)
 /* A refusal brings another pass in time, which would hide that none came for a change. */
 static Error *refuse(Pass *pass)
 {
-	return json_is(pass->object, "spec.description", "wait") ? NULL : error_new(ERR_FAILED, "refused");
+	return json_is(pass->object, "spec.description", "wait") ? nullptr : error_new(ERR_FAILED, "refused");
 }
 
 static bool wants_extra(Pass *pass)
@@ -76,9 +78,9 @@ static bool wants_extra(Pass *pass)
 	return json_get_bool(pass->object, "spec.extra", false);
 }
 
-static Error *claims(G_GNUC_UNUSED Pass *pass, G_GNUC_UNUSED bool *ours)
+static Error *claims(Pass *, [[maybe_unused]] bool *ours)
 {
-	return cannot_start ? error_new(ERR_UNAVAILABLE, "the store is down") : NULL;
+	return cannot_start ? error_new(ERR_UNAVAILABLE, "the store is down") : nullptr;
 }
 
 static void report(Pass *pass, const Error *outcome)
@@ -86,11 +88,11 @@ static void report(Pass *pass, const Error *outcome)
 	pass_condition_from(pass, "Ready", "Built", outcome);
 }
 
-static const Step tenant_steps[] = { { .name = "Inner", .ensure = make, .cleanup = unmake, .in_tenant = true }, { 0 } };
+static const Step tenant_steps[] = { { .name = "Inner", .ensure = make, .cleanup = unmake, .in_tenant = true }, {} };
 static const Reconciler toy = {
 	.kind = TOY_KIND,
 	.finalizer = FINALIZER,
-	.old_finalizers = (const char *const[]){ "example.org/old", NULL },
+	.old_finalizers = (const char *const[]){ "example.org/old", nullptr },
 	.root = true,
 	.steps =
 	    (const Step[]){
@@ -99,14 +101,14 @@ static const Reconciler toy = {
 	        { .name = "Extra", .ensure = make, .cleanup = unmake, .wanted = wants_extra },
 	        { .include = tenant_steps },
 	        { .name = "Mast", .ensure = make, .cleanup = unmake },
-	        { 0 },
+	        {},
 	    },
-	.fields =
-	    (const char *const[]){ "spec.id", "spec.extra", "spec.description", "spec.ports[].port", "spec.ttl=30", NULL },
+	.fields = (const char *const[]){ "spec.id", "spec.extra", "spec.description", "spec.ports[].port", "spec.ttl=30",
+	                                 nullptr },
 	.claims = claims,
 	.report = report,
 };
-static const Reconciler *const toys[] = { &toy, NULL };
+static const Reconciler *const toys[] = { &toy, nullptr };
 
 typedef struct {
 	EngineParts parts;
@@ -119,10 +121,10 @@ static Rig *rig_new(const char *path, bool read_only)
 {
 	Rig *rig = g_new0(Rig, 1);
 	assert_ok(store_open_local(path, "local", &rig->store));
-	assert_ok(controllers_load(NULL, &rig->controllers));
+	assert_ok(controllers_load(nullptr, &rig->controllers));
 	rig->parts = (EngineParts){
 		.store = rig->store,
-		.cache = cache_new(rig->store, &(CacheOptions){ 0 }),
+		.cache = cache_new(rig->store, &(CacheOptions){}),
 		.journal = journal_new(scratch_path("journal"), store_info(rig->store)),
 		.controllers = rig->controllers,
 		.reconcilers = toys,
@@ -147,7 +149,7 @@ static int set_up(void **state)
 	static int count;
 	g_autofree char *name = g_strdup_printf("store-%d.db", count++);
 	*state = rig_new(scratch_path(name), false);
-	calls = g_string_new(NULL);
+	calls = g_string_new(nullptr);
 	outages = overlaps = passes = 0;
 	held_back = cannot_start = false;
 	return 0;
@@ -165,26 +167,26 @@ static void create_toy(Rig *rig, const char *spec)
 	g_autoptr(cJSON) object = json_from("{'apiVersion':'infrastructure.cluster.x-k8s.io/v1alpha2','kind':'LinodeVPC',"
 	                                    "'metadata':{'name':'toy','namespace':'default'},'spec':%s}",
 	                                    spec);
-	assert_ok(store_create(rig->store, object, NULL));
+	assert_ok(store_create(rig->store, object, nullptr));
 }
 
 static void patch_toy(Rig *rig, const char *text)
 {
 	g_autoptr(cJSON) patch = json_from("%s", text);
-	assert_ok(store_patch(rig->store, TOY, patch, NULL));
+	assert_ok(store_patch(rig->store, TOY, patch, nullptr));
 }
 
-/* A value of the stored toy, or of its progress annotation for a path that starts with "@". NULL when it is gone. */
+/* A value of the stored toy, or of its progress annotation for a path that starts with "@". Null when it is gone. */
 static const char *toy_value(Rig *rig, const char *path)
 {
-	g_autoptr(cJSON) object = NULL;
-	g_autoptr(cJSON) progress = NULL;
+	g_autoptr(cJSON) object = nullptr;
+	g_autoptr(cJSON) progress = nullptr;
 	assert_ok(store_find(rig->store, TOY, &object));
 	const char *text = object_annotation(object, ANNOTATION_PROGRESS);
 	if (text)
 		assert_ok(json_parse(text, strlen(text), &progress));
 	return object ? str_intern(*path == '@' ? json_get_str(progress, path + 1, "") : json_get_str(object, path, ""))
-	              : NULL;
+	              : nullptr;
 }
 
 static void await_state(Rig *rig, const char *wanted)
@@ -197,7 +199,7 @@ static Error *run_pass(Rig *rig, Gate *gate, PassOptions options)
 	g_autoptr(Store) store = store_with_gate(rig->store, gate);
 	options.store = store;
 	options.gate = gate;
-	return engine_run(rig->engine, TOY, &options, NULL);
+	return engine_run(rig->engine, TOY, &options, nullptr);
 }
 
 TEST(steps_run_forwards_after_the_finalizer_and_backwards_before_it_comes_off)
@@ -212,7 +214,7 @@ TEST(steps_run_forwards_after_the_finalizer_and_backwards_before_it_comes_off)
 	assert_string_equal(toy_value(rig, "@steps[2].state"), "off");
 
 	patch_toy(rig, "{'metadata':{'finalizers':['example.org/old','example.org/toy']}}");
-	assert_ok(store_delete(rig->store, TOY, NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(rig->store, TOY, nullptr, DELETE_BACKGROUND));
 	assert_eventually(!toy_value(rig, "kind"));
 	assert_eventually(called("-Mast -Extra -Hull "));
 }
@@ -225,7 +227,7 @@ TEST(an_idle_pass_writes_nothing)
 	await_state(rig, "done");
 	const char *version = toy_value(rig, "metadata.resourceVersion");
 	g_autoptr(GPtrArray) writes = g_ptr_array_new_with_free_func(g_free);
-	assert_ok(run_pass(rig, &(Gate){ .urgent = true, .writes = writes }, (PassOptions){ 0 }));
+	assert_ok(run_pass(rig, &(Gate){ .urgent = true, .writes = writes }, (PassOptions){}));
 	assert_int_equal(writes->len, 0);
 	assert_string_equal(toy_value(rig, "metadata.resourceVersion"), version);
 }
@@ -247,7 +249,7 @@ TEST(an_outage_is_retried_and_a_wait_ends_with_a_change)
 
 static bool live_state_is(Rig *rig, const char *state)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	assert_ok(store_get(rig->store, TOY, &object));
 	g_autoptr(cJSON) progress = engine_progress(rig->engine, object);
 	return json_is(progress, "state", state);
@@ -276,13 +278,13 @@ TEST(an_unknown_field_is_refused_by_name_and_never_blocks_deletion)
 	patch_toy(rig, "{'spec':{'ttl':31,'ports':[{'port':1,'udp':true}]}}");
 	await_state(rig, "failed");
 	assert_contains(toy_value(rig, "@message"), "spec.ttl, spec.ports[].udp");
-	assert_ok(store_delete(rig->store, TOY, NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(rig->store, TOY, nullptr, DELETE_BACKGROUND));
 	assert_eventually(!toy_value(rig, "kind"));
 }
 
-static Error *agree(G_GNUC_UNUSED const char *risk, G_GNUC_UNUSED const char *text, G_GNUC_UNUSED void *data)
+static Error *agree([[maybe_unused]] const char *risk, [[maybe_unused]] const char *text, void *)
 {
-	return NULL;
+	return nullptr;
 }
 
 TEST(a_pause_and_a_risk_hold_the_finalizer_until_there_is_consent)
@@ -294,13 +296,13 @@ TEST(a_pause_and_a_risk_hold_the_finalizer_until_there_is_consent)
 	held_back = true;
 	patch_toy(rig, "{'metadata':{'annotations':{'cluster.x-k8s.io/paused':''}}}");
 	await_state(rig, "paused");
-	assert_ok(store_delete(rig->store, TOY, NULL, DELETE_BACKGROUND));
-	assert_error(run_pass(rig, &(Gate){ 0 }, (PassOptions){ .drain = true }), ERR_CONSENT, "--allow paused");
+	assert_ok(store_delete(rig->store, TOY, nullptr, DELETE_BACKGROUND));
+	assert_error(run_pass(rig, &(Gate){}, (PassOptions){ .drain = true }), ERR_CONSENT, "--allow paused");
 	assert_eventually(called("+Mast "));
 
 	patch_toy(rig, "{'metadata':{'annotations':{'cluster.x-k8s.io/paused':null}}}");
 	assert_eventually(str_eq(toy_value(rig, "@risk"), RISK_UNPROVEN_OWNER));
-	assert_ok(run_pass(rig, &(Gate){ 0 }, (PassOptions){ .drain = true, .consent = agree }));
+	assert_ok(run_pass(rig, &(Gate){}, (PassOptions){ .drain = true, .consent = agree }));
 	assert_null(toy_value(rig, "kind"));
 }
 
@@ -324,11 +326,11 @@ TEST(a_dry_run_lists_its_writes_and_a_real_one_needs_the_lead)
 	create_toy(rig, "{}");
 	const char *version = toy_value(rig, "metadata.resourceVersion");
 	g_autoptr(GPtrArray) writes = g_ptr_array_new_with_free_func(g_free);
-	assert_ok(run_pass(rig, &(Gate){ .dry_run = true, .writes = writes }, (PassOptions){ 0 }));
+	assert_ok(run_pass(rig, &(Gate){ .dry_run = true, .writes = writes }, (PassOptions){}));
 	assert_int_equal(writes->len, 3);
 	assert_string_equal(writes->pdata[0], "add the finalizer example.org/toy to LinodeVPC default/toy");
-	assert_error(run_pass(rig, &(Gate){ 0 }, (PassOptions){ 0 }), ERR_WAITING, "does not hold the Lease");
-	assert_error(run_pass(rig, &(Gate){ 0 }, (PassOptions){ .drain = true }), ERR_FAILED, "is not being deleted");
+	assert_error(run_pass(rig, &(Gate){}, (PassOptions){}), ERR_WAITING, "does not hold the Lease");
+	assert_error(run_pass(rig, &(Gate){}, (PassOptions){ .drain = true }), ERR_FAILED, "is not being deleted");
 	assert_string_equal(toy_value(rig, "metadata.resourceVersion"), version);
 }
 
@@ -338,7 +340,7 @@ static void hammer(size_t index, void *data)
 	if (index % 2)
 		engine_request(rig->engine, TOY);
 	else
-		error_free(run_pass(rig, &(Gate){ .urgent = true }, (PassOptions){ 0 }));
+		error_free(run_pass(rig, &(Gate){ .urgent = true }, (PassOptions){}));
 }
 
 TEST(one_object_is_never_in_two_passes)
@@ -373,7 +375,7 @@ TEST(one_process_leads_once_something_is_managed_and_another_takes_over)
 	rig_free(viewer);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 #define WITH_RIG(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -389,5 +391,5 @@ int main(void)
 		WITH_RIG(one_object_is_never_in_two_passes),
 		WITH_RIG(one_process_leads_once_something_is_managed_and_another_takes_over),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

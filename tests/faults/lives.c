@@ -35,7 +35,7 @@ static struct {
 	const char *host;
 } wanted;
 
-static bool gives_up(void)
+static bool gives_up()
 {
 	return may_give_up && g_rand_int_range(whim, 0, GIVING_UP_ODDS) == 0;
 }
@@ -82,20 +82,20 @@ static void assert_bucket_is_exact(const cJSON *dump)
 	assert_count(dump, "keys", wanted.buckets);
 	if (!wanted.buckets)
 		return;
-	g_autoptr(GString) info = NULL;
+	g_autoptr(GString) info = nullptr;
 	g_autoptr(cJSON) keys = world_resources(dump, "keys");
 	assert_ok(object_secret_value(world_object(KIND_SECRET, "backups"), "BucketInfo", &info));
 	assert_contains(info->str, json_get_str(keys, "[0].access_key", "no key"));
 }
 
 /* What a late create makes is found at the next look, which a running core takes within minutes. */
-static void look_again_after_a_late_write(void)
+static void look_again_after_a_late_write()
 {
 	if (faults_wrote_late())
 		faults_run(ARGV("reconcile", wanted.buckets ? "bucketaccess/backups" : HARBOUR), false);
 }
 
-static void assert_cloud_is_exact(void)
+static void assert_cloud_is_exact()
 {
 	look_again_after_a_late_write();
 	const cJSON *dump = sandbox_dump();
@@ -121,8 +121,8 @@ static const char *data_path(const char *name)
 
 static const char *manifest_for_cloud(const char *name)
 {
-	g_autofree char *text = NULL;
-	assert_true(g_file_get_contents(data_path(name), &text, NULL, NULL));
+	g_autofree char *text = nullptr;
+	assert_true(g_file_get_contents(data_path(name), &text, nullptr, nullptr));
 	g_autoptr(GString) manifest = g_string_new(text);
 	g_string_replace(manifest, "PROVIDER", world.cloud == &on_linode ? "Linode" : "Cloudscale", 0);
 	return scratch_file("cluster.yaml", manifest->str);
@@ -133,13 +133,13 @@ static bool create_from(const char *name)
 	return INSIST("apply", "--wait", "-f", manifest_for_cloud(name), "-f", data_path(kind_name(world.cloud->kind)));
 }
 
-static bool create(void)
+static bool create()
 {
 	wanted.control_plane = wanted.workers = 1;
 	return create_from("cluster");
 }
 
-static bool create_without_machines(void)
+static bool create_without_machines()
 {
 	return create_from("no-machines");
 }
@@ -149,27 +149,27 @@ static bool scale(const char *group, int count)
 	return INSIST("scale", group, "--replicas", sandbox_path("%d", count), "--wait", "--yes");
 }
 
-static bool add_worker(void)
+static bool add_worker()
 {
 	return scale(WORKERS, ++wanted.workers);
 }
 
-static bool remove_worker(void)
+static bool remove_worker()
 {
 	return scale(WORKERS, --wanted.workers);
 }
 
-static bool grow_control_plane(void)
+static bool grow_control_plane()
 {
 	return scale(CONTROL_PLANE, wanted.control_plane += 2);
 }
 
-static bool shrink_control_plane(void)
+static bool shrink_control_plane()
 {
 	return scale(CONTROL_PLANE, wanted.control_plane -= 2);
 }
 
-static bool edit_user_data(void)
+static bool edit_user_data()
 {
 	if (!INSIST("user-data", "set", WORKERS, "-f", data_path("user-data"), "--yes") || !INSIST("reconcile", HARBOUR))
 		return false;
@@ -180,21 +180,21 @@ static bool edit_user_data(void)
 	JSON_EACH(machine, machines, "") {
 		g_autofree char *id = id_text(json_get(machine, "id") ?: json_get(machine, "uuid"));
 		const GString *given = sandbox_user_data(kind, id);
-		g_autoptr(GString) unzipped = NULL;
+		g_autoptr(GString) unzipped = nullptr;
 		error_free(gzip_unpack(given, &unzipped));
-		edited += strstr((unzipped ?: given)->str, "second-thoughts") != NULL;
+		edited += strstr((unzipped ?: given)->str, "second-thoughts") != nullptr;
 	}
 	assert_int_equal(edited, wanted.workers);
 	return true;
 }
 
-static const char *balancer_id(void)
+static const char *balancer_id()
 {
 	g_autofree char *id = recorded_id(world_object(world.cloud->kind, "harbour"), ITEM_BALANCER);
 	return str_intern(id);
 }
 
-static bool recreate_endpoint(void)
+static bool recreate_endpoint()
 {
 	const char *old = balancer_id();
 	/* Once it has begun, running it again would begin another. */
@@ -207,7 +207,7 @@ static bool recreate_endpoint(void)
 	return true;
 }
 
-static bool add_bucket(void)
+static bool add_bucket()
 {
 	wanted.buckets = 1;
 	return INSIST("apply", "--wait", "-f", data_path("bucket"));
@@ -221,15 +221,15 @@ static void delete_if_there(const char *kind, const char *name)
 }
 
 /* False if the operator gave up. */
-typedef bool Stage(void);
+typedef bool Stage();
 
 static Stage *const *stages_for(unsigned seed, bool on_server)
 {
 	static Stage *const usual[] = { create,     add_worker, remove_worker, edit_user_data, recreate_endpoint,
-		                            add_bucket, NULL };
+		                            add_bucket, nullptr };
 	static Stage *const larger[] = { create,         grow_control_plane,   recreate_endpoint,
-		                             edit_user_data, shrink_control_plane, NULL };
-	static Stage *const cheap[] = { create_without_machines, recreate_endpoint, add_bucket, NULL };
+		                             edit_user_data, shrink_control_plane, nullptr };
+	static Stage *const cheap[] = { create_without_machines, recreate_endpoint, add_bucket, nullptr };
 	if (on_server)
 		return seed % 3 == 0 ? usual : cheap;
 	return seed % 11 == 1 ? larger : seed % 3 == 2 ? cheap : usual;
@@ -240,11 +240,11 @@ static void a_life(void **state)
 	unsigned seed = GPOINTER_TO_UINT(*state);
 	bool on_server = seed % SEEDS_IN_ROUND >= SEEDS_IN_ROUND - 2;
 	ended_well = false;
-	test_fresh_home(NULL);
-	sandbox_reset(NULL);
+	test_fresh_home(nullptr);
+	sandbox_reset(nullptr);
 	if (on_server && !lab)
 		lab = LAB(.crds = ARGV("*"), .controllers = true);
-	world = (World){ seed % 2 ? &on_cloudscale : &on_linode, on_server ? lab : NULL, sandbox_path("life-%u", seed) };
+	world = (World){ seed % 2 ? &on_cloudscale : &on_linode, on_server ? lab : nullptr, sandbox_path("life-%u", seed) };
 	if (on_server)
 		CREATE(lab_store(lab), "{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}",
 		       world.namespace);
@@ -264,7 +264,7 @@ static void a_life(void **state)
 }
 
 /* What a failed life leaves on the API server would be reconciled in the next. */
-static int after_life(G_GNUC_UNUSED void **state)
+static int after_life(void **)
 {
 	if (ended_well)
 		return 0;
@@ -286,7 +286,7 @@ TEST(those_lives_met_every_kind_of_fault)
 static void add_life(GArray *tests, unsigned seed)
 {
 	g_autofree char *name = g_strdup_printf("seed %u", seed);
-	struct CMUnitTest test = { str_intern(name), a_life, NULL, after_life, GUINT_TO_POINTER(seed) };
+	struct CMUnitTest test = { str_intern(name), a_life, nullptr, after_life, GUINT_TO_POINTER(seed) };
 	g_array_append_val(tests, test);
 }
 
@@ -296,13 +296,13 @@ static void add_lives(GArray *tests, const char *seeds)
 	g_auto(GStrv) ranges = g_strsplit(seeds, ",", -1);
 	for (char **range = ranges; *range; range++) {
 		const char *dash = strchr(*range, '-');
-		for (guint64 seed = g_ascii_strtoull(*range, NULL, 10);
-		     seed <= g_ascii_strtoull(dash ? dash + 1 : *range, NULL, 10); seed++)
+		for (guint64 seed = g_ascii_strtoull(*range, nullptr, 10);
+		     seed <= g_ascii_strtoull(dash ? dash + 1 : *range, nullptr, 10); seed++)
 			add_life(tests, (unsigned)seed);
 	}
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const char *seeds = g_getenv("FAULT_SEEDS");
@@ -316,11 +316,11 @@ int main(void)
 		g_array_append_vals(tests, &(struct CMUnitTest)cmocka_unit_test(those_lives_met_every_kind_of_fault), 1);
 	}
 	whim = g_rand_new();
-	sandbox_start(NULL);
+	sandbox_start(nullptr);
 	faults_init();
-	int failed = _cmocka_run_group_tests("lives", (struct CMUnitTest *)tests->data, tests->len, NULL, NULL);
+	int failed = _cmocka_run_group_tests("lives", (struct CMUnitTest *)tests->data, tests->len, nullptr, nullptr);
 	if (seeds)
 		faults_tally();
 	g_clear_pointer(&lab, lab_stop);
-	return sandbox_stop(NULL) || failed;
+	return sandbox_stop(nullptr) || failed;
 }

@@ -34,12 +34,12 @@ static const char *cut(char *text)
 static void fuzz_yaml(char *text, size_t length)
 {
 	for (YamlDialect dialect = YAML_KUBECTL; dialect <= YAML_JSON; dialect++) {
-		g_autoptr(YamlFile) file = NULL;
+		g_autoptr(YamlFile) file = nullptr;
 		if (!accepted(yaml_read("input", text, length, dialect, &file)) || dialect != YAML_KUBECTL)
 			continue;
 		JSON_EACH(document, yaml_documents(file), "") {
 			g_autofree char *printed = yaml_print(document);
-			g_autoptr(cJSON) again = NULL;
+			g_autoptr(cJSON) again = nullptr;
 			g_assert(accepted(yaml_parse("printed", printed, &again)));
 			g_assert(json_equal(document, again));
 		}
@@ -62,35 +62,35 @@ static void fuzz_json(char *text, size_t length)
 	cJSON_Delete(json_scan_parse(json_scan_get(JSON_SPAN(exact, length), "metadata.ownerReferences[0]")));
 	g_string_free(object_text_without_managed_fields(JSON_SPAN(exact, length)), true);
 
-	g_autoptr(cJSON) tree = NULL, again = NULL;
+	g_autoptr(cJSON) tree = nullptr, again = nullptr;
 	if (!accepted(json_parse(exact, length, &tree)))
 		return;
 	g_autofree char *printed = json_print_pretty(tree);
 	g_assert(accepted(json_parse(printed, strlen(printed), &again)));
 	cJSON_Delete(object_redacted(tree));
-	accepted(object_validate(tree, NULL));
+	accepted(object_validate(tree, nullptr));
 	g_free(selector_from_json(tree));
 }
 
-static void fuzz_patch(char *text, G_GNUC_UNUSED size_t length)
+static void fuzz_patch(char *text, [[maybe_unused]] size_t length)
 {
 	const char *second = cut(text);
-	g_autoptr(cJSON) object = NULL, patch = NULL;
+	g_autoptr(cJSON) object = nullptr, patch = nullptr;
 	if (!accepted(yaml_parse("object", text, &object)) || !accepted(yaml_parse("patch", second, &patch)) ||
 	    !cJSON_IsObject(object))
 		return;
 	if (cJSON_IsArray(patch))
 		accepted(json_patch_apply(object, patch));
-	else if (cJSON_IsObject(patch) && accepted(object_validate(object, NULL)))
+	else if (cJSON_IsObject(patch) && accepted(object_validate(object, nullptr)))
 		accepted(fields_apply(object, patch, true));
 	cJSON_Delete(json_merge_diff(object, patch));
 }
 
-static void fuzz_packed(char *text, G_GNUC_UNUSED size_t length)
+static void fuzz_packed(char *text, [[maybe_unused]] size_t length)
 {
 	const char *second = cut(text);
 	Sample *sample = sample_new(JSON_SPAN(text, strlen(text)));
-	g_autoptr(GString) packed = g_string_new(NULL);
+	g_autoptr(GString) packed = g_string_new(nullptr);
 	pack(sample, JSON_SPAN(second, strlen(second)), packed);
 	g_autofree char *again = unpack(sample, packed->str, strlen(second));
 	g_assert(!*second || memcmp(again, second, strlen(second)) == 0);
@@ -102,24 +102,24 @@ static void fuzz_user_data(char *text, size_t length)
 	userdata_free(userdata_read_kubeadm("input", text, length));
 	g_autoptr(UserData) data = userdata_read("input", text, length);
 	g_free(userdata_editable(data));
-	g_autoptr(GString) rendered = NULL;
+	g_autoptr(GString) rendered = nullptr;
 	if (!accepted(userdata_render(data, &rendered)))
 		return;
 	g_autoptr(UserData) again = userdata_read("rendered", rendered->str, rendered->len);
 	g_assert(accepted(userdata_check(again)));
 }
 
-static void fuzz_kubeconfig(char *text, G_GNUC_UNUSED size_t length)
+static void fuzz_kubeconfig(char *text, [[maybe_unused]] size_t length)
 {
-	g_autoptr(Store) store = NULL;
+	g_autoptr(Store) store = nullptr;
 	accepted(store_open_untrusted("input", text, &store));
 }
 
-static void fuzz_words(char *text, G_GNUC_UNUSED size_t length)
+static void fuzz_words(char *text, [[maybe_unused]] size_t length)
 {
 	const char *second = cut(text);
-	g_autofree char *safe = text_sanitize(text), *range = NULL;
-	g_assert(g_utf8_validate(safe, -1, NULL));
+	g_autofree char *safe = text_sanitize(text), *range = nullptr;
+	g_assert(g_utf8_validate(safe, -1, nullptr));
 	for (const char *at = safe; *at; at = g_utf8_next_char(at))
 		g_assert(!g_unichar_iscntrl(g_utf8_get_char(at)));
 	if (accepted(cidr_normalize(text, &range)))
@@ -127,7 +127,7 @@ static void fuzz_words(char *text, G_GNUC_UNUSED size_t length)
 	g_autoptr(cJSON) labels = JSON_OBJECT({ "app", json_str(second) });
 	if (accepted(selector_check(text)))
 		selector_matches(text, labels);
-	g_autoptr(GString) bytes = NULL;
+	g_autoptr(GString) bytes = nullptr;
 	accepted(text_from_base64(text, &bytes));
 	g_free(text_redact(text));
 	clock_parse(text);
@@ -140,7 +140,7 @@ static void fuzz_keys(char *text, size_t length)
 {
 	g_autoptr(GString) bytes = g_string_new_len(text, (gssize)length);
 	for (Key key; input_next(&(Input){ bytes }, length % 2, &key); g_free(key.text))
-		g_assert(!key.text || g_utf8_validate(key.text, -1, NULL));
+		g_assert(!key.text || g_utf8_validate(key.text, -1, nullptr));
 }
 
 static const struct {
@@ -158,7 +158,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* With no target, it lists them. */
-int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
+int LLVMFuzzerInitialize([[maybe_unused]] int *argc, [[maybe_unused]] char ***argv)
 {
 	base_init();
 	const char *name = g_getenv("FUZZ_TARGET");
@@ -168,7 +168,7 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 		else if (str_eq(name, targets[i].name))
 			chosen = targets[i].run;
 	if (!chosen)
-		exit(name != NULL);
+		exit(name != nullptr);
 	return 0;
 }
 

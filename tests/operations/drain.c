@@ -27,7 +27,7 @@ static int set_up(void **state)
 	return sandbox_reset(state);
 }
 
-static int tear_down(G_GNUC_UNUSED void **state)
+static int tear_down(void **)
 {
 	g_clear_pointer(&store, store_free);
 	return 0;
@@ -284,7 +284,7 @@ TEST(releasing_a_namespace_spares_the_firewall_that_no_cluster_owns)
 
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

@@ -24,7 +24,7 @@ static int open_session(void **state)
 	return 0;
 }
 
-static int close_session(G_GNUC_UNUSED void **state)
+static int close_session(void **)
 {
 	session_close(session);
 	return 0;
@@ -59,7 +59,7 @@ static int column_titled(const Listing *listing, const char *title)
 static const char *column_text(Listing *listing, const char *title)
 {
 	listing_update(listing, 0);
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	CellBuffer buffer;
 	for (int i = 0; i < listing_count(listing); i++)
 		g_string_append_printf(text, "%s%s", i ? "|" : "",
@@ -71,7 +71,7 @@ static const char *column_text(Listing *listing, const char *title)
 static const char *detail_text(Listing *listing, int index)
 {
 	g_autoptr(Doc) doc = listing_detail(listing, listing_row(listing, index));
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	ARRAY_EACH(const DocLine, line, doc)
 		g_string_append_printf(text, "%s\n", line->text);
 	return str_intern(text->str);
@@ -79,7 +79,7 @@ static const char *detail_text(Listing *listing, int index)
 
 static Listing *loaded(const Table *table)
 {
-	Listing *listing = listing_new(session, table, NULL, NULL);
+	Listing *listing = listing_new(session, table, nullptr, nullptr);
 	assert_ok(listing_await(listing, clock_ms() + 60000));
 	return listing;
 }
@@ -98,7 +98,7 @@ TEST(the_cache_gives_back_each_object_exactly)
 	static const char *const words[] = { "the same long phrase, again ", "\"{[\\", "é", "x", "0123456789abcdef0" };
 	for (int i = 0; i < 40; i++) {
 		cJSON *object = JSON("{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'm%d'}}", i);
-		g_autoptr(GString) text = g_string_new(NULL);
+		g_autoptr(GString) text = g_string_new(nullptr);
 		for (int count = i % 10 == 9 ? 9000 : g_rand_int_range(dice, 0, 200); count > 0; count--)
 			g_string_append(text, words[g_rand_int_range(dice, 0, G_N_ELEMENTS(words))]);
 		for (int count = i == 20 ? 70000 : 0; count > 0; count--)
@@ -110,7 +110,7 @@ TEST(the_cache_gives_back_each_object_exactly)
 	ARRAY_EACH(cJSON, object, made) {
 		g_autoptr(Entry) entry = cache_get(session->cache, object_ref(object));
 		g_autoptr(cJSON) cached = entry_parse(entry);
-		json_set(object, "metadata.managedFields", NULL);
+		json_set(object, "metadata.managedFields", nullptr);
 		assert_true(json_equal(cached, object));
 	}
 }
@@ -154,12 +154,12 @@ TEST(entries_are_picked_from_and_indexed)
 	g_autofree char *held = json_print(json_kept(entry_parse(hidden)));
 	assert_lacks(held, "c2VjcmV0");
 
-	assert_int_equal(length_of(cache_of_cluster(cache, NULL, "shop", "edge")), 2);
-	assert_int_equal(length_of(cache_of_cluster(cache, NULL, "other", "edge")), 0);
+	assert_int_equal(length_of(cache_of_cluster(cache, nullptr, "shop", "edge")), 2);
+	assert_int_equal(length_of(cache_of_cluster(cache, nullptr, "other", "edge")), 0);
 	assert_int_equal(length_of(cache_owned_by(cache, KIND_SECRET, object_ref(cluster))), 1);
-	assert_ok(store_delete(store, object_ref(cluster), NULL, DELETE_BACKGROUND));
-	assert_eventually(length_of(cache_all(cache, NULL)) == 0);
-	assert_int_equal(length_of(cache_owned_by(cache, NULL, object_ref(cluster))), 0);
+	assert_ok(store_delete(store, object_ref(cluster), nullptr, DELETE_BACKGROUND));
+	assert_eventually(length_of(cache_all(cache, nullptr)) == 0);
+	assert_int_equal(length_of(cache_owned_by(cache, nullptr, object_ref(cluster))), 0);
 	assert_string_equal(entry->ref.name, "edge");
 }
 
@@ -220,11 +220,11 @@ TEST(a_row_follows_its_steps_its_infrastructure_and_its_deletion)
 	assert_contains(detail_text(listing, 0), "Machines");
 	assert_contains(detail_text(listing, 0), "LinodeCluster edge\nBalancer  Invalid Token");
 
-	assert_ok(store_delete(store, object_ref(infrastructure), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(store, object_ref(infrastructure), nullptr, DELETE_BACKGROUND));
 	PATCH(store, cluster, "{'status': {" AVAILABLE "}}");
 	PATCH(store, cluster, "{'metadata': {'annotations': null, 'finalizers': ['example.org/hold']}}");
 	assert_column(listing, "STATE", "Ready");
-	assert_ok(store_delete(store, object_ref(cluster), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(store, object_ref(cluster), nullptr, DELETE_BACKGROUND));
 	assert_eventually(g_str_has_prefix(column_text(listing, "STATE"), "Deleting "));
 	assert_contains(detail_text(listing, 0), "held by example.org/hold");
 	assert_int_equal(listing_index_of(listing, id), 0);
@@ -259,7 +259,7 @@ TEST(rows_are_filtered_and_sorted)
 	assert_string_equal(column_text(listing, "NAME"), "core");
 	assert_int_equal(listing_status(listing).total, 3);
 
-	assert_ok(listing_set_filter(listing, NULL));
+	assert_ok(listing_set_filter(listing, nullptr));
 	listing_set_sort(listing, column_titled(listing, "NODES"), false);
 	assert_string_equal(column_text(listing, "NODES"), "-|9/9|10/10");
 	listing_set_sort(listing, column_titled(listing, "NAME"), true);
@@ -279,37 +279,37 @@ static RowState counted_state(const RowSource *source)
 	                 json_get_str(source->object, "data.v", ""));
 }
 
-static void count_wake(G_GNUC_UNUSED void *data)
+static void count_wake(void *)
 {
 	wakes++;
 }
 
-static const Column map_columns[] = { { "NAME", "metadata.name" }, { "STATE", .type = CELL_STATE }, { 0 } };
+static const Column map_columns[] = { { "NAME", "metadata.name" }, { "STATE", .type = CELL_STATE }, {} };
 static const Table maps = { .name = "maps",
 	                        .kinds = ARGV(KIND_CONFIG_MAP),
 	                        .fields = ARGV("data"),
 	                        .columns = map_columns,
 	                        .state = counted_state };
 
-static void *churn(G_GNUC_UNUSED void *data)
+static void *churn(void *)
 {
 	g_autoptr(GRand) dice = g_rand_new_with_seed(11);
 	for (int i = 0; i < 300; i++) {
 		g_autoptr(cJSON) map = json_from("{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'm%d'}, 'data': {'v': '%d'}}",
 		                                 g_rand_int_range(dice, 0, 40), g_rand_int_range(dice, 0, 4));
-		error_free(i % 4 ? store_apply(store, map, true, NULL)
-		                 : store_delete(store, object_ref(map), NULL, DELETE_BACKGROUND));
+		error_free(i % 4 ? store_apply(store, map, true, nullptr)
+		                 : store_delete(store, object_ref(map), nullptr, DELETE_BACKGROUND));
 	}
-	return NULL;
+	return nullptr;
 }
 
 TEST(a_listing_kept_through_churn_equals_a_new_one_and_one_change_makes_one_row)
 {
-	g_autoptr(Listing) listing = listing_new(session, &maps, count_wake, NULL);
+	g_autoptr(Listing) listing = listing_new(session, &maps, count_wake, nullptr);
 	assert_ok(listing_set_filter(listing, "!^3$"));
-	pthread_t writer = thread_start(churn, NULL);
+	pthread_t writer = thread_start(churn, nullptr);
 	assert_eventually(listing_update(listing, 1) && listing_count(listing) > 5);
-	pthread_join(writer, NULL);
+	pthread_join(writer, nullptr);
 	cJSON *last = CREATE(store, "{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'zz'}}");
 	assert_eventually(strstr(column_text(listing, "NAME"), "zz"));
 	Listing *fresh = loaded(&maps);
@@ -333,17 +333,17 @@ static cJSON *expand_keys(const RowSource *source)
 	return items;
 }
 
-static Error *gather_then_fail(G_GNUC_UNUSED Request *request, cJSON *items)
+static Error *gather_then_fail(Request *, cJSON *items)
 {
 	if (gathers++)
 		return error_new(ERR_UNAVAILABLE, "the cloud is down");
 	json_set(items, "[]", json_from("{'id': 'stray', 'namespace': 'z'}"));
-	return NULL;
+	return nullptr;
 }
 
 TEST(expanded_and_gathered_rows_stay_when_a_gather_fails)
 {
-	static const Column columns[] = { { "ID", "id" }, { 0 } };
+	static const Column columns[] = { { "ID", "id" }, {} };
 	const Table table = { .name = "keys",
 		                  .kinds = maps.kinds,
 		                  .fields = maps.fields,
@@ -376,14 +376,14 @@ TEST(get_prints_tables_and_streams_objects)
 	assert_contains(GET(1, "clustres"), "Did you mean clusters?");
 	assert_contains(GET(2, "clusters", "-l", "a in b"), "selector");
 
-	g_autoptr(cJSON) stored = NULL;
+	g_autoptr(cJSON) stored = nullptr;
 	assert_ok(store_list(store, QUERY(.kind = KIND_CLUSTER), &stored));
 	JSON_EACH(item, stored, "")
-		json_set(item, "metadata.managedFields", NULL);
+		json_set(item, "metadata.managedFields", nullptr);
 	static const char *const formats[] = { "json", "yaml" };
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-		g_autoptr(cJSON) all = NULL;
-		g_autoptr(cJSON) none = NULL;
+		g_autoptr(cJSON) all = nullptr;
+		g_autoptr(cJSON) none = nullptr;
 		assert_ok(yaml_parse("output", GET(0, "clusters", "-A", "-o", formats[i]), &all));
 		assert_true(json_equal(json_get(all, "items"), stored));
 		assert_ok(yaml_parse("output", GET(0, "clusters", "-o", formats[i]), &none));
@@ -397,7 +397,7 @@ TEST(get_prints_tables_and_streams_objects)
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_session, close_session)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -411,5 +411,5 @@ int main(void)
 		CASE(expanded_and_gathered_rows_stay_when_a_gather_fails),
 		CASE(get_prints_tables_and_streams_objects),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,14 +5,14 @@
 #define ORPHANS(...) "slipway", "--local", "orphans", __VA_ARGS__
 #define LINODE_MACHINE_HEAD "'apiVersion': 'infrastructure.cluster.x-k8s.io/v1alpha2', 'kind': 'LinodeMachine'"
 
-static const char *identity(void)
+static const char *identity()
 {
-	const char *text = NULL;
+	const char *text = nullptr;
 	assert_ok(store_identity(harbour_store(), &text));
 	return text;
 }
 
-static const char *our_tags(void)
+static const char *our_tags()
 {
 	return sandbox_path("['slipway-owner:" GONE_UID "', 'slipway-store:%s']", identity());
 }
@@ -29,13 +29,13 @@ static void add_instance(int id, const char *label, const char *tags)
 }
 
 /* "balancer staging!, volume pvc-1": the certain ones end in "!". */
-static const char *found(void)
+static const char *found()
 {
 	g_autoptr(Run) run = RUN(ORPHANS("-o", "json"));
-	g_autoptr(cJSON) answer = NULL;
+	g_autoptr(cJSON) answer = nullptr;
 	assert_int_equal(run->status, 0);
 	assert_ok(json_parse(run->out, strlen(run->out), &answer));
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	JSON_EACH(orphan, answer, "orphans") {
 		assert_non_null(json_get(orphan, "evidence"));
 		const char *label = json_get_str(orphan, "label", "");
@@ -51,11 +51,11 @@ TEST(a_cluster_has_no_orphans_until_its_finalizer_is_forced)
 	harbour_annotate("slipway.dev/allowed-cidrs", "{\"6443\": [\"203.0.113.0/24\"]}");
 	assert_run(0, SLIPWAY("reconcile", HARBOUR));
 	assert_string_equal(found(), "");
-	assert_contains(assert_run(0, ORPHANS(NULL)), "No orphans");
+	assert_contains(assert_run(0, ORPHANS(nullptr)), "No orphans");
 
 	const cJSON *forced = PATCH(harbour_store(), harbour_now(), "{'metadata': {'finalizers': null}}");
-	assert_ok(store_delete(harbour_store(), REF(KIND_CLUSTER, "default", "harbour"), NULL, DELETE_ORPHAN));
-	assert_ok(store_delete(harbour_store(), object_ref(forced), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(harbour_store(), REF(KIND_CLUSTER, "default", "harbour"), nullptr, DELETE_ORPHAN));
+	assert_ok(store_delete(harbour_store(), object_ref(forced), nullptr, DELETE_BACKGROUND));
 	PATCH(harbour_store(), JSON("{" CLUSTER_HEAD ", 'metadata': {'name': 'harbour', 'namespace': 'default'}}"),
 	      "{'metadata': {'finalizers': null}}");
 	assert_contains(found(), "balancer harbour-");
@@ -83,7 +83,7 @@ TEST(only_this_stores_identity_is_certain_and_only_that_is_deleted)
 	    "firewall edge-nb, volume pvc0123456789abcdef, storage-key ba-" GONE_UID ", instance alpine-1";
 	assert_string_equal(found(), sandbox_path("balancer ours!, %s", possible));
 
-	const char *report = assert_run(0, ORPHANS(NULL));
+	const char *report = assert_run(0, ORPHANS(nullptr));
 	assert_contains(report, "1 certain orphan, $10 a month");
 	assert_contains(report, "8 possible orphans, at least $56 a month");
 	assert_contains(assert_run(0, ORPHANS("--delete", "--dry-run")), "delete NodeBalancer 1 (ours)");
@@ -153,7 +153,7 @@ TEST(an_objects_own_account_is_searched_and_a_failure_is_never_none)
 	sandbox_use_token(SANDBOX_TOKEN);
 	assert_string_equal(found(), "");
 	harbour_declare("team", "{'spec': {'credentialsRef': {'name': 'token'}}}");
-	const char *report = assert_run(1, ORPHANS(NULL));
+	const char *report = assert_run(1, ORPHANS(nullptr));
 	assert_contains(report, "Secret team/token");
 	assert_lacks(report, "No orphans");
 	CREATE(harbour_store(),
@@ -162,17 +162,14 @@ TEST(an_objects_own_account_is_searched_and_a_failure_is_never_none)
 	assert_string_equal(found(), "balancer in-the-teams-account!");
 
 	sandbox_fault("{'path': '/v4/volumes', 'status': 403, 'times': -1}");
-	report = assert_run(1, ORPHANS(NULL));
+	report = assert_run(1, ORPHANS(nullptr));
 	assert_contains(report, "in-the-teams-account");
 	assert_contains(report, "list each volume");
 }
 
-#define ON(cloud, test)                                                                                                \
-	{                                                                                                                  \
-#test " " #cloud, test, harbour_setup, harbour_teardown, (void *)&(cloud)                                      \
-	}
+#define ON(cloud, test) { #test " " #cloud, test, harbour_setup, harbour_teardown, (void *)&(cloud) }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

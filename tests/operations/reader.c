@@ -11,7 +11,7 @@ static Stub *stub;
 static Store *store;
 static Reader *reader;
 
-static int set_up(G_GNUC_UNUSED void **state)
+static int set_up(void **)
 {
 	stub = stub_start();
 	STUB_REPLY(stub, "GET /api/v1 ", 200,
@@ -22,7 +22,7 @@ static int set_up(G_GNUC_UNUSED void **state)
 	return 0;
 }
 
-static int tear_down(G_GNUC_UNUSED void **state)
+static int tear_down(void **)
 {
 	reader_free(reader);
 	store_free(store);
@@ -32,7 +32,7 @@ static int tear_down(G_GNUC_UNUSED void **state)
 
 static const char *note_of(Reader *from, const char *name)
 {
-	const cJSON *pod = NULL;
+	const cJSON *pod = nullptr;
 	return reader_get(from, POD(name), &pod) ? json_get_str(pod, "note", "absent") : "unread";
 }
 
@@ -73,7 +73,7 @@ TEST(what_was_read_ahead_is_not_used_after_the_walk_or_by_the_next)
 	assert_int_equal(stub_count(stub, "pods/a "), 2);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 #define WITH_STUB(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -82,5 +82,5 @@ int main(void)
 		WITH_STUB(a_failure_counts_only_once_the_walk_asks_and_never_as_absence),
 		WITH_STUB(what_was_read_ahead_is_not_used_after_the_walk_or_by_the_next),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

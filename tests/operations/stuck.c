@@ -31,7 +31,7 @@ static int set_up(void **state)
 	return sandbox_reset(state);
 }
 
-static int tear_down(G_GNUC_UNUSED void **state)
+static int tear_down(void **)
 {
 	shape_clear();
 	return 0;
@@ -46,7 +46,7 @@ static int by_text(const void *a, const void *b)
 static const char *sorted(GPtrArray *lines)
 {
 	g_ptr_array_sort(lines, by_text);
-	g_ptr_array_add(lines, NULL);
+	g_ptr_array_add(lines, nullptr);
 	g_autofree char *text = g_strjoinv("; ", (char **)lines->pdata);
 	g_ptr_array_unref(lines);
 	return str_intern(text);
@@ -55,7 +55,7 @@ static const char *sorted(GPtrArray *lines)
 static const cJSON *answer_to(const char *target, const char *namespace)
 {
 	g_autoptr(Run) run = RUN("slipway", "why", target, "-n", namespace, "-o", "json");
-	cJSON *answer = NULL;
+	cJSON *answer = nullptr;
 	assert_string_equal(run->err, "");
 	assert_int_equal(run->status, 0);
 	assert_ok(json_parse(run->out, strlen(run->out), &answer));
@@ -65,7 +65,7 @@ static const cJSON *answer_to(const char *target, const char *namespace)
 static char *blocker_line(const cJSON *blocker)
 {
 	return g_strjoin(" ", json_get_str(blocker, "cause", ""), json_get_str(blocker, "kind", ""),
-	                 json_get_str(blocker, "name", ""), NULL);
+	                 json_get_str(blocker, "name", ""), nullptr);
 }
 
 static const char *blockers_of(const cJSON *answer)
@@ -140,14 +140,14 @@ TEST(the_settings_teach_it_a_finalizer)
 	    "    finalizers:\n"
 	    "      - {name: backup.example.com/*, owes: take a last snapshot, leaves: no snapshot}\n"
 	    "      - {name: audit.example.com/export, waits: [{named: Secret, by: data.copy, user: true}]}\n",
-	    -1, NULL);
+	    -1, nullptr);
 	assert_string_equal(blockers_of(answer_to("cm/held", namespace)),
 	                    "controller-absent ConfigMap held; in-use Secret part");
 	const char *tree = assert_run(0, "slipway", "why", "cm/held", "-n", namespace);
 	assert_contains(tree, "the backup operator is not installed");
 	assert_contains(tree, "Forcing leaves no snapshot.");
 
-	g_file_set_contents(path, "controllers:\n  - id: backup\n    deploymnet: backup-operator\n", -1, NULL);
+	g_file_set_contents(path, "controllers:\n  - id: backup\n    deploymnet: backup-operator\n", -1, nullptr);
 	assert_contains(assert_run(2, "slipway", "why", "cm/held", "-n", namespace), "config.yaml:3");
 }
 
@@ -158,9 +158,9 @@ TEST(the_table_has_one_row_for_a_deletion_and_all_that_goes_with_it)
 	                           "{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'held', 'namespace': '%s', "
 	                           "'finalizers': ['audit.example.com/export']}}",
 	                           namespace);
-	assert_ok(store_delete(lab_store(lab), object_ref(held), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(lab_store(lab), object_ref(held), nullptr, DELETE_BACKGROUND));
 	g_autoptr(Run) run = RUN("slipway", "get", "stuck", "-n", namespace, "-o", "json");
-	g_autoptr(cJSON) rows = NULL;
+	g_autoptr(cJSON) rows = nullptr;
 	assert_ok(json_parse(run->out, strlen(run->out), &rows));
 	int in_namespace = 0;
 	JSON_EACH(row, rows, "")
@@ -218,7 +218,7 @@ TEST(under_a_controller_that_only_looks_healthy_it_does_its_part_and_waits)
 	assert_non_null(shape_object("Machine/edge-md-a-1"));
 }
 
-static bool has_bypass(void)
+static bool has_bypass()
 {
 	return json_get(shape_object("ValidatingWebhookConfiguration/policy"), "webhooks[0].matchConditions");
 }
@@ -247,14 +247,14 @@ TEST(a_dead_webhook_is_bypassed_with_consent_for_one_object_and_not_for_good)
 	assert_true(is_guarded("ConfigMap/bystander"));
 
 	/* A slipway with no journal of it. */
-	test_fresh_home(NULL);
+	test_fresh_home(nullptr);
 	g_setenv("KUBECONFIG", lab_kubeconfig(lab), true);
 	assert_contains(assert_run(0, IN_SHAPE("get", "stuck")), "Bypassed");
 	assert_run(0, DRAIN("validatingwebhookconfiguration/policy"));
 	assert_false(has_bypass());
 }
 
-static bool namespace_exists(void)
+static bool namespace_exists()
 {
 	return object_now(lab_store(lab),
 	                  JSON("{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", shape_namespace()));
@@ -288,7 +288,7 @@ TEST(who_may_not_list_a_dependent_is_not_told_that_all_is_gone)
 {
 	shape_build(lab_store(lab), "no-machines-and-nothing-installed");
 	g_setenv("KUBECONFIG",
-	         lab_user(lab, NULL,
+	         lab_user(lab, nullptr,
 	                  "[{'apiGroups': ['', 'apps', 'coordination.k8s.io', 'cluster.x-k8s.io', "
 	                  "'controlplane.cluster.x-k8s.io'], 'resources': ['*'], 'verbs': ['*']}, {'apiGroups': ['*'], "
 	                  "'resources': ['linodeclusters', 'linodemachines', 'linodefirewalls'], 'verbs': ['*']}]"),
@@ -301,9 +301,9 @@ TEST(who_may_not_list_a_dependent_is_not_told_that_all_is_gone)
 TEST(gives_the_expected_blockers)
 {
 	const char *folder = *state;
-	g_autofree char *text = NULL;
-	g_autoptr(cJSON) expected = NULL;
-	assert_true(g_file_get_contents(sandbox_path("%s/expected.json", folder), &text, NULL, NULL));
+	g_autofree char *text = nullptr;
+	g_autoptr(cJSON) expected = nullptr;
+	assert_true(g_file_get_contents(sandbox_path("%s/expected.json", folder), &text, nullptr, nullptr));
 	assert_ok(json_parse(text, strlen(text), &expected));
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 	JSON_EACH(blocker, expected, "blockers")
@@ -330,10 +330,10 @@ static int start_for_cases(void **state)
 /* They need Deployments to make Pods, which the shapes must not have. */
 static int run_shared_cases(const char *path)
 {
-	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
 	g_autoptr(GArray) tests = g_array_new(false, false, sizeof(struct CMUnitTest));
 	for (const char *name; (name = g_dir_read_name(folder));) {
-		g_autofree char *own = g_build_filename(path, name, NULL);
+		g_autofree char *own = g_build_filename(path, name, nullptr);
 		struct CMUnitTest test = { str_intern(name), gives_the_expected_blockers, set_up, tear_down_case,
 			                       (char *)str_intern(own) };
 		g_array_append_val(tests, test);
@@ -343,7 +343,7 @@ static int run_shared_cases(const char *path)
 
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest fixed[] = {

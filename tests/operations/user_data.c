@@ -18,7 +18,7 @@ static char namespace[16];
 
 static cJSON *fetch(const char *kind, const char *name)
 {
-	cJSON *object = NULL;
+	cJSON *object = nullptr;
 	assert_ok(store_get(lab_store(lab), REF(kind, namespace, name), &object));
 	return object;
 }
@@ -26,7 +26,7 @@ static cJSON *fetch(const char *kind, const char *name)
 static void patch(const char *kind, const char *name, const char *json)
 {
 	g_autoptr(cJSON) change = json_from("%s", json);
-	assert_ok(store_patch(lab_store(lab), REF(kind, namespace, name), change, NULL));
+	assert_ok(store_patch(lab_store(lab), REF(kind, namespace, name), change, nullptr));
 }
 
 static void assert_field(const char *kind, const char *name, const char *path, const char *part)
@@ -43,12 +43,12 @@ static int set_up(void **state)
 	g_snprintf(namespace, sizeof namespace, "n%d", ++tests_begun);
 	g_autoptr(cJSON) space =
 	    json_from("{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", namespace);
-	assert_ok(store_create(lab_store(lab), space, NULL));
-	g_autoptr(YamlFile) fleet = NULL, config = NULL;
+	assert_ok(store_create(lab_store(lab), space, nullptr));
+	g_autoptr(YamlFile) fleet = nullptr, config = nullptr;
 	assert_ok(yaml_read_file(source_path("tests/data/user-data/fleet.yaml"), &fleet));
 	JSON_EACH(object, yaml_documents(fleet), "") {
 		json_set(object, "metadata.namespace", json_str(namespace));
-		assert_ok(store_create(lab_store(lab), object, NULL));
+		assert_ok(store_create(lab_store(lab), object, nullptr));
 	}
 	assert_ok(yaml_read_file(lab_kubeconfig(lab), &config));
 	json_set(yaml_documents(config)->child, "contexts[0].context.namespace", json_str(namespace));
@@ -60,7 +60,7 @@ static int set_up(void **state)
 /* The script gets the editor's arguments, and the file as $file. Its name is that of an editor that takes +LINE. */
 static void use_editor(const char *script)
 {
-	g_autofree char *text = g_strconcat("#!/bin/sh\nfor file; do :; done\n", script, "\n", NULL);
+	g_autofree char *text = g_strconcat("#!/bin/sh\nfor file; do :; done\n", script, "\n", nullptr);
 	const char *path = scratch_file("vi", text);
 	chmod(path, 0700);
 	g_setenv("VISUAL", path, true);
@@ -68,7 +68,7 @@ static void use_editor(const char *script)
 
 static char *read_whole(const char *path)
 {
-	GString *text = NULL;
+	GString *text = nullptr;
 	assert_ok(file_read(path, 1 << 20, &text));
 	return g_string_free(text, false);
 }
@@ -99,7 +99,7 @@ TEST(get_finds_where_the_data_comes_from_and_masks_keys)
 
 TEST(writing_back_what_was_read_changes_nothing)
 {
-	int writes = lab_requests(lab, "write", NULL);
+	int writes = lab_requests(lab, "write", nullptr);
 	static const char *const targets[] = { "md/workers", "md/flat", "kcp/edge" };
 	use_editor("touch \"$file\"");
 	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
@@ -107,7 +107,7 @@ TEST(writing_back_what_was_read_changes_nothing)
 		assert_contains(SLIPWAY(0, "set", targets[i], "-f", scratch_file("same", got->out)), "Nothing was changed");
 		assert_contains(SLIPWAY(0, "edit", targets[i]), "Nothing was changed");
 	}
-	assert_int_equal(lab_requests(lab, "write", NULL), writes);
+	assert_int_equal(lab_requests(lab, "write", nullptr), writes);
 }
 
 TEST(a_template_is_replaced_for_one_group_and_undo_goes_back)
@@ -142,17 +142,17 @@ TEST(a_secret_keeps_comments_and_machines_get_json)
 	g_autoptr(cJSON) before = fetch(KIND_SECRET, "flat");
 	use_editor("sed -i '1i # why' \"$file\"");
 	assert_contains(SLIPWAY(0, "edit", "md/flat", "--yes"), "none is replaced");
-	assert_field(KIND_SECRET, "flat", "data.value", json_get_str(before, "data.value", NULL));
+	assert_field(KIND_SECRET, "flat", "data.value", json_get_str(before, "data.value", nullptr));
 	use_editor("sed -i s/there/again/ \"$file\"");
 	assert_contains(SLIPWAY(0, "edit", "md/flat", "--yes"), "flat: reaches only new machines");
 	assert_contains(GET("md/flat"), "# why\n");
 	g_autoptr(cJSON) after = fetch(KIND_SECRET, "flat");
-	g_autoptr(GString) value = NULL;
+	g_autoptr(GString) value = nullptr;
 	assert_ok(object_secret_value(after, "value", &value));
 	assert_contains(value->str, "\"mode\":420,\"contents\":{\"source\":\"data:,hello%20again\"}");
 
 	SLIPWAY(0, "undo", "md/flat", "--yes");
-	assert_field(KIND_SECRET, "flat", "data.value", json_get_str(before, "data.value", NULL));
+	assert_field(KIND_SECRET, "flat", "data.value", json_get_str(before, "data.value", nullptr));
 	patch(KIND_SECRET, "flat", "{'immutable': true}");
 	assert_contains(SLIPWAY(0, "edit", "md/flat", "--yes"), "flat: replaces 1 machine");
 	assert_contains(GET("md/flat"), "hello again");
@@ -165,7 +165,7 @@ TEST(undo_brings_back_a_key_that_the_journal_never_held)
 	assert_contains(output, "replaces 3 machines, one at a time");
 	g_autofree char *path = file_state_path("journal.jsonl"), *journal = read_whole(path);
 	assert_contains(journal, "change user-data");
-	g_autofree char *seen = g_strconcat(output, journal, NULL);
+	g_autofree char *seen = g_strconcat(output, journal, nullptr);
 	assert_lacks(seen, KEY_BODY);
 	assert_lacks(seen, "LS0tLS1CRUdJTi");
 
@@ -182,7 +182,7 @@ TEST(errors_warnings_masks_and_other_writers_stop_a_change)
 	assert_contains(SLIPWAY(2, "set", "md/workers", "-f", scratch_file("a", "#cloud-config\nruncmd: [ls]\n"), "--yes"),
 	                "expected a KubeadmConfig spec");
 	g_autoptr(Run) masked = RUN("slipway", "user-data", "get", "kcp/edge");
-	g_autofree char *longer = g_strconcat(masked->out, "verbosity: 1\n", NULL);
+	g_autofree char *longer = g_strconcat(masked->out, "verbosity: 1\n", nullptr);
 	assert_contains(SLIPWAY(2, "set", "kcp/edge", "-f", scratch_file("a", longer), "--yes"), "--show-secrets");
 
 	const char *misspelt = scratch_file("a", "#cloud-config\nruncmds: [ls]\n");
@@ -237,7 +237,7 @@ TEST(the_console_reopens_at_the_error_then_shows_the_effect)
 	assert_contains(GET("md/workers"), "- fixed");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	lab = LAB(.crds = ARGV(KIND_CLUSTER, KIND_MACHINE, KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONFIG,
@@ -254,7 +254,7 @@ int main(void)
 		cmocka_unit_test_setup(text_outlasts_a_hang_up_and_the_next_edit_says_where, set_up),
 		cmocka_unit_test_setup(the_console_reopens_at_the_error_then_shows_the_effect, set_up),
 	};
-	int failed = cmocka_run_group_tests(tests, NULL, NULL);
+	int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
 	lab_stop(lab);
 	return failed;
 }

@@ -18,9 +18,9 @@ static Store *store, *tenant;
 
 static cJSON *read_from(Store *from, Ref ref)
 {
-	cJSON *object = NULL;
+	cJSON *object = nullptr;
 	assert_ok(store_find(from, ref, &object));
-	return object ? json_kept(object) : NULL;
+	return object ? json_kept(object) : nullptr;
 }
 
 static int start(void **state)
@@ -30,7 +30,7 @@ static int start(void **state)
 	                      source_path("examples/resource-set.yaml"), "--wait"));
 	g_autofree char *path = file_state_path("store.db");
 	assert_ok(store_open_local(path, "local", &store));
-	g_autoptr(GString) kubeconfig = NULL;
+	g_autoptr(GString) kubeconfig = nullptr;
 	assert_ok(tenant_kubeconfig(store, read_from(store, REF(KIND_CLUSTER, "default", "harbour")), &kubeconfig));
 	assert_ok(store_open_untrusted("harbour", kubeconfig->str, &tenant));
 	return 0;
@@ -129,7 +129,7 @@ TEST(a_skipped_add_on_goes_and_one_that_is_taken_over_stays)
 {
 	/* Another's object in the place of one of slipway's, and one of slipway's that has lost its label. */
 	Ref theirs = REF("ServiceAccount", "kube-system", "kube-proxy");
-	assert_ok(store_delete(tenant, theirs, NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(tenant, theirs, nullptr, DELETE_BACKGROUND));
 	CREATE(tenant, "{'apiVersion': 'v1', 'kind': 'ServiceAccount',"
 	               " 'metadata': {'name': 'kube-proxy', 'namespace': 'kube-system'}}");
 	assert_run(0, SLIPWAY("reconcile", "cluster/harbour", "--step", "kube-proxy"));
@@ -148,7 +148,7 @@ TEST(a_skipped_add_on_goes_and_one_that_is_taken_over_stays)
 }
 
 /* A real one is like this only for a moment, and does not let those namespaces be deleted. */
-static Stub *start_newborn_server(void)
+static Stub *start_newborn_server()
 {
 	Stub *stub = stub_start();
 	STUB_REPLY(stub, "GET /api/v1 ", 200,
@@ -185,7 +185,7 @@ TEST(an_api_server_that_has_yet_to_make_its_namespaces_is_waited_for)
 	assert_json(json_get(records, "kubeadm-config.state"), "'pending'");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

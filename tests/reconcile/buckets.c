@@ -12,12 +12,12 @@
 #define DIE_AT "--die-at-commit"
 #define CLAIM "bucketclaim/logs"
 #define ACCESS "bucketaccess/writer"
-#define KILLED (128 + SIGKILL)
+constexpr int KILLED = 128 + SIGKILL;
 
 static Store *store;
 static bool on_s3;
 
-static S3Key admin(void)
+static S3Key admin()
 {
 	return (S3Key){ weed_url(), WEED_KEY, WEED_SECRET };
 }
@@ -30,9 +30,9 @@ static int occurrences(const char *text, const char *part)
 	return count;
 }
 
-static int real_buckets(void)
+static int real_buckets()
 {
-	return on_s3 ? occurrences(s3_call(admin(), "GET", NULL, "%s", "").body, "<Bucket>") : sandbox_count("buckets");
+	return on_s3 ? occurrences(s3_call(admin(), "GET", nullptr, "%s", "").body, "<Bucket>") : sandbox_count("buckets");
 }
 
 static int live_keys(const cJSON *grantee)
@@ -42,7 +42,7 @@ static int live_keys(const cJSON *grantee)
 	return occurrences(iam_call(admin(), "Action=ListAccessKeys&UserName=ba-%s", object_uid(grantee)).body, "<member>");
 }
 
-static void assert_clean(void)
+static void assert_clean()
 {
 	assert_string_equal(cosi_leftovers(store), "");
 	assert_string_equal(sandbox_leftovers(), "");
@@ -51,12 +51,12 @@ static void assert_clean(void)
 		assert_lacks(iam_call(admin(), "Action=ListUsers").body, "ba-");
 }
 
-static const char *driver(void)
+static const char *driver()
 {
 	return on_s3 ? DRIVER_S3 : DRIVER_LINODE;
 }
 
-static const char *prefix(void)
+static const char *prefix()
 {
 	return on_s3 ? "" : "cosi.linode.com/v1/";
 }
@@ -104,14 +104,14 @@ static S3Key build(const char *class)
 	return key_in(store, "writer");
 }
 
-static const cJSON *the_bucket(void)
+static const cJSON *the_bucket()
 {
 	return json_first(all_of(store, KIND_BUCKET), "");
 }
 
 static void begin_deleting(const cJSON *object)
 {
-	assert_ok(store_delete(store, object_ref(object), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(store, object_ref(object), nullptr, DELETE_BACKGROUND));
 }
 
 static void force_away(const cJSON *object)
@@ -120,7 +120,7 @@ static void force_away(const cJSON *object)
 	begin_deleting(object);
 }
 
-static void delete_all(void)
+static void delete_all()
 {
 	assert_run(0, SLIPWAY("delete", CLAIM, "--yes", "--allow", "empty-bucket"));
 	assert_clean();
@@ -129,8 +129,8 @@ static void delete_all(void)
 static int setup(void **state)
 {
 	on_s3 = *state;
-	test_fresh_home(NULL);
-	sandbox_reset(NULL);
+	test_fresh_home(nullptr);
+	sandbox_reset(nullptr);
 	g_setenv("AWS_ACCESS_KEY_ID", WEED_KEY, true);
 	g_setenv("AWS_SECRET_ACCESS_KEY", WEED_SECRET, true);
 	g_autofree char *path = file_state_path("store.db");
@@ -148,7 +148,7 @@ static int setup(void **state)
 	return 0;
 }
 
-static int teardown(G_GNUC_UNUSED void **state)
+static int teardown(void **)
 {
 	g_clear_pointer(&store, store_free);
 	return 0;
@@ -166,20 +166,20 @@ TEST(a_key_reaches_its_own_bucket_alone_and_is_refused_once_its_access_is_delete
 
 	assert_string_equal(writer.bucket + strlen("bucket-"), object_uid(claim));
 	assert_int_equal(s3_call(writer, "PUT", "hello", "%s/a", writer.bucket).status, 200);
-	assert_string_equal(s3_call(writer, "GET", NULL, "%s/a", writer.bucket).body, "hello");
-	assert_string_equal(s3_call(reader, "GET", NULL, "%s/a", writer.bucket).body, "hello");
-	assert_contains(s3_call(reader, "GET", NULL, "%s?list-type=2", writer.bucket).body, "<Key>a</Key>");
+	assert_string_equal(s3_call(writer, "GET", nullptr, "%s/a", writer.bucket).body, "hello");
+	assert_string_equal(s3_call(reader, "GET", nullptr, "%s/a", writer.bucket).body, "hello");
+	assert_contains(s3_call(reader, "GET", nullptr, "%s?list-type=2", writer.bucket).body, "<Key>a</Key>");
 	assert_int_equal(s3_call(reader, "PUT", "x", "%s/b", writer.bucket).status, 403);
-	assert_int_equal(s3_call(reader, "DELETE", NULL, "%s/a", writer.bucket).status, 403);
-	assert_int_equal(s3_call(neighbour, "GET", NULL, "%s/a", writer.bucket).status, 403);
+	assert_int_equal(s3_call(reader, "DELETE", nullptr, "%s/a", writer.bucket).status, 403);
+	assert_int_equal(s3_call(neighbour, "GET", nullptr, "%s/a", writer.bucket).status, 403);
 	assert_int_equal(s3_call(neighbour, "PUT", "x", "%s/a", writer.bucket).status, 403);
-	assert_int_equal(s3_call(neighbour, "GET", NULL, "%s?list-type=2", writer.bucket).status, 403);
-	assert_true(s3_call(writer, "DELETE", NULL, "%s", writer.bucket).status >= 400);
+	assert_int_equal(s3_call(neighbour, "GET", nullptr, "%s?list-type=2", writer.bucket).status, 403);
+	assert_true(s3_call(writer, "DELETE", nullptr, "%s", writer.bucket).status >= 400);
 	assert_contains(assert_run(0, SLIPWAY("get", "buckets", "logs")), "Ready   Delete   2/2");
 
 	const char *said = assert_run(0, SLIPWAY("delete", ACCESS, "--yes"));
-	assert_int_equal(s3_call(writer, "GET", NULL, "%s/a", writer.bucket).status, 403);
-	assert_int_equal(s3_call(reader, "GET", NULL, "%s/a", writer.bucket).status, 200);
+	assert_int_equal(s3_call(writer, "GET", nullptr, "%s/a", writer.bucket).status, 403);
+	assert_int_equal(s3_call(reader, "GET", nullptr, "%s/a", writer.bucket).status, 200);
 	assert_null(secret_named(store, "writer"));
 	assert_lacks(said, writer.secret);
 	assert_lacks(assert_run(0, SLIPWAY("journal", "-o", "json")), writer.secret);
@@ -252,8 +252,8 @@ TEST(old_versions_and_unfinished_uploads_are_contents_too)
 	                 200);
 	s3_call(key, "PUT", "one", "%s/a", key.bucket);
 	s3_call(key, "PUT", "two", "%s/a", key.bucket);
-	assert_int_equal(s3_call(key, "DELETE", NULL, "%s/a", key.bucket).status, 204);
-	assert_lacks(s3_call(key, "GET", NULL, "%s?list-type=2", key.bucket).body, "<Contents>");
+	assert_int_equal(s3_call(key, "DELETE", nullptr, "%s/a", key.bucket).status, 204);
+	assert_lacks(s3_call(key, "GET", nullptr, "%s?list-type=2", key.bucket).body, "<Contents>");
 	assert_contains(assert_refused(SLIPWAY("delete", CLAIM, "--yes")), "empty-bucket");
 	delete_all();
 
@@ -281,7 +281,7 @@ TEST(retain_keeps_the_data_and_a_record_that_only_its_own_claim_can_bind)
 	add_access("writer", "logs", "rw");
 	assert_run(0, SLIPWAY("reconcile", ACCESS));
 	S3Key key = key_in(store, "writer");
-	assert_string_equal(s3_call(key, "GET", NULL, "%s/a", key.bucket).body, "precious");
+	assert_string_equal(s3_call(key, "GET", nullptr, "%s/a", key.bucket).body, "precious");
 
 	PATCH(store, the_bucket(), "{'spec': {'deletionPolicy': 'Delete'}}");
 	assert_contains(assert_refused(SLIPWAY("delete", CLAIM, "--yes", "--allow", "empty-bucket")), "unproven-owner");
@@ -331,13 +331,13 @@ TEST(a_key_is_revoked_though_its_claim_bucket_class_or_secret_went_first)
 		if (lost == 2)
 			begin_deleting(JSON("{" COSI("BucketAccessClass") ", 'metadata': {'name': 'rw'}}"));
 		assert_run(0, SLIPWAY("delete", lost == 2 ? ACCESS : CLAIM, "--yes"));
-		assert_int_equal(s3_call(key, "GET", NULL, "%s?list-type=2", key.bucket).status, 403);
-		g_autofree char *target = g_strconcat("bucket/", object_name(bucket), NULL);
+		assert_int_equal(s3_call(key, "GET", nullptr, "%s?list-type=2", key.bucket).status, 403);
+		g_autofree char *target = g_strconcat("bucket/", object_name(bucket), nullptr);
 		if (lost == 2)
 			assert_run(0, SLIPWAY("delete", target, "--yes"));
 		/* Forcing a Bucket away is what leaves its storage. */
 		if (lost == 1 && on_s3)
-			s3_call(admin(), "DELETE", NULL, "%s", key.bucket);
+			s3_call(admin(), "DELETE", nullptr, "%s", key.bucket);
 		else if (lost == 1)
 			sandbox_delete("/v4/object-storage/buckets/us-ord/%s", key.bucket);
 		assert_clean();
@@ -377,7 +377,7 @@ TEST(another_drivers_bucket_is_never_freed_without_consent)
 TEST(a_bucket_outlasts_its_own_deletion_for_as_long_as_its_claim_lives)
 {
 	S3Key key = build("delete");
-	g_autofree char *target = g_strconcat("bucket/", key.bucket, NULL);
+	g_autofree char *target = g_strconcat("bucket/", key.bucket, nullptr);
 	assert_contains(assert_refused(SLIPWAY("delete", target, "--yes")), "still uses");
 	assert_run(0, SLIPWAY("reconcile", ACCESS));
 	assert_int_equal(s3_call(key, "PUT", "x", "%s/a", key.bucket).status, 200);
@@ -393,7 +393,7 @@ TEST(a_lost_key_or_an_edited_access_gets_one_new_key_and_a_lost_bucket_is_not_hi
 
 	sandbox_delete("/v4/object-storage/keys/%s", json_get_str(object_now(store, grantee), "status.accountID", ""));
 	assert_run(0, SLIPWAY("reconcile", ACCESS));
-	assert_int_equal(s3_call(key_in(store, "writer"), "DELETE", NULL, "%s/a", key.bucket).status, 204);
+	assert_int_equal(s3_call(key_in(store, "writer"), "DELETE", nullptr, "%s/a", key.bucket).status, 204);
 
 	PATCH(store, grantee, "{'spec': {'bucketAccessClassName': 'plain', 'credentialsSecretName': 'moved'}}");
 	assert_run(0, SLIPWAY("reconcile", ACCESS));
@@ -412,7 +412,7 @@ TEST(a_lost_key_or_an_edited_access_gets_one_new_key_and_a_lost_bucket_is_not_hi
 	assert_int_equal(live_keys(grantee), 1);
 
 	sandbox_delete("/v4/object-storage/buckets/us-ord/%s", key.bucket);
-	g_autofree char *target = g_strconcat("bucket/", key.bucket, NULL);
+	g_autofree char *target = g_strconcat("bucket/", key.bucket, nullptr);
 	assert_contains(assert_refused(SLIPWAY("reconcile", target)), "no longer exists");
 	assert_int_equal(real_buckets(), 0);
 	delete_all();
@@ -474,7 +474,7 @@ TEST(the_logins_secret_stays_until_the_last_bucket_is_gone)
 
 static int commits_left;
 
-static int count_commit(G_GNUC_UNUSED void *data)
+static int count_commit(void *)
 {
 	if (g_atomic_int_dec_and_test(&commits_left))
 		raise(SIGKILL);
@@ -483,7 +483,7 @@ static int count_commit(G_GNUC_UNUSED void *data)
 
 static int hook_commits(sqlite3 *database)
 {
-	sqlite3_commit_hook(database, count_commit, NULL);
+	sqlite3_commit_hook(database, count_commit, nullptr);
 	return SQLITE_OK;
 }
 
@@ -492,13 +492,13 @@ static bool killed_before_commit(int nth, const char *verb, const char *target, 
 {
 	g_autofree char *number = g_strdup_printf("%d", nth);
 	g_autoptr(Run) run = RUN("/proc/self/exe", DIE_AT, number, "--local", "--timeout", "120s", verb, target, flag,
-	                         flag ? "--allow=empty-bucket" : NULL);
+	                         flag ? "--allow=empty-bucket" : nullptr);
 	if (run->status != KILLED && run->status != 0)
 		fail_msg("%s", run->err);
 	return run->status == KILLED;
 }
 
-static void finish_deleting(void)
+static void finish_deleting()
 {
 	if (object_now(store, claim))
 		delete_all();
@@ -506,7 +506,7 @@ static void finish_deleting(void)
 	assert_clean();
 }
 
-static void resume_and_fill(void)
+static void resume_and_fill()
 {
 	assert_run(0, SLIPWAY("reconcile", ACCESS));
 	S3Key key = key_in(store, "writer");
@@ -520,7 +520,7 @@ TEST(a_kill_before_any_write_to_the_store_leaves_one_key_and_in_the_end_none)
 	int nth = 1;
 	for (bool killed = true; killed; nth++) {
 		declare("delete");
-		killed = killed_before_commit(nth, "reconcile", ACCESS, NULL);
+		killed = killed_before_commit(nth, "reconcile", ACCESS, nullptr);
 		resume_and_fill();
 		killed |= killed_before_commit(nth, "delete", CLAIM, "--yes");
 		finish_deleting();
@@ -533,7 +533,7 @@ TEST(deleting_straight_after_a_kill_leaves_no_key)
 	int nth = 1;
 	for (bool killed = true; killed; nth++) {
 		declare("delete");
-		killed = killed_before_commit(nth, "reconcile", ACCESS, NULL);
+		killed = killed_before_commit(nth, "reconcile", ACCESS, nullptr);
 		/* A claim that was never seen has no finalizer, and takes nothing with it. */
 		assert_run(0, SLIPWAY("delete", ACCESS, "--yes"));
 		finish_deleting();
@@ -573,22 +573,16 @@ static int stop(void **state)
 	return sandbox_stop(state);
 }
 
-#define ON_LINODE(test)                                                                                                \
-	{                                                                                                                  \
-#test " (Linode)", test, setup, teardown, NULL                                                                 \
-	}
-#define ON_S3(test)                                                                                                    \
-	{                                                                                                                  \
-#test " (S3)", test, setup, teardown, &on_s3                                                                   \
-	}
+#define ON_LINODE(test) { #test " (Linode)", test, setup, teardown, nullptr }
+#define ON_S3(test) { #test " (S3)", test, setup, teardown, &on_s3 }
 #define ON_BOTH(test) ON_LINODE(test), ON_S3(test)
 
 int main(int argc, char **argv)
 {
 	if (argc > 2 && str_eq(argv[1], DIE_AT)) {
 		base_init();
-		commits_left = (int)g_ascii_strtoll(argv[2], NULL, 10);
-		sqlite3_auto_extension((void (*)(void))hook_commits);
+		commits_left = (int)g_ascii_strtoll(argv[2], nullptr, 10);
+		sqlite3_auto_extension((void (*)())hook_commits);
 		return cli_main(argc - 2, argv + 2);
 	}
 	test_init();

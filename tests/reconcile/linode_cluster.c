@@ -166,7 +166,7 @@ TEST(the_credentials_secret_is_held_until_the_balancer_is_gone)
 	assert_int_equal(sandbox_count("nodebalancers"), 0);
 	assert_true(object_has_finalizer(object_now(harbour_store(), secret),
 	                                 "linodecluster.infrastructure.cluster.x-k8s.io/default.harbour"));
-	assert_ok(store_delete(harbour_store(), object_ref(secret), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(harbour_store(), object_ref(secret), nullptr, DELETE_BACKGROUND));
 	sandbox_use_token("token-in-the-secret");
 	assert_int_equal(sandbox_count("nodebalancers"), 1);
 	harbour_delete(0);
@@ -223,7 +223,7 @@ TEST(endpoint_set_edits_the_linode_firewall_that_guards_the_balancer)
 	assert_false(harbour_serves(STRANGER, 6443));
 	assert_contains(assert_run(0, SLIPWAY("endpoint", "show", HARBOUR)), "anyone can reach instance");
 
-	assert_ok(store_delete(harbour_store(), object_ref(firewall), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(harbour_store(), object_ref(firewall), nullptr, DELETE_BACKGROUND));
 	assert_contains(assert_run(0, SLIPWAY("reconcile", "linodefirewall/front", "--dry-run")),
 	                "it guards LinodeCluster");
 	harbour_delete(0);
@@ -249,9 +249,9 @@ static int calls_to(const char *path)
 	return count;
 }
 
-static Session *lead(void)
+static Session *lead()
 {
-	Session *session = NULL;
+	Session *session = nullptr;
 	assert_ok(session_open(&(SessionOptions){ .local = true }, &session));
 	engine_start(session->engine);
 	return session;
@@ -259,7 +259,7 @@ static Session *lead(void)
 
 TEST(a_fleet_shares_one_listing_and_a_survey_finds_drift)
 {
-	enum { FLEET = 8 };
+	constexpr int FLEET = 8;
 	for (int i = 1; i < FLEET; i++)
 		harbour_declare(sandbox_path("team-%d", i), "{}");
 	harbour_declare("default", "{}");
@@ -276,9 +276,9 @@ TEST(a_fleet_shares_one_listing_and_a_survey_finds_drift)
 	assert_eventually(sandbox_count("configs") == FLEET && !engine_state(session->engine).busy);
 
 	sandbox_delete("/v4/nodebalancers/%s", harbour_balancer_id());
-	g_autoptr(Cloud) cloud = NULL;
-	assert_ok(cloud_open(session->clouds, CLOUD_LINODE, NULL, NULL, &cloud));
-	assert_ok(inventory_list(cloud, ITEM_BALANCER, 0, NULL));
+	g_autoptr(Cloud) cloud = nullptr;
+	assert_ok(cloud_open(session->clouds, CLOUD_LINODE, nullptr, nullptr, &cloud));
+	assert_ok(inventory_list(cloud, ITEM_BALANCER, 0, nullptr));
 	reconciler->survey(session->engine);
 	assert_eventually(!json_get_bool(harbour_now(), "status.ready", true));
 	assert_contains(json_get_str(object_condition(harbour_now(), "Ready"), "message", ""), "has vanished");
@@ -286,7 +286,7 @@ TEST(a_fleet_shares_one_listing_and_a_survey_finds_drift)
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, harbour_setup, harbour_teardown)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

@@ -20,7 +20,7 @@ TEST(a_refused_instance_fails_in_the_clouds_words_and_one_reconcile_tries_it_aga
 
 static const char *target_of(const cJSON *machine)
 {
-	g_autofree char *target = g_strconcat("machine/", object_name(machine), NULL);
+	g_autofree char *target = g_strconcat("machine/", object_name(machine), nullptr);
 	return str_intern(target);
 }
 
@@ -42,7 +42,7 @@ TEST(a_vanished_instance_is_noticed_and_deleting_its_machine_frees_the_control_p
 	assert_eventually(says(lost, "has vanished from the cloud"));
 	assert_contains(assert_run(0, SLIPWAY("why", target_of(lost))), "has vanished from the cloud");
 
-	assert_ok(store_delete(machines_store(), object_ref(well), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(machines_store(), object_ref(well), nullptr, DELETE_BACKGROUND));
 	assert_eventually(says(well, "only 1 of the 2 etcd members"));
 	assert_int_equal(sandbox_count("instances"), 2);
 	assert_contains(assert_run(0, SLIPWAY("delete", target_of(lost), "--yes")), "will make another");
@@ -51,7 +51,7 @@ TEST(a_vanished_instance_is_noticed_and_deleting_its_machine_frees_the_control_p
 	assert_int_equal(process_stop(core, SIGTERM), 0);
 	assert_int_equal(sandbox_count("instances"), 3);
 	g_autoptr(Store) tenant = tenant_store();
-	g_autoptr(cJSON) node = NULL;
+	g_autoptr(cJSON) node = nullptr;
 	assert_error(store_get(tenant, REF(KIND_NODE, "", object_name(lost)), &node), ERR_NOT_FOUND, "");
 }
 
@@ -67,7 +67,7 @@ TEST(a_moments_outage_of_the_cluster_is_waited_out_before_consent_is_asked_for)
 	assert_null(stored(KIND_MACHINE, object_name(worker)));
 }
 
-int main(void)
+int main()
 {
 	test_init();
 #define CASE(name) cmocka_unit_test_setup_teardown(name, machines_setup, machines_teardown)

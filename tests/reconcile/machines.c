@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 
 #define ONE_AND_ONE "'KubeadmControlPlane': {'spec': {'replicas': 1}}, 'MachineDeployment': {'spec': {'replicas': 1}}"
-#define ROOM_FOR_THE_USER 8192
+constexpr int ROOM_FOR_THE_USER = 8192;
 
-static void assert_deletes_cleanly(void)
+static void assert_deletes_cleanly()
 {
 	assert_run(0, SLIPWAY("delete", HARBOUR, "--yes"));
 	assert_string_equal(sandbox_leftovers(), "");
@@ -23,10 +23,10 @@ static void assert_deletes_cleanly(void)
 /* Writes a cloud-config's files below a new directory, and gives that. */
 static const char *write_files(const cJSON *machine)
 {
-	g_autoptr(cJSON) config = NULL;
+	g_autoptr(cJSON) config = nullptr;
 	assert_ok(yaml_parse("user-data", user_data_of(machine), &config));
 	JSON_EACH(file, config, "write_files") {
-		g_autofree char *name = g_strconcat(object_name(machine), json_get_str(file, "path", ""), NULL);
+		g_autofree char *name = g_strconcat(object_name(machine), json_get_str(file, "path", ""), nullptr);
 		assert_ok(file_make_parent(scratch_path(name)));
 		const char *path = scratch_file(name, json_get_str(file, "content", ""));
 		if (g_str_has_suffix(path, ".sh"))
@@ -44,8 +44,8 @@ static void fill_in_address(const char *root, const char *config)
 	    0700);
 	chmod(scratch_file("bin/systemctl", "#!/bin/sh\n"), 0700);
 	chmod(scratch_file("bin/kubeadm", "#!/bin/sh\n"), 0700);
-	g_autofree char *path = g_strconcat("PATH=", scratch_path("bin"), ":/usr/bin:/bin", NULL);
-	g_autofree char *script = g_strconcat(root, "/etc/slipway/prepare.sh", NULL);
+	g_autofree char *path = g_strconcat("PATH=", scratch_path("bin"), ":/usr/bin:/bin", nullptr);
+	g_autofree char *script = g_strconcat(root, "/etc/slipway/prepare.sh", nullptr);
 	assert_run(0, "env", path, "sh", script, config);
 }
 
@@ -55,8 +55,8 @@ static void assert_kubeadm_accepts(const cJSON *machine)
 	const char *root = write_files(machine);
 	bool first = object_annotation(machine, "slipway.dev/first-machine");
 	g_autofree char *config =
-	    g_strconcat(root, first ? "/run/kubeadm/kubeadm.yaml" : "/run/kubeadm/kubeadm-join-config.yaml", NULL);
-	g_autoptr(GString) text = NULL;
+	    g_strconcat(root, first ? "/run/kubeadm/kubeadm.yaml" : "/run/kubeadm/kubeadm-join-config.yaml", nullptr);
+	g_autoptr(GString) text = nullptr;
 	fill_in_address(root, config);
 	assert_ok(file_read(config, YAML_MAX_BYTES, &text));
 	assert_contains(text->str, "192.168.128.9");
@@ -84,7 +84,7 @@ static void assert_firewall_admits(const cJSON *machine, const cJSON *peer)
 	    peers, json_get_str(json_find(json_get(peer, "status.addresses"), "type", "InternalIP"), "address", "none"));
 }
 
-static void build_with_an_api_that_answers_late(void)
+static void build_with_an_api_that_answers_late()
 {
 	sandbox_set("{'forwarding': false}");
 	Process *core = process_start(ARGV(SLIPWAY("apply", "-f", example_with(LINODE_EXAMPLE, "{}"), "--wait")));
@@ -238,7 +238,7 @@ TEST(a_worker_that_was_scaled_away_is_no_longer_admitted_when_the_wait_ends)
 	assert_false(endpoint_admits(address));
 }
 
-int main(void)
+int main()
 {
 	test_init();
 #define CASE(name) cmocka_unit_test_setup_teardown(name, machines_setup, machines_teardown)

@@ -27,9 +27,9 @@ static int stop(void **state)
 	return sandbox_stop(state);
 }
 
-static int object_writes(void)
+static int object_writes()
 {
-	return lab_requests(lab, "write", NULL) - lab_requests(lab, "write", "leases");
+	return lab_requests(lab, "write", nullptr) - lab_requests(lab, "write", "leases");
 }
 
 TEST(a_cluster_comes_up_rolls_rests_and_goes)
@@ -84,9 +84,9 @@ static const cJSON *add_ready_pod(const char *name, const char *node, const char
 }
 
 /* A cluster in the local store, whose own API is the lab. It gives the control plane, which nothing runs. */
-static const cJSON *add_real_tenant(void)
+static const cJSON *add_real_tenant()
 {
-	g_autoptr(GString) kubeconfig = NULL;
+	g_autoptr(GString) kubeconfig = nullptr;
 	assert_ok(file_read(lab_kubeconfig(lab), 1 << 20, &kubeconfig));
 	cJSON *secret =
 	    JSON("{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'namespace': 'default', 'name': 'real-kubeconfig'}}");
@@ -98,9 +98,9 @@ static const cJSON *add_real_tenant(void)
 	              " 'metadata': {'namespace': 'default', 'name': 'real', " PAUSED "}}");
 }
 
-static const cJSON *etcdctl_pod(void)
+static const cJSON *etcdctl_pod()
 {
-	cJSON *pods = NULL;
+	cJSON *pods = nullptr;
 	assert_ok(
 	    store_list(lab_store(lab), QUERY(.kind = KIND_POD, .labels = "app.kubernetes.io/managed-by=slipway"), &pods));
 	return json_kept(pods)->child;
@@ -122,7 +122,7 @@ TEST(a_real_budget_holds_the_drain_and_then_etcdctl_is_started_on_the_survivor)
 	    " 'kube-system', 'name': 'db'}, 'spec': {'minAvailable': 1, 'selector': {'matchLabels': {'app': 'db'}}}}");
 	PATCH(lab_store(lab), budget,
 	      "{'status': {'observedGeneration': 1, 'currentHealthy': 1, 'desiredHealthy': 1, 'expectedPods': 1}}");
-	assert_ok(store_delete(machines_store(), object_ref(old), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(machines_store(), object_ref(old), nullptr, DELETE_BACKGROUND));
 	PATCH(machines_store(), old, "{'metadata': {'annotations': null}}");
 
 	Process *core = process_start(ARGV("slipway", "--local", "serve"));
@@ -133,7 +133,7 @@ TEST(a_real_budget_holds_the_drain_and_then_etcdctl_is_started_on_the_survivor)
 	assert_non_null(object_annotation(stored(KIND_LINODE_MACHINE, "old"), ANNOTATION_LEAVING));
 	assert_null(etcdctl_pod());
 
-	assert_ok(store_delete(lab_store(lab), object_ref(budget), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(lab_store(lab), object_ref(budget), nullptr, DELETE_BACKGROUND));
 	assert_eventually(etcdctl_pod());
 	assert_int_equal(process_stop(core, SIGTERM), 0);
 	assert_true(json_is(etcdctl_pod(), "spec.nodeName", "new"));
@@ -142,7 +142,7 @@ TEST(a_real_budget_holds_the_drain_and_then_etcdctl_is_started_on_the_survivor)
 	assert_false(object_deleting(stored(KIND_LINODE_MACHINE, "old")));
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

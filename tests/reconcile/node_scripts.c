@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const cJSON *node_files(void)
+static const cJSON *node_files()
 {
 	return asset_yaml("reconcile/machines/node.yaml");
 }
@@ -22,7 +22,7 @@ static const char *made(const char *name, const char *content)
 
 static const char *text_of(const char *name)
 {
-	g_autoptr(GString) text = NULL;
+	g_autoptr(GString) text = nullptr;
 	assert_ok(file_read(scratch_path(name), 1 << 20, &text));
 	return str_intern(text->str);
 }
@@ -30,7 +30,7 @@ static const char *text_of(const char *name)
 /* It records how it was called, and then does as `body` says. */
 static void stand_in(const char *name, const char *body)
 {
-	g_autofree char *path = g_strconcat("bin/", name, NULL);
+	g_autofree char *path = g_strconcat("bin/", name, nullptr);
 	g_autofree char *text = g_strdup_printf("#!/bin/sh\necho %s \"$*\" >>%s\n%s\n", name, scratch_path("calls"), body);
 	made(path, text);
 }
@@ -38,12 +38,12 @@ static void stand_in(const char *name, const char *body)
 static void add_below_root(const cJSON *file)
 {
 	g_autoptr(GString) text = g_string_new(json_get_str(file, "content", ""));
-	g_autofree char *etc = g_strconcat(scratch_path("etc"), "/", NULL);
+	g_autofree char *etc = g_strconcat(scratch_path("etc"), "/", nullptr);
 	g_string_replace(text, "/etc/", etc, 0);
 	made(json_get_str(file, "path", "/") + 1, text->str);
 }
 
-static int make_root(G_GNUC_UNUSED void **state)
+static int make_root(void **)
 {
 	JSON_EACH(file, node_files(), "files")
 		add_below_root(file);
@@ -60,7 +60,7 @@ static int make_root(G_GNUC_UNUSED void **state)
 	stand_in("iptables", "[ \"$4\" = -A ]");
 	stand_in("ip6tables", "[ \"$4\" = -A ]");
 	for (const char *const *name = ARGV("sed", "awk", "install", "chmod", "mkdir"); *name; name++) {
-		g_autofree char *real = g_find_program_in_path(*name), *link = g_build_filename("bin", *name, NULL);
+		g_autofree char *real = g_find_program_in_path(*name), *link = g_build_filename("bin", *name, nullptr);
 		assert_int_equal(symlink(real, scratch_path(link)), 0);
 	}
 	return 0;
@@ -70,7 +70,7 @@ static int make_root(G_GNUC_UNUSED void **state)
 static const char *run_script(int status, const char *name, const char *config)
 {
 	made("calls", "");
-	g_autofree char *path = g_strconcat("PATH=", scratch_path("bin"), NULL);
+	g_autofree char *path = g_strconcat("PATH=", scratch_path("bin"), nullptr);
 	assert_run(status, "env", "-i", path, scratch_path(name), config, "v1.34.3");
 	return text_of("calls");
 }
@@ -106,12 +106,12 @@ TEST(only_the_public_interface_is_closed_and_no_kubelet_runs_unguarded)
 	assert_contains(text_of("etc/systemd/system/slipway-guard.service"), "RequiredBy=kubelet.service");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stock_image_becomes_a_node_although_another_apt_holds_the_lock),
 		cmocka_unit_test(only_the_public_interface_is_closed_and_no_kubelet_runs_unguarded),
 	};
-	return cmocka_run_group_tests(tests, make_root, NULL);
+	return cmocka_run_group_tests(tests, make_root, nullptr);
 }

@@ -26,22 +26,22 @@ static int port;
 
 static const char *read_text(const char *path)
 {
-	g_autoptr(GString) text = NULL;
+	g_autoptr(GString) text = nullptr;
 	assert_ok(file_read(path, 1 << 20, &text));
 	return str_intern(text->str);
 }
 
-static int start(G_GNUC_UNUSED void **state)
+static int start(void **)
 {
 	management =
 	    LAB(.crds = ARGV(KIND_TENANT_CONTROL_PLANE, KIND_CLUSTER_RESOURCE_SET), .upstream_crds = true, .audit = true);
 	tenant = LAB(.audit = true, .controllers = true);
-	port = (int)g_ascii_strtoll(strrchr(lab_server(tenant), ':') + 1, NULL, 10);
+	port = (int)g_ascii_strtoll(strrchr(lab_server(tenant), ':') + 1, nullptr, 10);
 	g_setenv("KUBECONFIG", lab_kubeconfig(management), true);
 	return 0;
 }
 
-static int stop(G_GNUC_UNUSED void **state)
+static int stop(void **)
 {
 	lab_stop(tenant);
 	lab_stop(management);
@@ -50,9 +50,9 @@ static int stop(G_GNUC_UNUSED void **state)
 
 static cJSON *read_from(Lab *lab, Ref ref)
 {
-	cJSON *object = NULL;
+	cJSON *object = nullptr;
 	assert_ok(store_find(lab_store(lab), ref, &object));
-	return object ? json_kept(object) : NULL;
+	return object ? json_kept(object) : nullptr;
 }
 
 static cJSON *live(Ref ref)
@@ -73,10 +73,10 @@ static const char *recorded(const char *step, const char *field)
 /* As someone who is not slipway. The body is written as for json_from. */
 static void edit(Ref ref, const char *patch)
 {
-	g_autofree char *path = NULL;
+	g_autofree char *path = nullptr;
 	assert_ok(store_path(lab_store(tenant), ref, &path));
-	assert_int_equal(lab_call(tenant, patch ? "PATCH" : "DELETE", path, patch ? json_from("%s", patch) : NULL, NULL),
-	                 200);
+	assert_int_equal(
+	    lab_call(tenant, patch ? "PATCH" : "DELETE", path, patch ? json_from("%s", patch) : nullptr, nullptr), 200);
 }
 
 static void change_spec(const char *spec)
@@ -109,7 +109,7 @@ static const char *kubeadm_root(const char *name, const char *config)
 		                             { "etc/kubernetes/pki/ca.crt", read_text(lab_file(tenant, "ca.crt")) },
 		                             { "etc/kubernetes/pki/ca.key", read_text(lab_file(tenant, "ca.key")) } };
 	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-		g_autofree char *path = g_build_filename(name, files[i][0], NULL);
+		g_autofree char *path = g_build_filename(name, files[i][0], nullptr);
 		assert_ok(file_make_parent(scratch_path(path)));
 		scratch_file(path, files[i][1]);
 	}
@@ -119,7 +119,7 @@ static const char *kubeadm_root(const char *name, const char *config)
 	geteuid() ? "unshare" : "env", geteuid() ? "-r" : "--", "kubeadm", "--rootfs", root, __VA_ARGS__, "--config",      \
 	    "/kubeadm.yaml"
 
-static void run_kubeadm(void)
+static void run_kubeadm()
 {
 	g_autofree char *config = g_strdup_printf(
 	    "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n"
@@ -145,7 +145,7 @@ static cJSON *snapshot(const cJSON *before)
 		                          "deployments", "roles",   "rolebindings",    "clusterroles", "clusterrolebindings" };
 	cJSON *all = json_kept(cJSON_CreateObject());
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-		g_autoptr(cJSON) list = NULL;
+		g_autoptr(cJSON) list = nullptr;
 		assert_ok(store_list(lab_store(tenant), QUERY(.kind = kinds[i]), &list));
 		JSON_EACH(object, list, "")
 			if (!json_member(before, ref_text(object_ref(object)).text) &&
@@ -170,11 +170,11 @@ static char *comparable(const cJSON *object)
 	};
 	g_autoptr(cJSON) copy = json_copy(object);
 	for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)
-		json_set(copy, left_out[i], NULL);
+		json_set(copy, left_out[i], nullptr);
 	if (!json_count(copy, "metadata.labels"))
-		json_set(copy, "metadata.labels", NULL);
+		json_set(copy, "metadata.labels", nullptr);
 	JSON_EACH(text, object, "data") {
-		cJSON *document = NULL;
+		cJSON *document = nullptr;
 		if (!str_eq(text->string, "Corefile"))
 			assert_ok(yaml_parse(text->string, text->valuestring, &document));
 		json_set_member(json_get(copy, "data"), text->string, document ?: json_copy(text));
@@ -184,7 +184,7 @@ static char *comparable(const cJSON *object)
 
 TEST(an_observed_tenant_that_kubeadm_made_compares_equal_and_is_not_written_to)
 {
-	bare = snapshot(NULL);
+	bare = snapshot(nullptr);
 	run_kubeadm();
 	kubeadms = snapshot(bare);
 	assert_int_equal(json_count(kubeadms, ""), 28);
@@ -192,14 +192,14 @@ TEST(an_observed_tenant_that_kubeadm_made_compares_equal_and_is_not_written_to)
 	supply_secret("demo", read_text(lab_kubeconfig(tenant)));
 	PATCH(lab_store(management), read_from(management, DEMO),
 	      "{'status': {'addons': {'coreDNS': {'enabled': true, 'lastUpdate': '2026-01-02T03:04:05Z'}}}}");
-	int writes = lab_requests(management, "write", NULL);
+	int writes = lab_requests(management, "write", nullptr);
 	assert_run(0, SLIPWAY("diff", "tcp/demo"));
 	const char *rows = assert_run(0, SLIPWAY("get", "addons"));
 	assert_true(g_regex_match_simple("coredns +recorded", rows, 0, 0));
 	assert_true(g_regex_match_simple("kube-proxy +pending", rows, 0, 0));
 	assert_true(g_regex_match_simple("konnectivity +off", rows, 0, 0));
-	assert_int_equal(lab_requests(tenant, "write", NULL), 0);
-	assert_int_equal(lab_requests(management, "write", NULL), writes);
+	assert_int_equal(lab_requests(tenant, "write", nullptr), 0);
+	assert_int_equal(lab_requests(management, "write", nullptr), writes);
 }
 
 TEST(running_an_observed_step_wakes_kamaji_and_leaves_the_tenant_alone)
@@ -208,18 +208,18 @@ TEST(running_an_observed_step_wakes_kamaji_and_leaves_the_tenant_alone)
 	assert_run(0, "kubectl", "create", "deployment", "kamaji", "--image=example.test/kamaji");
 	assert_contains(assert_run(0, SLIPWAY("reconcile", "tcp/demo", "--step", "coredns")), "to wake Kamaji");
 	assert_non_null(object_annotation(read_from(management, DEMO), "slipway.dev/reconcile"));
-	assert_int_equal(lab_requests(tenant, "write", NULL), 0);
+	assert_int_equal(lab_requests(tenant, "write", nullptr), 0);
 	assert_run(0, "kubectl", "delete", "deployment", "kamaji");
 }
 
 TEST(adopting_changes_nothing_in_the_tenant_until_a_step_is_asked_for)
 {
 	edit(COREFILE, "{'data': {'Corefile': 'by hand'}}");
-	edit(PROXY, NULL);
+	edit(PROXY, nullptr);
 	assert_lacks(assert_run(1, SLIPWAY("diff", "tcp/demo")), "Left alone");
 	assert_run(0, SLIPWAY("adopt", "tcp/demo", "--yes"));
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
-	assert_int_equal(lab_requests(tenant, "write", NULL), 0);
+	assert_int_equal(lab_requests(tenant, "write", nullptr), 0);
 	assert_string_equal(recorded("coredns", "state"), "drifted");
 	assert_string_equal(recorded("kubelet-config", "state"), "in sync");
 
@@ -228,21 +228,21 @@ TEST(adopting_changes_nothing_in_the_tenant_until_a_step_is_asked_for)
 	assert_contains(unconfirmed->err, "--yes");
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo", "--step", "coredns", "--yes"));
 	assert_contains(live_text(COREFILE, "data.Corefile"), "cluster.local");
-	assert_int_equal(lab_requests(tenant, "write", NULL), 1);
+	assert_int_equal(lab_requests(tenant, "write", nullptr), 1);
 
 	/* It repaired the Corefile, and made none of this. */
 	change_spec("{'addons': {'coreDNS': null}}");
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
 	assert_non_null(live(COREFILE));
 	assert_null(live(PROXY));
-	assert_int_equal(lab_requests(tenant, "delete", NULL), 0);
+	assert_int_equal(lab_requests(tenant, "delete", nullptr), 0);
 }
 
 TEST(the_objects_equal_kubeadms)
 {
 	assert_run(0, "kubectl", "delete", "tcp/demo");
 	JSON_EACH(object, snapshot(bare), "")
-		edit(object_ref(object), NULL);
+		edit(object_ref(object), nullptr);
 	declare("demo", true);
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
 
@@ -291,18 +291,18 @@ TEST(kubeadm_discovers_the_cluster_with_a_token_that_goes_when_it_expires)
 	assert_null(live(SYSTEM(KIND_SECRET, name)));
 }
 
-static int all_writes(void)
+static int all_writes()
 {
-	return lab_requests(tenant, "write", NULL) + lab_requests(management, "write", NULL) -
+	return lab_requests(tenant, "write", nullptr) + lab_requests(management, "write", nullptr) -
 	       lab_requests(management, "write", "leases");
 }
 
 TEST(a_pass_with_nothing_changed_writes_nothing)
 {
-	int writes = all_writes(), reads = lab_requests(tenant, "get", NULL);
+	int writes = all_writes(), reads = lab_requests(tenant, "get", nullptr);
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
 	assert_int_equal(all_writes(), writes);
-	assert_true(lab_requests(tenant, "get", NULL) >= reads + 27);
+	assert_true(lab_requests(tenant, "get", nullptr) >= reads + 27);
 }
 
 TEST(one_pass_lists_no_tenants_and_gives_the_lease_back)
@@ -328,12 +328,12 @@ TEST(adopting_again_does_not_undo_what_was_changed_meanwhile)
 TEST(the_pod_range_touches_kube_proxy_and_the_kubeadm_config_alone)
 {
 	const char *dns = recorded("coredns", "checksum"), *proxy = recorded("kube-proxy", "checksum");
-	int writes = lab_requests(tenant, "write", NULL);
+	int writes = lab_requests(tenant, "write", nullptr);
 	change_spec("{'networkProfile': {'podCidr': '10.32.0.0/12'}}");
 	assert_contains(assert_run(0, SLIPWAY("reconcile", "tcp/demo", "--dry-run")), "ConfigMap kube-system/kube-proxy");
-	assert_int_equal(lab_requests(tenant, "write", NULL), writes);
+	assert_int_equal(lab_requests(tenant, "write", nullptr), writes);
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
-	assert_int_equal(lab_requests(tenant, "write", NULL), writes + 2);
+	assert_int_equal(lab_requests(tenant, "write", nullptr), writes + 2);
 	assert_contains(live_text(SYSTEM(KIND_CONFIG_MAP, "kube-proxy"), "data[config.conf]"), "10.32.0.0/12");
 	assert_contains(live_text(SYSTEM(KIND_CONFIG_MAP, "kubeadm-config"), "data.ClusterConfiguration"), "10.32.0.0/12");
 	assert_string_equal(recorded("coredns", "checksum"), dns);
@@ -350,7 +350,7 @@ TEST(edits_and_deletions_are_seen_journalled_and_repaired)
 	assert_contains(assert_run(0, SLIPWAY("diff", "tcp/demo", "--step", "coredns")), "-  Corefile: broken");
 	assert_contains(assert_run(0, SLIPWAY("journal")), "repair ConfigMap kube-system/coredns");
 
-	edit(PROXY, NULL);
+	edit(PROXY, nullptr);
 	assert_eventually(live(PROXY));
 	Ref admins = REF(KIND_BINDING, "", "kubeadm:cluster-admins"), service = SYSTEM(KIND_SERVICE, "kube-dns");
 	edit(admins,
@@ -384,7 +384,7 @@ TEST(repairs_of_one_object_stop_when_something_keeps_undoing_them)
 	}
 	edit(contested, "{'metadata': {'labels': {'app': 'rival'}}}");
 	assert_eventually(strstr(recorded("kube-proxy", "note"), "keeps changing it"));
-	edit(PROXY, NULL);
+	edit(PROXY, nullptr);
 	assert_eventually(live(PROXY));
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
 	assert_string_equal(live_text(contested, "metadata.labels.app"), "rival");
@@ -434,7 +434,7 @@ static void declare_set(const char *name, const char *strategy, const char *mani
 {
 	cJSON *source = JSON("{" CONFIG_MAP_HEAD ", 'metadata': {'name': '%s'}}", name);
 	json_set(source, "data.all", json_str(manifests));
-	assert_ok(store_apply(lab_store(management), source, true, NULL));
+	assert_ok(store_apply(lab_store(management), source, true, nullptr));
 	assert_ok(store_apply(
 	    lab_store(management),
 	    JSON(
@@ -442,7 +442,7 @@ static void declare_set(const char *name, const char *strategy, const char *mani
 	        " 'metadata': {'name': '%s', 'labels': {'slipway.dev/managed': 'true'}}, 'spec': {'strategy': '%s',"
 	        " 'clusterSelector': {'matchLabels': {'name': 'demo'}}, 'resources': [{'kind': 'ConfigMap', 'name': '%s'}]}}",
 	        name, strategy, name),
-	    true, NULL));
+	    true, nullptr));
 }
 
 #define NETWORK                                                                                                        \
@@ -459,9 +459,9 @@ TEST(a_reconciled_set_is_repaired_pruned_and_removed)
 	assert_run(0, SLIPWAY("reconcile", "clusterresourceset/net"));
 	/* The server's spelling is not drift. */
 	assert_string_equal(live_text(quota, "spec.hard.cpu"), "500m");
-	int writes = lab_requests(tenant, "write", NULL);
+	int writes = lab_requests(tenant, "write", nullptr);
 	assert_run(0, SLIPWAY("reconcile", "tcp/demo"));
-	assert_int_equal(lab_requests(tenant, "write", NULL), writes);
+	assert_int_equal(lab_requests(tenant, "write", nullptr), writes);
 	edit(quota, "{'spec': {'hard': {'cpu': '9'}}}");
 	assert_eventually(json_is(live(quota), "spec.hard.cpu", "500m"));
 
@@ -502,13 +502,13 @@ TEST(a_tenant_with_no_secret_or_no_answer_says_so_and_holds_up_no_other)
 	g_string_replace(kubeconfig, lab_server(tenant), "https://127.0.0.1:1", 0);
 	supply_secret("lost", kubeconfig->str);
 	assert_eventually(strstr(assert_run(0, SLIPWAY("get", "phases", "lost", "--wide")), "does not answer"));
-	edit(COREFILE, NULL);
+	edit(COREFILE, nullptr);
 	assert_eventually(live(COREFILE));
 	assert_true(g_regex_match_simple("demo +Ready", assert_run(0, SLIPWAY("get", "clusters")), 0, 0));
 	assert_int_equal(process_stop(server, SIGTERM), 0);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	/* Each goes on from where the one before left the tenant. */

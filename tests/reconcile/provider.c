@@ -16,11 +16,11 @@ static void set_extra_port(const HarbourCloud *cloud, bool wanted)
 		PATCH(harbour_store(), harbour_now(), "{'spec': {'network': {'additionalPorts': %s}}}",
 		      wanted ? "[{'port': 8132}]" : "null");
 	else
-		harbour_annotate(ANNOTATION_ADDITIONAL_PORTS, wanted ? "[8132]" : NULL);
+		harbour_annotate(ANNOTATION_ADDITIONAL_PORTS, wanted ? "[8132]" : nullptr);
 }
 
 /* Stable, named, with a machine, and admitting only the friend. */
-static void build_guarded(void)
+static void build_guarded()
 {
 	harbour_build(STABLE);
 	harbour_add_machine("harbour-cp-1");
@@ -29,17 +29,17 @@ static void build_guarded(void)
 	RECONCILE(0);
 }
 
-static void assert_guarded(void)
+static void assert_guarded()
 {
 	assert_true(harbour_serves(FRIEND, 6443));
 	assert_true(harbour_serves(OWN_MACHINE, 6443));
 	assert_false(harbour_serves(STRANGER, 6443));
 }
 
-static const cJSON *shown(void)
+static const cJSON *shown()
 {
 	g_autoptr(Run) run = RUN(SLIPWAY("endpoint", "show", HARBOUR, "-o", "json"));
-	cJSON *parsed = NULL;
+	cJSON *parsed = nullptr;
 	assert_ok(json_parse(run->out, strlen(run->out), &parsed));
 	return json_kept(parsed);
 }
@@ -62,7 +62,7 @@ TEST(machines_are_back_ends_on_every_port_until_they_are_deleted)
 	assert_string_equal(json_get_str(harbour_now(), "metadata.resourceVersion", ""), version);
 
 	PATCH(harbour_store(), machine, "{'metadata': {'finalizers': ['example.org/hold']}}");
-	assert_ok(store_delete(harbour_store(), object_ref(machine), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(harbour_store(), object_ref(machine), nullptr, DELETE_BACKGROUND));
 	RECONCILE(0);
 	assert_false(harbour_serves(STRANGER, 6443));
 	assert_false(harbour_serves(STRANGER, 8132));
@@ -322,7 +322,7 @@ TEST(an_address_that_was_made_twice_is_deleted_and_the_endpoint_stays)
 	const char *host = harbour_host();
 	g_autoptr(cJSON) twin =
 	    JSON_OBJECT({ "region", json_str(CLOUD == &on_linode ? "us-ord" : "rma") },
-	                { "ip_version", CLOUD == &on_linode ? NULL : json_int(4) },
+	                { "ip_version", CLOUD == &on_linode ? nullptr : json_int(4) },
 	                { "tags", json_copy(json_get(json_get(sandbox_dump(), CLOUD->addresses), "[0].tags")) });
 	g_autofree char *body = json_print(twin);
 	sandbox_post(CLOUD == &on_linode ? "/v4/networking/reserved/ips" : "/v1/floating-ips", "%s", body);
@@ -344,13 +344,10 @@ TEST(a_network_that_the_cloudscale_provider_made_is_deleted_once_it_is_free)
 	assert_string_equal(sandbox_leftovers(), "");
 }
 
-#define ON(cloud, name)                                                                                                \
-	{                                                                                                                  \
-#name " " #cloud, name, harbour_setup, harbour_teardown, (void *)&cloud                                        \
-	}
+#define ON(cloud, name) { #name " " #cloud, name, harbour_setup, harbour_teardown, (void *)&cloud }
 #define ON_BOTH(name) ON(on_linode, name), ON(on_cloudscale, name)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

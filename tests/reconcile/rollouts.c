@@ -11,9 +11,9 @@
 #define ONE_WORKER "'MachineDeployment': {'spec': {'replicas': 1}}"
 
 /* What the cloud saw of instances since the log was cleared: "+" for each made, and "-" for each deleted. */
-static const char *comings_and_goings(void)
+static const char *comings_and_goings()
 {
-	g_autoptr(GString) story = g_string_new(NULL);
+	g_autoptr(GString) story = g_string_new(nullptr);
 	JSON_EACH(call, sandbox_log(), "") {
 		const char *path = json_get_str(call, "path", "");
 		if (json_is(call, "method", "POST") && str_eq(path, "/v4/linode/instances"))
@@ -128,10 +128,10 @@ TEST(a_control_plane_changes_one_machine_at_a_time_and_workers_upgrade_after_it)
 	assert_int_equal(sandbox_count("nodes"), 3);
 	/* As if it had joined, under a name that is not its own, while nothing was watching. */
 	const cJSON *unseen = PATCH(machines_store(), machines_of("harbour-cp")->child, "{'status': {'nodeRef': null}}");
-	assert_ok(store_delete(machines_store(), object_ref(unseen), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(machines_store(), object_ref(unseen), nullptr, DELETE_BACKGROUND));
 	assert_run(0, SLIPWAY("scale", CONTROL_PLANE, "--replicas", "1", "--yes", "--wait"));
 	g_autoptr(Store) tenant = tenant_store();
-	g_autoptr(cJSON) nodes = NULL;
+	g_autoptr(cJSON) nodes = nullptr;
 	assert_ok(store_list(tenant, QUERY(.kind = KIND_NODE), &nodes));
 	assert_int_equal(json_count(nodes, ""), 2);
 }
@@ -191,7 +191,7 @@ TEST(a_change_of_type_waits_for_a_disruption_budget)
 
 static const char *secret_value(const char *name, const char *key)
 {
-	g_autoptr(GString) value = NULL;
+	g_autoptr(GString) value = nullptr;
 	assert_ok(object_secret_value(stored(KIND_SECRET, name), key, &value));
 	return str_intern(value->str);
 }
@@ -208,9 +208,9 @@ TEST(certificates_are_renewed_before_they_end)
 
 	/* Certificates of no days began five minutes ago, and have ended. */
 	KeyPair ca = { (char *)secret_value("harbour-ca", "tls.crt"), (char *)secret_value("harbour-ca", "tls.key") };
-	g_auto(KeyPair) admin = { 0 }, proxy = { 0 };
+	g_auto(KeyPair) admin = {}, proxy = {};
 	assert_ok(pki_issue(&ca, &(CertSpec){ .common_name = "kubernetes-admin" }, &admin));
-	assert_ok(pki_issue(NULL, &(CertSpec){ .common_name = "front-proxy-ca" }, &proxy));
+	assert_ok(pki_issue(nullptr, &(CertSpec){ .common_name = "front-proxy-ca" }, &proxy));
 	g_autoptr(cJSON) kubeconfig = pki_kubeconfig("harbour", "https://127.0.0.1:1", ca.cert, "admin", &admin);
 	g_autofree char *text = json_print(kubeconfig);
 	object_patched(machines_store(), stored(KIND_SECRET, "harbour-kubeconfig"),
@@ -222,7 +222,7 @@ TEST(certificates_are_renewed_before_they_end)
 	Process *core = process_start(ARGV("slipway", "--local", "serve"));
 	assert_eventually(!stored(KIND_MACHINE, control_plane) && !stored(KIND_MACHINE, workers));
 	assert_int_equal(process_stop(core, SIGTERM), 0);
-	g_autofree char *pin_before = NULL, *pin_after = NULL;
+	g_autofree char *pin_before = nullptr, *pin_after = nullptr;
 	int64_t from = 0, until = 0, ended = 0;
 	assert_ok(pki_pin(proxy.cert, &pin_before));
 	assert_ok(pki_pin(secret_value("harbour-proxy", "tls.crt"), &pin_after));
@@ -232,7 +232,7 @@ TEST(certificates_are_renewed_before_they_end)
 	assert_true(until >= ended + 300);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 #define CASE(name) cmocka_unit_test_setup_teardown(name, machines_setup, machines_teardown)

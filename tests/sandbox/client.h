@@ -13,10 +13,10 @@
 static HttpReply *reply;
 static cJSON *answer;
 
-/* Gives the status. json is written as for json_from, and may be NULL, as may header. */
+/* Gives the status. json is written as for json_from, and may be null, as may header. */
 static inline int ask_with(const char *header, const char *method, const char *path, const char *json)
 {
-	g_autoptr(cJSON) body = json ? json_from("%s", json) : NULL;
+	g_autoptr(cJSON) body = json ? json_from("%s", json) : nullptr;
 	g_autoptr(HttpReply) old_reply = g_steal_pointer(&reply);
 	g_autoptr(cJSON) old_answer = g_steal_pointer(&answer);
 	assert_ok(sandbox_send(method, path, header, body, &reply));
@@ -26,7 +26,7 @@ static inline int ask_with(const char *header, const char *method, const char *p
 
 static inline int ask(const char *method, const char *path, const char *json)
 {
-	return ask_with(NULL, method, path, json);
+	return ask_with(nullptr, method, path, json);
 }
 
 #define assert_answers(status, method, path, json, part)                                                               \

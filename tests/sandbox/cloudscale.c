@@ -4,7 +4,7 @@
 #define BALANCERS "/v1/load-balancers"
 #define POOL "{'name': 'api', 'load_balancer': 'lb', 'algorithm': 'round_robin', 'protocol': 'tcp'}"
 
-static void plant_network(void)
+static void plant_network()
 {
 	sandbox_post("/v1/networks", "{'uuid': 'net', 'auto_create_ipv4_subnet': false}");
 	sandbox_post("/v1/subnets", "{'uuid': 'sub', 'network': 'net', 'cidr': '10.0.0.0/24'}");
@@ -17,16 +17,16 @@ TEST(verbs_references_and_errors_have_their_shapes)
 	const char *path = field(answer, "href") + strlen(sandbox_address());
 	assert_int_equal(ask("PATCH", path, "{'name': 'renamed'}"), 204);
 	assert_int_equal(reply->body->len, 0);
-	assert_answers(200, "GET", path, NULL, "renamed");
+	assert_answers(200, "GET", path, nullptr, "renamed");
 	assert_refused("PATCH", path, "{'zone': 'rma1'}", "{\"zone\":[\"This field cannot be changed.\"]}");
 	sandbox_grant("reader", "read_only");
 	sandbox_use_token("reader");
-	assert_answers(403, "DELETE", path, NULL, "detail");
+	assert_answers(403, "DELETE", path, nullptr, "detail");
 	sandbox_use_token("invalid");
-	assert_answers(401, "GET", "/v1/flavors", NULL, "Invalid token.");
+	assert_answers(401, "GET", "/v1/flavors", nullptr, "Invalid token.");
 	sandbox_use_token(SANDBOX_TOKEN);
-	assert_int_equal(ask("DELETE", path, NULL), 204);
-	assert_answers(404, "GET", path, NULL, "{\"detail\":\"Not found.\"}");
+	assert_int_equal(ask("DELETE", path, nullptr), 204);
+	assert_answers(404, "GET", path, nullptr, "{\"detail\":\"Not found.\"}");
 }
 
 TEST(lists_are_filtered_by_every_tag_given)
@@ -45,13 +45,13 @@ TEST(a_load_balancer_takes_one_change_at_a_time)
 	sandbox_post(BALANCERS, "{'uuid': 'lb'}");
 	sandbox_set("{'change_ms': 3600000}");
 	assert_answers(201, "POST", BALANCERS "/pools", POOL, "\"uuid\":\"lb\"");
-	assert_answers(200, "GET", BALANCERS "/lb", NULL, "changing");
+	assert_answers(200, "GET", BALANCERS "/lb", nullptr, "changing");
 	assert_answers(409, "POST", BALANCERS "/pools", POOL, "changing");
 	assert_answers(409, "PATCH", BALANCERS "/lb", "{'name': 'renamed'}", "changing");
-	assert_answers(409, "DELETE", BALANCERS "/lb", NULL, "changing");
+	assert_answers(409, "DELETE", BALANCERS "/lb", nullptr, "changing");
 	assert_int_equal(sandbox_count("pools"), 1);
 	sandbox_set("{'change_ms': 3600000}");
-	assert_int_equal(ask("DELETE", BALANCERS "/lb", NULL), 204);
+	assert_int_equal(ask("DELETE", BALANCERS "/lb", nullptr), 204);
 	assert_json(sandbox_dump(), "{}");
 }
 
@@ -69,7 +69,7 @@ TEST(health_follows_the_servers)
 	sandbox_post(BALANCERS, "{'uuid': 'lb'}");
 	sandbox_post(BALANCERS "/pools", "{'uuid': 'pool', 'load_balancer': 'lb'}");
 	sandbox_post(BALANCERS "/listeners", "{'pool': 'pool'}");
-	assert_answers(200, "GET", BALANCERS "/lb", NULL, "error");
+	assert_answers(200, "GET", BALANCERS "/lb", nullptr, "error");
 
 	const char *members = BALANCERS "/pools/pool/members";
 	assert_refused("POST", members, "{'name': 'm', 'address': '10.0.1.2', 'subnet': 'sub', 'protocol_port': 1}",
@@ -77,13 +77,13 @@ TEST(health_follows_the_servers)
 	assert_answers(201, "POST", members, "{'name': 'm', 'address': '10.0.0.2', 'subnet': 'sub', 'protocol_port': 1}",
 	               "no_monitor");
 	sandbox_post(BALANCERS "/health-monitors", "{'pool': 'pool'}");
-	assert_answers(200, "GET", members, NULL, "\"up\"");
-	assert_answers(200, "GET", BALANCERS "/lb", NULL, "running");
+	assert_answers(200, "GET", members, nullptr, "\"up\"");
+	assert_answers(200, "GET", BALANCERS "/lb", nullptr, "running");
 	sandbox_post(members, "{'address': '10.0.0.9', 'subnet': 'sub'}");
-	assert_answers(200, "GET", BALANCERS "/lb", NULL, "degraded");
-	assert_int_equal(ask("POST", sandbox_path("/v1/servers/%s/stop", server), NULL), 204);
-	assert_answers(200, "GET", BALANCERS "/lb", NULL, "error");
-	assert_refused("DELETE", "/v1/networks/net", NULL, "in use");
+	assert_answers(200, "GET", BALANCERS "/lb", nullptr, "degraded");
+	assert_int_equal(ask("POST", sandbox_path("/v1/servers/%s/stop", server), nullptr), 204);
+	assert_answers(200, "GET", BALANCERS "/lb", nullptr, "error");
+	assert_refused("DELETE", "/v1/networks/net", nullptr, "in use");
 }
 
 TEST(a_floating_ip_moves_and_outlives_its_load_balancer)
@@ -102,11 +102,11 @@ TEST(a_floating_ip_moves_and_outlives_its_load_balancer)
 	sandbox_delete(BALANCERS "/old");
 	assert_string_equal(field(sandbox_get("%s", path), "load_balancer.uuid"), "new");
 	sandbox_delete(BALANCERS "/new");
-	assert_answers(200, "GET", path, NULL, "\"load_balancer\":null");
+	assert_answers(200, "GET", path, nullptr, "\"load_balancer\":null");
 	assert_string_equal(field(answer, "reverse_ptr"), "api.example.org");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

@@ -8,14 +8,14 @@
 
 #define BALANCER "{'region': 'us-ord'}"
 
-static Error *create_balancer(void)
+static Error *create_balancer()
 {
 	g_autoptr(cJSON) body = json_from(BALANCER);
-	g_autoptr(HttpReply) own = NULL;
-	return sandbox_send("POST", NODEBALANCERS, NULL, body, &own);
+	g_autoptr(HttpReply) own = nullptr;
+	return sandbox_send("POST", NODEBALANCERS, nullptr, body, &own);
 }
 
-static void *create_in_thread(G_GNUC_UNUSED void *unused)
+static void *create_in_thread(void *)
 {
 	return create_balancer();
 }
@@ -25,7 +25,7 @@ TEST(a_fault_hits_only_the_requests_that_it_names)
 	sandbox_fault("{'method': 'WRITE', 'path': '/v4/nodebalancers*', 'nth': 2, 'times': 2, 'status': 503}");
 	static const int statuses[] = { 200, 503, 503, 200 };
 	for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
-		assert_int_equal(ask("GET", NODEBALANCERS, NULL), 200);
+		assert_int_equal(ask("GET", NODEBALANCERS, nullptr), 200);
 		assert_int_equal(ask("POST", "/v4beta/nodebalancers", BALANCER), statuses[i]);
 	}
 	assert_int_equal(sandbox_count("nodebalancers"), 2);
@@ -41,9 +41,9 @@ TEST(a_fault_hits_only_the_requests_that_it_names)
 TEST(a_fault_speaks_as_the_cloud_or_its_proxy_would)
 {
 	sandbox_fault("{'status': 429, 'retry_after': 7, 'times': -1}");
-	assert_answers(429, "GET", NODEBALANCERS, NULL, "[{\"reason\":\"Too many requests\"}]");
+	assert_answers(429, "GET", NODEBALANCERS, nullptr, "[{\"reason\":\"Too many requests\"}]");
 	assert_string_equal(http_header(reply, "retry-after"), "7");
-	assert_answers(429, "GET", "/v1/servers", NULL, "detail");
+	assert_answers(429, "GET", "/v1/servers", nullptr, "detail");
 	sandbox_clear_faults();
 	sandbox_fault("{'status': 502, 'html': true, 'after': true, 'delay_ms': 5}");
 	assert_answers(502, "POST", NODEBALANCERS, BALANCER, "<h1>502 Bad Gateway");
@@ -62,16 +62,16 @@ TEST(a_request_is_held_before_or_after_its_effect)
 {
 	for (int i = 0; i < 4; i++) {
 		bool after = i & 1, proceed = i & 2;
-		sandbox_reset(NULL);
+		sandbox_reset(nullptr);
 		sandbox_fault("{'hold': true, 'after': %s}", after ? "true" : "false");
 		pthread_t client;
-		void *outcome = NULL;
-		assert_int_equal(pthread_create(&client, NULL, create_in_thread, NULL), 0);
+		void *outcome = nullptr;
+		assert_int_equal(pthread_create(&client, nullptr, create_in_thread, nullptr), 0);
 		assert_eventually(sandbox_held() == 1);
 		assert_int_equal(sandbox_count("nodebalancers"), after);
 		sandbox_release(proceed);
 		pthread_join(client, &outcome);
-		assert_int_equal(outcome == NULL, proceed);
+		assert_int_equal(outcome == nullptr, proceed);
 		error_free(outcome);
 		assert_int_equal(sandbox_count("nodebalancers"), after || proceed);
 	}
@@ -96,7 +96,7 @@ TEST(accounts_and_settings_survive_a_kill)
 
 static bool answers(const char *url)
 {
-	g_autoptr(HttpReply) own = NULL;
+	g_autoptr(HttpReply) own = nullptr;
 	g_autoptr(Error) err = http_send(&(HttpRequest){ .url = sandbox_path("%s/v4/regions", url) }, &own);
 	return !err;
 }
@@ -104,7 +104,7 @@ static bool answers(const char *url)
 /* This program, run with a directory, is one more user of the sandbox there. */
 static int use_until_killed(const char *directory)
 {
-	Sandbox *sandbox = NULL;
+	Sandbox *sandbox = nullptr;
 	assert_ok(sandbox_attach(directory, &sandbox));
 	g_print("%s\n", sandbox_url(sandbox));
 	return pause();
@@ -114,7 +114,7 @@ TEST(users_share_one_process_which_stops_after_the_last)
 {
 	const char *directory = scratch_path("shared state");
 	g_setenv("PATH", sandbox_path("%s:%s", build_path("."), g_getenv("PATH")), true);
-	Sandbox *first = NULL;
+	Sandbox *first = nullptr;
 	assert_ok(sandbox_attach(directory, &first));
 	const char *url = sandbox_path("%s", sandbox_url(first));
 	Process *second = process_start(ARGV(build_path("tests/sandbox-control"), directory));

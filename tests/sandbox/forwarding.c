@@ -7,18 +7,18 @@
 #define INSIDER "127.0.1.5"
 #define OUTSIDER "127.0.2.5"
 #define ONLY_INSIDERS "['127.0.1.0/24']"
-#define PORT 16443
+constexpr int PORT = 16443;
 
 static int echo_socket, echo_port;
 
-static void *echo(G_GNUC_UNUSED void *unused)
+static void *echo(void *)
 {
-	for (int client; (client = accept(echo_socket, NULL, NULL)) >= 0; close(client)) {
+	for (int client; (client = accept(echo_socket, nullptr, nullptr)) >= 0; close(client)) {
 		char buffer[4096];
 		for (ssize_t count; (count = recv(client, buffer, sizeof buffer, 0)) > 0;)
 			send(client, buffer, count, MSG_NOSIGNAL);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int bound_socket(const char *address)
@@ -31,7 +31,7 @@ static int bound_socket(const char *address)
 
 static int port_of(int fd)
 {
-	struct sockaddr_in local = { 0 };
+	struct sockaddr_in local = {};
 	assert_int_equal(getsockname(fd, (struct sockaddr *)&local, &(socklen_t){ sizeof local }), 0);
 	return ntohs(local.sin_port);
 }
@@ -123,20 +123,20 @@ static void *send_much(void *fd)
 		send(*(int *)fd, block, sizeof block, MSG_NOSIGNAL);
 	}
 	shutdown(*(int *)fd, SHUT_WR);
-	return NULL;
+	return nullptr;
 }
 
 TEST(a_long_stream_arrives_whole_after_a_half_close)
 {
 	int fd = dial(INSIDER, plant_nodebalancer(""), PORT);
 	pthread_t sender;
-	assert_int_equal(pthread_create(&sender, NULL, send_much, &fd), 0);
+	assert_int_equal(pthread_create(&sender, nullptr, send_much, &fd), 0);
 	char block[1 << 16];
 	int blocks = 0;
 	for (; recv(fd, block, sizeof block, MSG_WAITALL) == sizeof block; blocks++)
 		assert_true(block[0] == blocks && block[sizeof block - 1] == blocks);
 	assert_int_equal(blocks, 128);
-	pthread_join(sender, NULL);
+	pthread_join(sender, nullptr);
 	close(fd);
 }
 
@@ -144,7 +144,7 @@ TEST(forwarding_can_be_off_and_binds_only_loopback)
 {
 	const char *address = plant_nodebalancer("");
 	sandbox_post(NODEBALANCERS, "{'ipv4': '192.0.2.14', 'configs': [{'port': %d}]}", PORT);
-	assert_answers(200, "GET", "/sandbox/status", NULL, "{\"listening\":1,\"unbound\":[]}");
+	assert_answers(200, "GET", "/sandbox/status", nullptr, "{\"listening\":1,\"unbound\":[]}");
 	sandbox_set("{'forwarding': false}");
 	assert_int_equal(dial(INSIDER, address, PORT), -1);
 	sandbox_set("{'forwarding': true}");
@@ -181,13 +181,13 @@ TEST(a_floating_ip_has_the_rules_of_the_listener_that_it_points_at)
 	assert_admits(field(sandbox_get("/v1/load-balancers/new"), "vip_addresses[0].address"), true, true);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	echo_socket = bound_socket("127.0.0.1");
 	echo_port = port_of(echo_socket);
 	pthread_t server;
-	if (listen(echo_socket, SOMAXCONN) != 0 || pthread_create(&server, NULL, echo, NULL) != 0)
+	if (listen(echo_socket, SOMAXCONN) != 0 || pthread_create(&server, nullptr, echo, nullptr) != 0)
 		return 1;
 	pthread_detach(server);
 	const struct CMUnitTest tests[] = {

@@ -14,8 +14,8 @@ TEST(one_call_builds_a_balancer_and_deleting_it_takes_its_parts)
 	assert_json(json_get(sandbox_get("%s/configs", path), "data[0].nodes_status"), "{'up': 1, 'down': 0}");
 	sandbox_post(INSTANCES "/7101/shutdown", "{}");
 	assert_json(json_get(sandbox_get("%s/configs", path), "data[0].nodes_status"), "{'up': 0, 'down': 1}");
-	assert_answers(200, "DELETE", path, NULL, "{}");
-	assert_answers(200, "DELETE", INSTANCES "/7101", NULL, "{}");
+	assert_answers(200, "DELETE", path, nullptr, "{}");
+	assert_answers(200, "DELETE", INSTANCES "/7101", nullptr, "{}");
 	assert_json(sandbox_dump(), "{}");
 }
 
@@ -71,7 +71,7 @@ TEST(a_rebuild_replaces_the_nodes_or_changes_none)
 
 static int results(const char *filter)
 {
-	assert_int_equal(ask_with(sandbox_path("X-Filter: %s", filter), "GET", NODEBALANCERS, NULL), 200);
+	assert_int_equal(ask_with(sandbox_path("X-Filter: %s", filter), "GET", NODEBALANCERS, nullptr), 200);
 	return (int)json_get_int(answer, "results", -1);
 }
 
@@ -79,17 +79,17 @@ TEST(lists_are_paged_and_filtered)
 {
 	for (int i = 0; i < 60; i++)
 		sandbox_post(NODEBALANCERS, "{'label': 'lb-%02d', 'tags': ['all', '%s']}", i, i % 3 ? "some" : "third");
-	assert_answers(200, "GET", NODEBALANCERS "?page=3&page_size=25", NULL, "\"page\":3,\"pages\":3,\"results\":60");
+	assert_answers(200, "GET", NODEBALANCERS "?page=3&page_size=25", nullptr, "\"page\":3,\"pages\":3,\"results\":60");
 	assert_int_equal(json_count(answer, "data"), 10);
 	assert_string_equal(field(answer, "data[0].label"), "lb-50");
-	assert_refused("GET", NODEBALANCERS "?page_size=501", NULL, "25-500");
+	assert_refused("GET", NODEBALANCERS "?page_size=501", nullptr, "25-500");
 	assert_int_equal(results("{\"tags\": \"third\"}"), 20);
 	assert_int_equal(results("{\"tags\": \"third\", \"label\": {\"+gte\": \"lb-30\", \"+lt\": \"lb-36\"}}"), 2);
 	assert_int_equal(results("{\"+or\": [{\"label\": \"lb-01\"}, {\"label\": {\"+contains\": \"-5\"}}]}"), 11);
 	assert_int_equal(results("{\"+and\": [{\"tags\": \"all\"}, {\"label\": {\"+neq\": \"lb-00\"}}]}"), 59);
 	assert_int_equal(results("{\"+order_by\": \"label\", \"+order\": \"desc\"}"), 60);
 	assert_string_equal(field(answer, "data[0].label"), "lb-59");
-	assert_int_equal(ask_with("X-Filter: {\"+or\": [{\"colour\": 1}]}", "GET", NODEBALANCERS, NULL), 400);
+	assert_int_equal(ask_with("X-Filter: {\"+or\": [{\"colour\": 1}]}", "GET", NODEBALANCERS, nullptr), 400);
 	assert_contains(reply->body->str, "Cannot filter on colour");
 }
 
@@ -99,7 +99,7 @@ TEST(tokens_see_only_their_own_account_within_their_scopes)
 	sandbox_grant("second", "*");
 	sandbox_grant("reader", "read_only");
 	sandbox_grant("narrow", "linodes:read_write");
-	sandbox_grant("revoked", NULL);
+	sandbox_grant("revoked", nullptr);
 	static const struct {
 		const char *token;
 		int read, write;
@@ -107,11 +107,11 @@ TEST(tokens_see_only_their_own_account_within_their_scopes)
 		          { "stranger", 404, 404 }, { "revoked", 401, 401 }, { "invalid-1", 401, 401 } };
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		sandbox_use_token(cases[i].token);
-		assert_int_equal(ask("GET", NODEBALANCERS "/4101", NULL), cases[i].read);
+		assert_int_equal(ask("GET", NODEBALANCERS "/4101", nullptr), cases[i].read);
 		assert_int_equal(ask("PUT", NODEBALANCERS "/4101", "{}"), cases[i].write);
 	}
 	sandbox_use_token("narrow");
-	assert_answers(200, "GET", "/v4beta/profile", NULL, "username");
+	assert_answers(200, "GET", "/v4beta/profile", nullptr, "username");
 	assert_string_equal(http_header(reply, "x-oauth-scopes"), "linodes:read_write");
 	const char *uid = field(answer, "uid");
 	sandbox_use_token(SANDBOX_TOKEN);
@@ -122,20 +122,20 @@ TEST(rate_limits_apply_by_token_and_operation_once_switched_on)
 {
 	sandbox_set("{'rate_limits': true}");
 	for (int left = 9; left >= 0; left--) {
-		assert_int_equal(ask("GET", RESERVED, NULL), 200);
+		assert_int_equal(ask("GET", RESERVED, nullptr), 200);
 		assert_string_equal(http_header(reply, "x-ratelimit-remaining"), sandbox_path("%d", left));
 	}
-	assert_answers(429, "GET", RESERVED, NULL, "{\"errors\":[{\"reason\":\"Too many requests\"}]}");
-	assert_in_range(g_ascii_strtoll(http_header(reply, "retry-after"), NULL, 10), 1, 60);
-	assert_int_equal(ask("GET", NODEBALANCERS, NULL), 200);
+	assert_answers(429, "GET", RESERVED, nullptr, "{\"errors\":[{\"reason\":\"Too many requests\"}]}");
+	assert_in_range(g_ascii_strtoll(http_header(reply, "retry-after"), nullptr, 10), 1, 60);
+	assert_int_equal(ask("GET", NODEBALANCERS, nullptr), 200);
 	assert_string_equal(http_header(reply, "x-ratelimit-limit"), "200");
 	sandbox_use_token("another");
-	assert_int_equal(ask("GET", RESERVED, NULL), 200);
+	assert_int_equal(ask("GET", RESERVED, nullptr), 200);
 }
 
 static const char *with_rules(int count, const char *rule)
 {
-	g_autoptr(GString) rules = g_string_new(NULL);
+	g_autoptr(GString) rules = g_string_new(nullptr);
 	for (int i = 0; i < count; i++)
 		g_string_append_printf(rules, "%s{'action': 'ACCEPT', 'protocol': 'TCP', %s}", i ? ", " : "", rule);
 	return sandbox_path("{'inbound_policy': 'DROP', 'outbound_policy': 'ACCEPT', 'inbound': [%s]}", rules->str);
@@ -170,17 +170,17 @@ TEST(an_instance_is_busy_until_it_has_booted)
 	sandbox_set("{'boot_ms': 3600000, 'network_helper': false}");
 	assert_answers(200, "POST", INSTANCES, "{" IMAGE ", 'booted': false, 'private_ip': true}", "provisioning");
 	const char *path = sandbox_path(INSTANCES "/%s", field(answer, "id")), *boot = sandbox_path("%s/boot", path);
-	assert_refused("POST", boot, NULL, "{\"errors\":[{\"reason\":\"Linode busy.\"}]}");
+	assert_refused("POST", boot, nullptr, "{\"errors\":[{\"reason\":\"Linode busy.\"}]}");
 	sandbox_set("{'boot_ms': 0}");
-	assert_answers(200, "GET", path, NULL, "offline");
-	assert_answers(200, "POST", boot, NULL, "{}");
-	assert_refused("POST", boot, NULL, "already booted.");
+	assert_answers(200, "GET", path, nullptr, "offline");
+	assert_answers(200, "POST", boot, nullptr, "{}");
+	assert_refused("POST", boot, nullptr, "already booted.");
 
 	sandbox_post(NODEBALANCERS, "{'configs': [{'nodes': [{'address': '192.168.128.2:6443'}]}]}");
 	assert_string_equal(field(sandbox_dump(), "nodes[0].status"), "DOWN");
 	sandbox_put(sandbox_path("%s/configs/%s", path, field(sandbox_dump(), "boot-profiles[0].id")),
 	            "{'helpers': {'network': true}}");
-	assert_answers(200, "POST", sandbox_path("%s/reboot", path), NULL, "{}");
+	assert_answers(200, "POST", sandbox_path("%s/reboot", path), nullptr, "{}");
 	assert_string_equal(field(sandbox_dump(), "nodes[0].status"), "UP");
 }
 
@@ -211,7 +211,7 @@ TEST(a_reserved_address_outlives_its_balancer_but_its_name_does_not)
 	sandbox_delete(NODEBALANCERS "/1");
 	assert_string_equal(sandbox_leftovers(), sandbox_path("reserved-ips/%s", address));
 	assert_answers(200, "POST", NODEBALANCERS, on_it, address);
-	assert_answers(200, "GET", ip, NULL, "\"rdns\":null");
+	assert_answers(200, "GET", ip, nullptr, "\"rdns\":null");
 }
 
 TEST(what_is_attached_or_locked_cannot_be_deleted)
@@ -222,17 +222,17 @@ TEST(what_is_attached_or_locked_cannot_be_deleted)
 	             "{'id': 4, 'placement_group': {'id': 3}, 'interfaces': [{'purpose': 'vpc', 'subnet_id': 2}]}");
 	sandbox_post("/v4/volumes", "{'id': 5, 'label': 'data', 'linode_id': 4}");
 	sandbox_post("/v4/locks", "{'id': 6, 'entity_type': 'linode', 'entity_id': 4, 'lock_type': 'cannot_delete'}");
-	assert_refused("DELETE", "/v4/vpcs/1", NULL, "Linodes are assigned");
-	assert_refused("DELETE", "/v4/placement/groups/3", NULL, "Linodes assigned");
-	assert_refused("DELETE", "/v4/volumes/5", NULL, "detached");
-	assert_refused("DELETE", INSTANCES "/4", NULL, "locked");
+	assert_refused("DELETE", "/v4/vpcs/1", nullptr, "Linodes are assigned");
+	assert_refused("DELETE", "/v4/placement/groups/3", nullptr, "Linodes assigned");
+	assert_refused("DELETE", "/v4/volumes/5", nullptr, "detached");
+	assert_refused("DELETE", INSTANCES "/4", nullptr, "locked");
 	assert_int_equal(sandbox_count("ips"), 1);
 	sandbox_delete("/v4/locks/6");
 	sandbox_delete(INSTANCES "/4");
 	sandbox_delete("/v4/vpcs/1");
 	sandbox_delete("/v4/placement/groups/3");
 	assert_string_equal(sandbox_leftovers(), "volumes/5");
-	assert_answers(200, "GET", "/v4/volumes/5", NULL, "\"linode_id\":null");
+	assert_answers(200, "GET", "/v4/volumes/5", nullptr, "\"linode_id\":null");
 }
 
 static int s3(const cJSON *key, const char *method, const char *path, const char *body)
@@ -264,26 +264,26 @@ TEST(a_key_reaches_only_its_bucket_and_a_full_bucket_stays)
 	sandbox_post(buckets, "{'label': 'other'}");
 	const cJSON *writer = key_for("read_write"), *reader = key_for("read_only");
 	const char *writer_path = sandbox_path("/v4/object-storage/keys/%s", field(writer, "id"));
-	assert_answers(200, "GET", writer_path, NULL, "[REDACTED]");
+	assert_answers(200, "GET", writer_path, nullptr, "[REDACTED]");
 	assert_int_equal(s3(writer, "PUT", "/logs/a%26b/c", "hello"), 200);
 	assert_int_equal(s3(writer, "PUT", "/other/a", "hello"), 403);
-	assert_int_equal(s3(reader, "DELETE", "/logs/a%26b/c", NULL), 403);
-	assert_int_equal(s3(reader, "GET", "/logs/a%26b/c", NULL), 200);
+	assert_int_equal(s3(reader, "DELETE", "/logs/a%26b/c", nullptr), 403);
+	assert_int_equal(s3(reader, "GET", "/logs/a%26b/c", nullptr), 200);
 	assert_string_equal(reply->body->str, "hello");
-	assert_int_equal(s3(reader, "GET", "/logs?list-type=2", NULL), 200);
+	assert_int_equal(s3(reader, "GET", "/logs?list-type=2", nullptr), 200);
 	assert_contains(reply->body->str, "<Key>a&amp;b/c</Key>");
 
 	assert_answers(200, "POST", buckets, "{'region': 'us-ord', 'label': 'logs'}", "\"objects\":1");
-	assert_refused("DELETE", logs, NULL, "not empty");
-	assert_int_equal(s3(writer, "DELETE", "/logs/a%26b/c", NULL), 204);
+	assert_refused("DELETE", logs, nullptr, "not empty");
+	assert_int_equal(s3(writer, "DELETE", "/logs/a%26b/c", nullptr), 204);
 	sandbox_delete("%s", writer_path);
-	assert_int_equal(s3(writer, "GET", "/logs", NULL), 403);
-	assert_answers(200, "DELETE", logs, NULL, "{}");
+	assert_int_equal(s3(writer, "GET", "/logs", nullptr), 403);
+	assert_answers(200, "DELETE", logs, nullptr, "{}");
 	sandbox_use_token("stranger");
 	assert_refused("POST", buckets, "{'region': 'us-ord', 'label': 'other'}", "not available");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

@@ -17,7 +17,7 @@ typedef struct {
 
 static cJSON *read_document(const char *path)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_ok(yaml_read_file(path, &file));
 	return json_take(yaml_documents(file), "[0]");
 }
@@ -43,14 +43,14 @@ static cJSON *translate(const Replay *replay, const cJSON *exchange)
 	int which = (int)json_get_int(hint(replay, "address"), "", cJSON_GetArraySize(replay->addresses) - 1);
 	const char *address = json_get_str(cJSON_GetArrayItem(replay->addresses, which), "", SCRUBBED_ADDRESS);
 	g_string_replace(text, SCRUBBED_ADDRESS, address, 0);
-	cJSON *translated = NULL;
+	cJSON *translated = nullptr;
 	assert_ok(json_parse(text->str, text->len, &translated));
 	return translated;
 }
 
 static void differ(Replay *replay, const char *place, const cJSON *recorded, const cJSON *got)
 {
-	g_autofree char *left = recorded ? json_print(recorded) : NULL, *right = got ? json_print(got) : NULL;
+	g_autofree char *left = recorded ? json_print(recorded) : nullptr, *right = got ? json_print(got) : nullptr;
 	fprintf(stderr, "%s, exchange %d, %s: recorded %s, got %s\n", replay->name, replay->index, place, left ?: "nothing",
 	        right ?: "nothing");
 	replay->differences++;
@@ -77,7 +77,7 @@ static void compare(Replay *replay, const char *place, const cJSON *recorded, co
 		bool whole = values && !str_eq(recorded->string, "data");
 		if (whole && cJSON_GetArraySize(recorded) != cJSON_GetArraySize(got))
 			differ(replay, place, recorded, got);
-		for (const cJSON *a = recorded->child, *b = got->child; a && b; a = a->next, b = whole ? b->next : NULL)
+		for (const cJSON *a = recorded->child, *b = got->child; a && b; a = a->next, b = whole ? b->next : nullptr)
 			compare(replay, sandbox_path("%s[]", place), a, b, values);
 	} else if (values ? !json_equal(recorded, got)
 	                  : (cJSON_IsBool(recorded) ? !cJSON_IsBool(got) : recorded->type != got->type)) {
@@ -115,12 +115,13 @@ static void plant_firewall(const cJSON *request)
 
 static void play(Replay *replay, const cJSON *exchange)
 {
-	g_autoptr(cJSON) asked = translate(replay, exchange), got = NULL;
-	const char *filter = json_get_str(asked, "request_headers.X-Filter", NULL);
+	g_autoptr(cJSON) asked = translate(replay, exchange), got = nullptr;
+	const char *filter = json_get_str(asked, "request_headers.X-Filter", nullptr);
 	plant_firewall(json_get(asked, "request"));
-	g_autoptr(HttpReply) reply = NULL;
-	assert_ok(sandbox_send(json_get_str(asked, "method", NULL), json_get_str(asked, "path", NULL),
-	                       filter ? sandbox_path("X-Filter: %s", filter) : NULL, json_get(asked, "request"), &reply));
+	g_autoptr(HttpReply) reply = nullptr;
+	assert_ok(sandbox_send(json_get_str(asked, "method", nullptr), json_get_str(asked, "path", nullptr),
+	                       filter ? sandbox_path("X-Filter: %s", filter) : nullptr, json_get(asked, "request"),
+	                       &reply));
 	assert_ok(json_parse(reply->body->str, reply->body->len, &got));
 	learn_ids(replay, json_get(exchange, "response"), got);
 	if (json_is(asked, "method", "POST"))
@@ -140,7 +141,7 @@ static int replay_file(const cJSON *plan, const char *name)
 	g_autoptr(cJSON) recording = read_document(shared_path(sandbox_path("upstream/linode/%s.json", name)));
 	g_autoptr(cJSON) ids = cJSON_CreateObject(), addresses = cJSON_CreateArray();
 	Replay replay = { name, plan, json_member(json_get(plan, "recordings"), name), .ids = ids, .addresses = addresses };
-	sandbox_reset(NULL);
+	sandbox_reset(nullptr);
 	if (json_get(replay.hints, "settings")) {
 		g_autofree char *settings = json_print(json_get(replay.hints, "settings"));
 		sandbox_set("%s", settings);
@@ -158,7 +159,7 @@ TEST(the_sandbox_answers_as_linode_was_recorded_answering)
 {
 	g_autoptr(cJSON) plan = read_document(source_path("tests/data/sandbox/recordings.yaml"));
 	const char *folder = shared_path("upstream/linode");
-	g_autoptr(GDir) files = folder ? g_dir_open(folder, 0, NULL) : NULL;
+	g_autoptr(GDir) files = folder ? g_dir_open(folder, 0, nullptr) : nullptr;
 	int replayed = 0, differences = 0;
 	for (const char *file; files && (file = g_dir_read_name(files));) {
 		g_autofree char *name = g_strndup(file, strcspn(file, "."));
@@ -180,13 +181,13 @@ TEST(a_replay_notices_a_wrong_status_value_type_or_word)
 	    " {'method': 'GET', 'path': '/v4/linode/types/g6-nanode-1', 'status': 200,"
 	    "  'response': {'vcpus': 1, 'memory': 2, 'disk': 'big', 'colour': 'red'}}]");
 	Replay replay = { "on purpose", .ids = ids, .addresses = addresses };
-	sandbox_reset(NULL);
+	sandbox_reset(nullptr);
 	JSON_EACH(exchange, exchanges, "")
 		play(&replay, exchange);
 	assert_int_equal(replay.differences, 5);
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {

@@ -16,7 +16,7 @@ static Lab *lab;
 static Store *store;
 static char ns[16];
 
-static int fresh_namespace(G_GNUC_UNUSED void **state)
+static int fresh_namespace(void **)
 {
 	static int count;
 	g_snprintf(ns, sizeof ns, "test-%d", ++count);
@@ -52,14 +52,14 @@ static cJSON *new_dependent(const char *name, const cJSON *owner, bool blocks, c
 
 static cJSON *applied(const cJSON *object, bool force)
 {
-	cJSON *result = NULL;
+	cJSON *result = nullptr;
 	assert_ok(store_apply(store, object, force, &result));
 	return json_kept(result);
 }
 
 static void start_deleting(const cJSON *object, Propagation propagation)
 {
-	assert_ok(store_delete(store, object_ref(object), NULL, propagation));
+	assert_ok(store_delete(store, object_ref(object), nullptr, propagation));
 }
 
 static void release(const cJSON *object)
@@ -69,9 +69,9 @@ static void release(const cJSON *object)
 
 static const char *listed(const Query *query)
 {
-	g_autoptr(cJSON) list = NULL;
+	g_autoptr(cJSON) list = nullptr;
 	assert_ok(store_list(store, query, &list));
-	g_autoptr(GString) names = g_string_new(NULL);
+	g_autoptr(GString) names = g_string_new(nullptr);
 	JSON_EACH(item, list, "") {
 		assert_string_equal(object_kind(item), query->kind);
 		g_string_append_printf(names, "%s%s", names->len ? " " : "", object_name(item));
@@ -83,14 +83,14 @@ TEST(a_new_object_gets_its_identity_and_holds_its_name)
 {
 	cJSON *made = new_map("a", "", ", 'data': {'k': 'v'}");
 	assert_int_equal(strlen(object_uid(made)), 36);
-	assert_true(clock_parse(json_get_str(made, "metadata.creationTimestamp", NULL)) > 0);
+	assert_true(clock_parse(json_get_str(made, "metadata.creationTimestamp", nullptr)) > 0);
 	assert_int_equal(GENERATION(made), 0);
 	assert_true(json_equal(made, object_now(store, made)));
-	assert_error(store_create(store, map("a", "", ""), NULL), ERR_EXISTS, "already exists");
+	assert_error(store_create(store, map("a", "", ""), nullptr), ERR_EXISTS, "already exists");
 
-	cJSON *absent = NULL;
+	cJSON *absent = nullptr;
 	assert_error(store_get(store, REF(KIND_CONFIG_MAP, ns, "b"), &absent), ERR_NOT_FOUND, "not found");
-	assert_error(store_patch(store, REF(KIND_CONFIG_MAP, ns, "b"), JSON("{}"), NULL), ERR_NOT_FOUND, "not found");
+	assert_error(store_patch(store, REF(KIND_CONFIG_MAP, ns, "b"), JSON("{}"), nullptr), ERR_NOT_FOUND, "not found");
 	assert_error(store_get(store, REF("Teapot.example.org", ns, "b"), &absent), ERR_NO_KIND, "Teapot");
 
 	cJSON *drawn = CREATE(store, "{" CONFIG_MAP_HEAD ", 'metadata': {'namespace': '%s', 'generateName': 'web-'}}", ns);
@@ -113,14 +113,16 @@ TEST(what_is_invalid_is_refused_by_field)
 		{ "a", "", ", 'data': {'a': true}", "data" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-		assert_error(store_create(store, map(cases[i][0], cases[i][1], cases[i][2]), NULL), ERR_INVALID, cases[i][3]);
+		assert_error(store_create(store, map(cases[i][0], cases[i][1], cases[i][2]), nullptr), ERR_INVALID,
+		             cases[i][3]);
 	cJSON *large = map("a", "", "");
 	json_set(large, "data.k", json_strf("%*s", 1024 * 1024 + 1, ""));
-	assert_error(store_create(store, large, NULL), ERR_INVALID, "1048576");
+	assert_error(store_create(store, large, nullptr), ERR_INVALID, "1048576");
 	assert_string_equal(listed(QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns)), "");
 
 	cJSON *frozen = new_map("frozen", "", ", 'immutable': true");
-	assert_error(store_patch(store, object_ref(frozen), JSON("{'data': {'a': 'b'}}"), NULL), ERR_INVALID, "immutable");
+	assert_error(store_patch(store, object_ref(frozen), JSON("{'data': {'a': 'b'}}"), nullptr), ERR_INVALID,
+	             "immutable");
 }
 
 TEST(a_stale_version_or_another_uid_conflicts)
@@ -129,19 +131,19 @@ TEST(a_stale_version_or_another_uid_conflicts)
 	cJSON *second = PATCH(store, first, "{'data': {'k': 'v'}}");
 	assert_string_not_equal(VERSION(first), VERSION(second));
 	Ref ref = object_ref(first);
-	assert_error(store_update(store, first, NULL), ERR_CONFLICT, "modified");
-	assert_error(store_patch(store, ref, JSON("{'metadata': {'resourceVersion': '%s'}}", VERSION(first)), NULL),
+	assert_error(store_update(store, first, nullptr), ERR_CONFLICT, "modified");
+	assert_error(store_patch(store, ref, JSON("{'metadata': {'resourceVersion': '%s'}}", VERSION(first)), nullptr),
 	             ERR_CONFLICT, "modified");
-	assert_error(store_patch(store, ref, JSON("{'metadata': {'uid': 'other'}}"), NULL), ERR_CONFLICT, "");
+	assert_error(store_patch(store, ref, JSON("{'metadata': {'uid': 'other'}}"), nullptr), ERR_CONFLICT, "");
 	assert_error(store_delete(store, ref, "other", DELETE_BACKGROUND), ERR_CONFLICT, "");
 	assert_true(json_equal(second, object_now(store, first)));
 
 	json_set(second, "data.k", json_str("w"));
-	assert_ok(store_update(store, second, NULL));
+	assert_ok(store_update(store, second, nullptr));
 	assert_json(json_get(object_now(store, first), "data"), "{'k': 'w'}");
 	cJSON *cluster = new_cluster("c");
-	json_set(cluster, "metadata.resourceVersion", NULL);
-	assert_error(store_update(store, cluster, NULL), ERR_INVALID, "resourceVersion");
+	json_set(cluster, "metadata.resourceVersion", nullptr);
+	assert_error(store_update(store, cluster, nullptr), ERR_INVALID, "resourceVersion");
 }
 
 TEST(a_write_that_changes_nothing_keeps_the_version)
@@ -151,7 +153,7 @@ TEST(a_write_that_changes_nothing_keeps_the_version)
 	assert_string_equal(VERSION(applied(sent, false)), VERSION(made));
 	assert_string_equal(VERSION(PATCH(store, made, "{'data': {'k': 'v', 'absent': null}}")), VERSION(made));
 	assert_string_equal(VERSION(PATCH(store, made, "{'metadata': {'annotations': {}}}")), VERSION(made));
-	assert_ok(store_update(store, made, NULL));
+	assert_ok(store_update(store, made, nullptr));
 	assert_string_equal(VERSION(object_now(store, made)), VERSION(made));
 }
 
@@ -164,7 +166,7 @@ TEST(status_is_written_apart_and_only_spec_moves_the_generation)
 	cluster = PATCH(store, cluster, "{'status': {'phase': 'Pending'}, 'spec': {'paused': true}}");
 	assert_true(json_is(cluster, "status.phase", "Pending"));
 	assert_false(json_get_bool(cluster, "spec.paused", true));
-	assert_ok(store_patch(store, object_ref(cluster), JSON("{'status': {'phase': 'Failed'}}"), NULL));
+	assert_ok(store_patch(store, object_ref(cluster), JSON("{'status': {'phase': 'Failed'}}"), nullptr));
 	cluster = PATCH(store, cluster, "{'metadata': {'annotations': {'a': 'b'}, 'generation': 9}}");
 	assert_true(json_is(cluster, "status.phase", "Pending"));
 	assert_int_equal(GENERATION(cluster), 1);
@@ -192,15 +194,15 @@ TEST(apply_drops_what_it_no_longer_sends_and_keeps_what_others_wrote)
 	applied(map("shared", "", ", 'data': {'k': 'v'}"), false);
 	assert_json(json_get(applied(map("shared", "", ""), false), "data"), "{'k': 'v'}");
 	start_deleting(shared, DELETE_BACKGROUND);
-	json_set(shared, "metadata.managedFields", NULL);
-	assert_error(store_apply(store, shared, true, NULL), ERR_CONFLICT, "");
+	json_set(shared, "metadata.managedFields", nullptr);
+	assert_error(store_apply(store, shared, true, nullptr), ERR_CONFLICT, "");
 }
 
 TEST(apply_takes_an_edited_field_only_by_force)
 {
 	cJSON *sent = map("a", "", ", 'data': {'k': 'ours'}");
 	PATCH(store, applied(sent, false), "{'data': {'k': 'edited'}}");
-	assert_error(store_apply(store, sent, false, NULL), ERR_CONFLICT, ".data.k");
+	assert_error(store_apply(store, sent, false, nullptr), ERR_CONFLICT, ".data.k");
 	assert_true(json_is(applied(sent, true), "data.k", "ours"));
 	assert_null(json_get(applied(map("a", "", ""), false), "data"));
 }
@@ -217,11 +219,11 @@ TEST(a_json_patch_is_all_or_nothing)
 	                                " {'op': 'replace', 'path': '/metadata/finalizers/0', 'value': 'x.io/z'},"
 	                                " {'op': 'copy', 'from': '/data/a', 'path': '/data/b'},"
 	                                " {'op': 'move', 'from': '/data/a', 'path': '/data/c'}]"),
-	                           NULL));
+	                           nullptr));
 	assert_error(
 	    store_json_patch(store, ref,
 	                     JSON("[{'op': 'remove', 'path': '/data/b'}, {'op': 'test', 'path': '/data/c', 'value': '2'}]"),
-	                     NULL),
+	                     nullptr),
 	    ERR_CONFLICT, "");
 	cJSON *now = object_now(store, made);
 	assert_json(json_get(now, "metadata.finalizers"), "['x.io/z', 'x.io/b', 'x.io/c', 'x.io/d']");
@@ -238,9 +240,10 @@ TEST(finalizers_hold_an_object_and_none_joins_once_it_is_deleting)
 	start_deleting(held, DELETE_BACKGROUND);
 	assert_string_equal(VERSION(object_now(store, held)), VERSION(deleting));
 	assert_true(object_deleting(PATCH(store, held, "{'metadata': {'deletionTimestamp': null}}")));
-	assert_error(store_create(store, map("a", "", ""), NULL), ERR_EXISTS, "already exists");
-	assert_error(store_patch(store, object_ref(held), JSON("{'metadata': {'finalizers': ['example.org/late']}}"), NULL),
-	             ERR_INVALID, "no new finalizers");
+	assert_error(store_create(store, map("a", "", ""), nullptr), ERR_EXISTS, "already exists");
+	assert_error(
+	    store_patch(store, object_ref(held), JSON("{'metadata': {'finalizers': ['example.org/late']}}"), nullptr),
+	    ERR_INVALID, "no new finalizers");
 
 	g_autoptr(cJSON) stale = json_copy(held);
 	assert_ok(store_remove_finalizer(store, &held, HOLD));
@@ -308,10 +311,10 @@ TEST(a_namespace_goes_after_its_content)
 	assert_true(json_is(object_now(store, namespace), "status.phase", "Terminating"));
 	assert_json(json_get(PATCH(store, namespace, "{'spec': {'finalizers': null}}"), "spec.finalizers"),
 	            "['kubernetes']");
-	assert_error(store_create(store, map("new", "", ""), NULL), ERR_DENIED, "being terminated");
+	assert_error(store_create(store, map("new", "", ""), nullptr), ERR_DENIED, "being terminated");
 	release(held);
 	assert_eventually(!object_now(store, namespace));
-	assert_error(store_delete(store, REF(KIND_NAMESPACE, "", "kube-system"), NULL, DELETE_BACKGROUND), ERR_DENIED,
+	assert_error(store_delete(store, REF(KIND_NAMESPACE, "", "kube-system"), nullptr, DELETE_BACKGROUND), ERR_DENIED,
 	             "may not be deleted");
 }
 
@@ -325,11 +328,11 @@ TEST(string_data_becomes_data)
 	assert_json(json_get(secret, "data"), "{'a': 'MQ==', 'b': 'Mg==', 'c': 'Mw=='}");
 	assert_null(json_get(secret, "stringData"));
 	assert_true(json_is(secret, "type", "Opaque"));
-	assert_error(store_patch(store, object_ref(secret), JSON("{'type': 'example.org/other'}"), NULL), ERR_INVALID,
+	assert_error(store_patch(store, object_ref(secret), JSON("{'type': 'example.org/other'}"), nullptr), ERR_INVALID,
 	             "immutable");
-	assert_error(store_patch(store, object_ref(secret), JSON("{'data': {'a': '!'}}"), NULL), ERR_INVALID, "base64");
+	assert_error(store_patch(store, object_ref(secret), JSON("{'data': {'a': '!'}}"), nullptr), ERR_INVALID, "base64");
 
-	g_autoptr(cJSON) brief = NULL;
+	g_autoptr(cJSON) brief = nullptr;
 	assert_ok(store_list(store, QUERY(.kind = KIND_SECRET, .namespace = ns, .metadata_only = true), &brief));
 	assert_true(object_is(brief->child, KIND_SECRET));
 	assert_null(json_get(brief, "[0].data"));
@@ -360,7 +363,7 @@ TEST(lists_are_ordered_and_selected)
 		                    cases[i][1]);
 	static const char *const bad[] = { "env in prod", "a=b=c", "=b", "a,", "size>x", "a b", "a in (b", "-a", "!a=b" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
-		cJSON *list = NULL;
+		cJSON *list = nullptr;
 		assert_error(store_list(store, QUERY(.kind = KIND_CONFIG_MAP, .labels = bad[i]), &list), ERR_INVALID, "");
 	}
 	assert_string_equal(listed(QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns, .fields = "metadata.name=b")), "b");
@@ -388,7 +391,7 @@ TEST(a_watch_lists_and_then_follows_its_selection)
 {
 	cJSON *a = new_map("a", ", 'labels': {'w': '1'}", ""), *b = new_map("b", "", "");
 	assert_eventually(str_eq(listed(QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns, .may_lag = true)), "a b"));
-	g_autoptr(GString) log = g_string_new(NULL);
+	g_autoptr(GString) log = g_string_new(nullptr);
 	g_autoptr(Watch) watch =
 	    store_watch(store, QUERY(.kind = KIND_CONFIG_MAP, .namespace = ns, .labels = "w"), log_event, log);
 	assert_eventually(has_logged(log, "[ +a ] "));
@@ -412,14 +415,14 @@ TEST(a_dry_run_foretells_the_write_and_makes_none)
 	g_autoptr(GPtrArray) writes = g_ptr_array_new_with_free_func(g_free);
 	Gate gate = { .dry_run = true, .writes = writes };
 	g_autoptr(Store) dry = store_with_gate(store, &gate);
-	assert_ok(store_apply(dry, sent, false, NULL));
-	assert_error(store_apply(dry, map("a", "", ", 'data': {'theirs': '2'}"), false, NULL), ERR_CONFLICT,
+	assert_ok(store_apply(dry, sent, false, nullptr));
+	assert_error(store_apply(dry, map("a", "", ", 'data': {'theirs': '2'}"), false, nullptr), ERR_CONFLICT,
 	             ".data.theirs");
 	cJSON *foretold = object_now(dry, sent), *planned = object_created(dry, map("b", "", ""));
-	assert_ok(store_delete(dry, object_ref(sent), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(dry, object_ref(sent), nullptr, DELETE_BACKGROUND));
 	assert_null(object_now(dry, sent));
 	assert_int_equal(writes->len, 3);
-	g_autoptr(cJSON) tried = NULL;
+	g_autoptr(cJSON) tried = nullptr;
 	assert_ok(store_try_apply(store, sent, &tried));
 
 	assert_true(json_equal(before, object_now(store, sent)));
@@ -432,7 +435,7 @@ TEST(a_dry_run_foretells_the_write_and_makes_none)
 TEST(read_only_refuses_every_write)
 {
 	cJSON *before = new_cluster("c");
-	g_autoptr(Store) reader = NULL;
+	g_autoptr(Store) reader = nullptr;
 	if (store_info(store)->local)
 		assert_ok(store_open_local(store_info(store)->location, "local", &reader));
 	else
@@ -440,13 +443,13 @@ TEST(read_only_refuses_every_write)
 	store_set_read_only(reader);
 	Ref ref = object_ref(before);
 	Error *refusals[] = {
-		store_create(reader, map("a", "", ""), NULL),
-		store_apply(reader, map("a", "", ""), true, NULL),
-		store_update(reader, before, NULL),
-		store_patch(reader, ref, JSON("{'spec': {'paused': true}}"), NULL),
-		store_patch_status(reader, ref, JSON("{'status': {'phase': 'Failed'}}"), NULL),
-		store_json_patch(reader, ref, JSON("[{'op': 'remove', 'path': '/spec/paused'}]"), NULL),
-		store_delete(reader, ref, NULL, DELETE_BACKGROUND),
+		store_create(reader, map("a", "", ""), nullptr),
+		store_apply(reader, map("a", "", ""), true, nullptr),
+		store_update(reader, before, nullptr),
+		store_patch(reader, ref, JSON("{'spec': {'paused': true}}"), nullptr),
+		store_patch_status(reader, ref, JSON("{'status': {'phase': 'Failed'}}"), nullptr),
+		store_json_patch(reader, ref, JSON("[{'op': 'remove', 'path': '/spec/paused'}]"), nullptr),
+		store_delete(reader, ref, nullptr, DELETE_BACKGROUND),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
 		assert_error(refusals[i], ERR_DENIED, "read-only");
@@ -456,7 +459,7 @@ TEST(read_only_refuses_every_write)
 
 static Session *session_for(const char *kubeconfig)
 {
-	Session *session = NULL;
+	Session *session = nullptr;
 	assert_ok(session_open(&(SessionOptions){ .kube.kubeconfig = kubeconfig, .namespace = ns }, &session));
 	return session;
 }
@@ -469,7 +472,7 @@ static const char *first_cell(Listing *listing, const char *title)
 	for (int i = 0; listing_count(listing) && columns[i].title; i++)
 		if (str_eq(columns[i].title, title))
 			return str_intern(listing_cell(listing, listing_row(listing, 0), i, &buffer));
-	return NULL;
+	return nullptr;
 }
 
 static CacheHealth health_of(Listing *listing)
@@ -488,9 +491,9 @@ TEST(any_kind_has_the_servers_columns_and_they_follow_changes)
 	assert_contains(assert_run(0, "slipway", "--kubeconfig", lab_kubeconfig(lab), "get", "ns", ns), "Active");
 
 	g_autoptr(Session) session = session_for(lab_kubeconfig(lab));
-	const Table *table = NULL;
+	const Table *table = nullptr;
 	assert_ok(table_for_kind(session, "cm", &table));
-	g_autoptr(Listing) listing = listing_new(session, table, NULL, NULL);
+	g_autoptr(Listing) listing = listing_new(session, table, nullptr, nullptr);
 	assert_eventually(str_eq(first_cell(listing, "DATA"), "1"));
 	PATCH(store, made, "{'data': {'more': ''}}");
 	assert_eventually(str_eq(first_cell(listing, "DATA"), "2"));
@@ -509,7 +512,7 @@ TEST(forbidden_is_never_empty_and_one_namespace_will_do)
 	assert_string_equal(as_json->out, "");
 
 	g_autoptr(Session) session = session_for(user);
-	g_autoptr(Listing) listing = listing_new(session, table_named("clusters"), NULL, NULL);
+	g_autoptr(Listing) listing = listing_new(session, table_named("clusters"), nullptr, nullptr);
 	assert_eventually(health_of(listing) == CACHE_CURRENT && str_eq(first_cell(listing, "NAME"), "mine"));
 	assert_true(listing_status(listing).partial);
 	assert_error(cache_await(session->cache, KIND_SECRET, clock_ms() + 60000), ERR_DENIED, "forbidden");
@@ -519,7 +522,7 @@ TEST(rows_outlast_the_server_marked_as_stale)
 {
 	new_cluster("kept");
 	g_autoptr(Session) session = session_for(lab_kubeconfig(lab));
-	g_autoptr(Listing) listing = listing_new(session, table_named("clusters"), NULL, NULL);
+	g_autoptr(Listing) listing = listing_new(session, table_named("clusters"), nullptr, nullptr);
 	assert_eventually(health_of(listing) == CACHE_CURRENT && str_eq(first_cell(listing, "RUN BY"), "nobody"));
 	lab_kill(lab);
 	assert_eventually(health_of(listing) == CACHE_STALE);
@@ -530,7 +533,7 @@ TEST(rows_outlast_the_server_marked_as_stale)
 
 #define CASE(name) cmocka_unit_test_setup(name, fresh_namespace)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest contract[] = {
@@ -559,13 +562,13 @@ int main(void)
 		CASE(rows_outlast_the_server_marked_as_stale),
 	};
 	assert_ok(store_open_local(scratch_path("store.db"), "local", &store));
-	int failures = cmocka_run_group_tests_name("local store", contract, NULL, NULL);
+	int failures = cmocka_run_group_tests_name("local store", contract, nullptr, nullptr);
 	store_free(store);
 
 	lab = LAB(.crds = ARGV(KIND_CLUSTER), .controllers = true);
 	store = lab_store(lab);
-	failures += cmocka_run_group_tests_name("API server", contract, NULL, NULL);
-	failures += cmocka_run_group_tests_name("tables on an API server", server_only, NULL, NULL);
+	failures += cmocka_run_group_tests_name("API server", contract, nullptr, nullptr);
+	failures += cmocka_run_group_tests_name("tables on an API server", server_only, nullptr, nullptr);
 	lab_stop(lab);
 	return failures;
 }

@@ -25,12 +25,12 @@ static KubeOptions hooks;
 /* These take the place of OpenSSL's, through which libcurl loads the system's roots. */
 static atomic_int system_roots_loaded;
 
-int X509_STORE_load_file(G_GNUC_UNUSED X509_STORE *ctx, G_GNUC_UNUSED const char *file)
+int X509_STORE_load_file(X509_STORE *, [[maybe_unused]] const char *file)
 {
 	return ++system_roots_loaded;
 }
 
-int X509_STORE_load_path(G_GNUC_UNUSED X509_STORE *ctx, G_GNUC_UNUSED const char *path)
+int X509_STORE_load_path(X509_STORE *, [[maybe_unused]] const char *path)
 {
 	return ++system_roots_loaded;
 }
@@ -51,7 +51,7 @@ static Store *open_with(const char *cluster, const char *user)
 	                    lab_server(lab), cluster, user);
 	KubeOptions options = hooks;
 	options.kubeconfig = write_in_lab("trial", text);
-	Store *store = NULL;
+	Store *store = nullptr;
 	assert_ok(store_open_kube(&options, &store));
 	return store;
 }
@@ -60,12 +60,12 @@ static Store *open_with(const char *cluster, const char *user)
 static const char *who(Store *store)
 {
 	g_autoptr(cJSON) review = cJSON_CreateObject();
-	g_autoptr(GString) reply = NULL;
+	g_autoptr(GString) reply = nullptr;
 	g_autoptr(Error) err =
-	    store_request(store, "POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", NULL, review, &reply);
+	    store_request(store, "POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", nullptr, review, &reply);
 	if (err)
 		return str_intern(err->message);
-	g_autoptr(cJSON) answer = NULL;
+	g_autoptr(cJSON) answer = nullptr;
 	assert_ok(json_parse(reply->str, reply->len, &answer));
 	g_autofree char *text = g_strdup_printf("%s in %s", json_get_str(answer, "status.userInfo.username", ""),
 	                                        json_get_str(answer, "status.userInfo.groups[0]", ""));
@@ -82,7 +82,7 @@ static void create_map(const char *name, const char *label)
 {
 	g_autoptr(cJSON) map = json_from(
 	    "{'apiVersion': 'v1', 'kind': 'ConfigMap', 'metadata': {'name': '%s', 'labels': {'%s': ''}}}", name, label);
-	assert_ok(store_create(lab_store(lab), map, NULL));
+	assert_ok(store_create(lab_store(lab), map, nullptr));
 }
 
 TEST(only_the_named_authority_is_trusted)
@@ -125,12 +125,12 @@ static void write_plugin(const char *script)
 	    "#!/bin/sh\ncd \"${0%/*}\"; echo \"$KUBERNETES_EXEC_INFO\" >>runs; n=$(wc -l <runs)\n"
 	    "give() { printf '{\"apiVersion\": \"" EXEC_VERSION "\", \"status\": {%s}}' \"$1\"; }\n"
 	    "token() { give \"\\\"token\\\": \\\"$1\\\", \\\"expirationTimestamp\\\": \\\"$2-01-01T00:00:00Z\\\"\"; }\n",
-	    script, NULL);
+	    script, nullptr);
 	assert_int_equal(chmod(write_in_lab("plugin", text), 0700), 0);
 	write_in_lab("runs", "");
 }
 
-static const char *plugin_runs(void)
+static const char *plugin_runs()
 {
 	return assert_run(0, "cat", lab_file(lab, "runs"));
 }
@@ -184,14 +184,14 @@ TEST(the_terminal_is_lent_only_to_a_plugin_that_wants_it)
 	dup2(input, STDIN_FILENO);
 	close(input);
 	close(terminal);
-	hooks = (KubeOptions){ 0 };
+	hooks = (KubeOptions){};
 }
 
 TEST(a_plugin_that_hangs_does_not_hold_up_stopping)
 {
 	write_plugin("exec sleep 1000");
 	g_autoptr(Store) store = open_with(CA, EXEC("Never") "}");
-	g_autoptr(Watcher) watcher = watcher_start(store, MAPS(NULL));
+	g_autoptr(Watcher) watcher = watcher_start(store, MAPS(nullptr));
 	assert_eventually(*plugin_runs());
 }
 
@@ -205,11 +205,11 @@ TEST(each_warning_is_passed_on_once)
 	g_autoptr(GString) log = g_string_new("");
 	hooks = (KubeOptions){ .warn = note_warning, .warn_data = log };
 	g_autoptr(Store) store = open_with(CA, ADMIN);
-	hooks = (KubeOptions){ 0 };
+	hooks = (KubeOptions){};
 	g_autoptr(cJSON) map =
 	    json_from("{'apiVersion': 'v1', 'kind': 'ConfigMap', 'metadata': {'generateName': 'w'}, 'a': 1, 'b': 2}");
-	assert_ok(store_create(store, map, NULL));
-	assert_ok(store_create(store, map, NULL));
+	assert_ok(store_create(store, map, nullptr));
+	assert_ok(store_create(store, map, nullptr));
 	assert_string_equal(log->str, "unknown field \"a\";unknown field \"b\";");
 }
 
@@ -223,10 +223,10 @@ TEST(objects_have_their_kind_in_every_form_of_list)
 	light.metadata_only = true;
 	g_autoptr(Watcher) watcher = watcher_start(lab_store(lab), &light);
 	watcher_expect(watcher, "current");
-	assert_ok(store_create(lab_store(lab), large, NULL));
+	assert_ok(store_create(lab_store(lab), large, nullptr));
 	watcher_expect(watcher, "put large");
-	g_autoptr(cJSON) whole = NULL;
-	g_autoptr(cJSON) metadata = NULL;
+	g_autoptr(cJSON) whole = nullptr;
+	g_autoptr(cJSON) metadata = nullptr;
 	assert_ok(store_list(lab_store(lab), &query, &whole));
 	assert_ok(store_list(lab_store(lab), &light, &metadata));
 	assert_true(object_is(whole->child, KIND_CONFIG_MAP) && json_is(whole, "[0].data.a", filler));
@@ -238,9 +238,9 @@ TEST(a_limited_user_is_told_what_is_missing_and_still_gets_what_is_allowed)
 	create_map("seen", "limited");
 	const char *path =
 	    lab_user(lab, "default", "[{'apiGroups': [''], 'resources': ['configmaps'], 'verbs': ['list']}]");
-	g_autoptr(Store) store = NULL;
+	g_autoptr(Store) store = nullptr;
 	assert_ok(store_open_kube(&(KubeOptions){ .kubeconfig = path }, &store));
-	assert_error(store_list(store, QUERY(.kind = KIND_CONFIG_MAP), NULL), ERR_DENIED, "cannot list resource");
+	assert_error(store_list(store, QUERY(.kind = KIND_CONFIG_MAP), nullptr), ERR_DENIED, "cannot list resource");
 	g_autoptr(Watcher) watcher = watcher_start(store, QUERY(KIND_CONFIG_MAP, "default", "limited"));
 	watcher_expect(watcher, "put seen\ncurrent\ntrouble: configmaps may not be watched, so they are listed every");
 }
@@ -253,11 +253,11 @@ TEST(a_kind_is_followed_from_its_installation_through_an_upgrade)
 	lab_install(lab, ARGV(KIND_CLUSTER));
 	g_autoptr(cJSON) cluster =
 	    json_from("{'apiVersion': 'cluster.x-k8s.io/v1beta2', 'kind': 'Cluster', 'metadata': {'name': 'edge'}}");
-	assert_error(store_create(store, cluster, NULL), ERR_NO_KIND, "serves Cluster as cluster.x-k8s.io/v1beta1, not");
+	assert_error(store_create(store, cluster, nullptr), ERR_NO_KIND, "serves Cluster as cluster.x-k8s.io/v1beta1, not");
 	json_set(cluster, "apiVersion", json_str("cluster.x-k8s.io/v1beta1"));
-	assert_ok(store_create(store, cluster, NULL));
+	assert_ok(store_create(store, cluster, nullptr));
 	watcher_expect(watcher, "put edge");
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	assert_eventually((error_free(store_resolve(store, "CL", &resource)), resource));
 	assert_true(resource->namespaced && resource->has_status && resource->listable);
 
@@ -265,16 +265,16 @@ TEST(a_kind_is_followed_from_its_installation_through_an_upgrade)
 	cJSON *upgrade = json_from("{'spec': {'versions': [{'name': 'v1beta2', 'served': true, 'storage': true, %s},"
 	                           " {'name': 'v1beta1', 'served': false, 'storage': false, %s}]}}",
 	                           schema, schema);
-	assert_int_equal(lab_call(lab, "PATCH", CRDS "clusters.cluster.x-k8s.io", upgrade, NULL), 200);
+	assert_int_equal(lab_call(lab, "PATCH", CRDS "clusters.cluster.x-k8s.io", upgrade, nullptr), 200);
 	watcher_expect(watcher, "listing\nput edge\ncurrent");
 	assert_ok(store_resolve(store, KIND_CLUSTER, &resource));
 	assert_string_equal(resource->api_version, "cluster.x-k8s.io/v1beta2");
 }
 
-static bool has_stale_group(void)
+static bool has_stale_group()
 {
-	g_autoptr(GPtrArray) resources = NULL;
-	g_autoptr(GPtrArray) stale = NULL;
+	g_autoptr(GPtrArray) resources = nullptr;
+	g_autoptr(GPtrArray) stale = nullptr;
 	assert_ok(store_resources(lab_store(lab), &resources, &stale));
 	return str_eq(array_at(stale, 0), "dead.example/v1");
 }
@@ -285,9 +285,10 @@ TEST(a_dead_api_service_is_stale_not_absent)
 	cJSON *service = json_from("{'metadata': {'name': 'v1.dead.example'}, 'spec': {'group': 'dead.example',"
 	                           " 'version': 'v1', 'groupPriorityMinimum': 1, 'versionPriority': 1,"
 	                           " 'service': {'namespace': 'default', 'name': 'gone'}}}");
-	assert_int_equal(lab_call(lab, "POST", services, service, NULL), 201);
+	assert_int_equal(lab_call(lab, "POST", services, service, nullptr), 201);
 	assert_eventually(has_stale_group());
-	assert_error(store_list(lab_store(lab), QUERY(.kind = "Mast.dead.example"), NULL), ERR_UNAVAILABLE, "dead.example");
+	assert_error(store_list(lab_store(lab), QUERY(.kind = "Mast.dead.example"), nullptr), ERR_UNAVAILABLE,
+	             "dead.example");
 }
 
 TEST(a_watch_reports_a_frozen_or_killed_server_and_recovers)
@@ -312,7 +313,7 @@ TEST(a_watch_reports_a_frozen_or_killed_server_and_recovers)
 	watcher_expect(watcher, "put restarted");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -331,7 +332,7 @@ int main(void)
 		cmocka_unit_test(a_watch_reports_a_frozen_or_killed_server_and_recovers),
 	};
 	lab = LAB(.audit = true, .v1beta1_only = true);
-	int failures = cmocka_run_group_tests(tests, NULL, NULL);
+	int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
 	lab_stop(lab);
 	return failures;
 }

@@ -14,7 +14,7 @@
 static Stub *stub;
 static Store *store;
 
-static int open_stub(G_GNUC_UNUSED void **state)
+static int open_stub(void **)
 {
 	stub = stub_start();
 	STUB_REPLY(stub, "GET /api/v1 ", 200, .body = CORE);
@@ -22,7 +22,7 @@ static int open_stub(G_GNUC_UNUSED void **state)
 	return 0;
 }
 
-static int close_stub(G_GNUC_UNUSED void **state)
+static int close_stub(void **)
 {
 	store_free(store);
 	stub_stop(stub);
@@ -32,11 +32,12 @@ static int close_stub(G_GNUC_UNUSED void **state)
 TEST(a_list_is_the_same_however_it_is_cut_into_pieces_and_pages)
 {
 	for (size_t piece = 0; piece < 9; piece++) {
-		STUB_REPLY(stub, "limit=500 ", 200, NULL, LIST("'continue':'a/b'", POD("a", "1") "\n," POD("b", "2")), piece,
+		STUB_REPLY(stub, "limit=500 ", 200, nullptr, LIST("'continue':'a/b'", POD("a", "1") "\n," POD("b", "2")), piece,
 		           true);
-		STUB_REPLY(stub, "continue=a%2Fb", 200, NULL, "{'items':null,'n':12,'metadata':{'continue':'c'}}", piece, true);
-		STUB_REPLY(stub, "continue=c", 200, NULL, LIST("'continue':''", POD("c", "3")), piece, true);
-		g_autoptr(cJSON) pods = NULL;
+		STUB_REPLY(stub, "continue=a%2Fb", 200, nullptr, "{'items':null,'n':12,'metadata':{'continue':'c'}}", piece,
+		           true);
+		STUB_REPLY(stub, "continue=c", 200, nullptr, LIST("'continue':''", POD("c", "3")), piece, true);
+		g_autoptr(cJSON) pods = nullptr;
 		assert_ok(store_list(store, PODS, &pods));
 		assert_int_equal(json_count(pods, ""), 3);
 		assert_json(json_get(pods, "[2]"), "{'apiVersion': 'v1', 'kind': 'Pod', 'note': '}]\\'\\\\',"
@@ -49,17 +50,17 @@ TEST(a_list_is_the_same_however_it_is_cut_into_pieces_and_pages)
 TEST(a_broken_list_is_never_taken_for_a_short_one)
 {
 	STUB_REPLY(stub, "pods", 200, .body = "{'items':[" POD("a", "1"), .once = true);
-	assert_error(store_list(store, PODS, NULL), ERR_UNAVAILABLE, "cut short");
+	assert_error(store_list(store, PODS, nullptr), ERR_UNAVAILABLE, "cut short");
 	STUB_REPLY(stub, "pods", 200, .body = "<html>Log in to the guest network</html>", .once = true);
-	assert_error(store_list(store, PODS, NULL), ERR_UNAVAILABLE, "did not answer as a Kubernetes API server");
+	assert_error(store_list(store, PODS, nullptr), ERR_UNAVAILABLE, "did not answer as a Kubernetes API server");
 	STUB_REPLY(stub, "pods", 200, .body = LIST("'continue':'old'", POD("a", "1")), .once = true);
 	STUB_REPLY(stub, "continue=old", 410, .body = EXPIRED);
-	assert_error(store_list(store, PODS, NULL), ERR_CONFLICT, "too old");
+	assert_error(store_list(store, PODS, nullptr), ERR_CONFLICT, "too old");
 }
 
 TEST(an_error_in_plain_text_does_not_prove_absence)
 {
-	g_autoptr(cJSON) pod = NULL;
+	g_autoptr(cJSON) pod = nullptr;
 	assert_error(store_find(store, POD_A, &pod), ERR_UNAVAILABLE, "is not serving Pod");
 	STUB_REPLY(stub, "pods/a", 503, .body = "service unavailable\n\x1b[2J");
 	assert_error(store_find(store, POD_A, &pod), ERR_UNAVAILABLE, "service unavailable^J^[[2J");
@@ -72,7 +73,7 @@ TEST(a_proxys_page_is_no_verdict_on_a_permission_or_an_object)
 	static const int statuses[] = { 400, 403, 404, 409, 410, 422 };
 	for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
 		STUB_REPLY(stub, "pods", statuses[i], "Content-Type: text/html\r\n", "<h1>Gateway</h1>", .once = true);
-		assert_error(store_list(store, PODS, NULL), ERR_UNAVAILABLE, "did not answer as");
+		assert_error(store_list(store, PODS, nullptr), ERR_UNAVAILABLE, "did not answer as");
 	}
 }
 
@@ -82,12 +83,12 @@ TEST(a_throttled_request_is_sent_again)
 	STUB_REPLY(stub, "GET /api/v1/namespaces", 503, "Retry-After: 1\r\n", "Starting", .once = true);
 	STUB_REPLY(stub, "DELETE", 429, "Retry-After: 0\r\n", "Too many requests", .once = true);
 	STUB_REPLY(stub, "pods/a", 200, .body = POD("a", "1"));
-	g_autoptr(cJSON) pod = NULL;
+	g_autoptr(cJSON) pod = nullptr;
 	assert_ok(store_get(store, POD_A, &pod));
-	assert_ok(store_delete(store, POD_A, NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(store, POD_A, nullptr, DELETE_BACKGROUND));
 
 	STUB_REPLY(stub, "pods", 429, "Retry-After: 60\r\n", "Too many requests");
-	g_autoptr(Error) err = store_list(store, PODS, NULL);
+	g_autoptr(Error) err = store_list(store, PODS, nullptr);
 	assert_true(error_retryable(err));
 	assert_int_equal(err->retry_after_ms, 60000);
 }
@@ -101,21 +102,21 @@ TEST(an_old_server_is_asked_group_by_group_and_a_dead_group_is_reported)
 	STUB_REPLY(stub, "/apis/dead.example", 503, .body = "service unavailable");
 	STUB_REPLY(stub, "/apis/old.example/", 200,
 	           .body = "{'resources': [{'name': 'oars', 'kind': 'Oar'}, {'name': 'oars/status', 'kind': 'Oar'}]}");
-	const Resource *oar = NULL;
+	const Resource *oar = nullptr;
 	assert_ok(store_resolve(store, "oar", &oar));
 	assert_string_equal(oar->api_version, "old.example/v2");
 	assert_true(oar->has_status);
-	g_autoptr(GPtrArray) resources = NULL;
-	g_autoptr(GPtrArray) stale = NULL;
+	g_autoptr(GPtrArray) resources = nullptr;
+	g_autoptr(GPtrArray) stale = nullptr;
 	assert_ok(store_resources(store, &resources, &stale));
 	assert_int_equal(resources->len, 2);
 	assert_string_equal(array_at(stale, 0), "dead.example/v1");
-	assert_error(store_list(store, QUERY(.kind = "Mast.dead.example"), NULL), ERR_UNAVAILABLE, "HTTP 503");
+	assert_error(store_list(store, QUERY(.kind = "Mast.dead.example"), nullptr), ERR_UNAVAILABLE, "HTTP 503");
 }
 
-static int count_machines(void)
+static int count_machines()
 {
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) machines = nullptr;
 	assert_ok(store_list(store, QUERY(.kind = KIND_MACHINE), &machines));
 	return json_count(machines, "");
 }
@@ -140,7 +141,7 @@ TEST(a_kind_that_was_unserved_is_not_called_empty_when_the_server_cannot_say)
 	assert_int_equal(count_machines(), 0);
 	STUB_REPLY(stub, "GET /apis", 500);
 	for (int i = 0; i < 3; i++)
-		assert_error(store_list(store, QUERY(.kind = KIND_MACHINE), NULL), ERR_UNAVAILABLE, "HTTP 500");
+		assert_error(store_list(store, QUERY(.kind = KIND_MACHINE), nullptr), ERR_UNAVAILABLE, "HTTP 500");
 }
 
 TEST(a_watch_resumes_from_its_last_version_and_lists_again_when_that_has_expired)
@@ -168,7 +169,7 @@ TEST(the_first_objects_do_not_wait_for_a_slow_list)
 
 #define STUB_TEST(name) cmocka_unit_test_setup_teardown(name, open_stub, close_stub)
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -183,5 +184,5 @@ int main(void)
 		STUB_TEST(a_watch_resumes_from_its_last_version_and_lists_again_when_that_has_expired),
 		STUB_TEST(the_first_objects_do_not_wait_for_a_slow_list),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

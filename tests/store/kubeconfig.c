@@ -11,10 +11,10 @@
 
 static void assert_opens(KubeOptions options, const char *expected)
 {
-	g_autoptr(Store) store = NULL;
+	g_autoptr(Store) store = nullptr;
 	assert_ok(store_open_kube(&options, &store));
 	const StoreInfo *info = store_info(store);
-	g_autofree char *seen = g_strjoin(" ", info->name, info->location, info->namespace, NULL);
+	g_autofree char *seen = g_strjoin(" ", info->name, info->location, info->namespace, nullptr);
 	assert_string_equal(seen, expected);
 }
 
@@ -27,14 +27,14 @@ TEST(in_a_list_of_files_the_first_whole_entry_wins)
 	                                            "clusters: [{name: k, cluster: {server: 'https://127.0.0.1:2/'}}]\n");
 	const char *third = scratch_file("third", ONE_CONTEXT("", ""));
 	g_autofree char *list =
-	    g_strjoin(":", "", scratch_path("missing"), scratch_file("empty", ""), first, second, third, NULL);
+	    g_strjoin(":", "", scratch_path("missing"), scratch_file("empty", ""), first, second, third, nullptr);
 	g_setenv("KUBECONFIG", list, true);
-	assert_opens((KubeOptions){ 0 }, "a https://127.0.0.1:2 default");
+	assert_opens((KubeOptions){}, "a https://127.0.0.1:2 default");
 	assert_opens((KubeOptions){ .context = "b.c" }, "b.c https://127.0.0.1:2 shop");
 	assert_opens((KubeOptions){ .kubeconfig = third }, "c https://127.0.0.1:1 default");
-	assert_error(store_open_kube(&(KubeOptions){ .context = "d" }, NULL), ERR_INVALID, "It has: a, b.c, c");
-	g_autoptr(cJSON) contexts = NULL;
-	assert_ok(kube_contexts(&(KubeOptions){ 0 }, &contexts));
+	assert_error(store_open_kube(&(KubeOptions){ .context = "d" }, nullptr), ERR_INVALID, "It has: a, b.c, c");
+	g_autoptr(cJSON) contexts = nullptr;
+	assert_ok(kube_contexts(&(KubeOptions){}, &contexts));
 	assert_json(json_get(contexts, "[1]"), "{'name': 'b.c', 'server': 'https://127.0.0.1:2/'}");
 	g_unsetenv("KUBECONFIG");
 }
@@ -48,8 +48,8 @@ TEST(a_byte_order_mark_and_crlf_change_nothing)
 
 TEST(having_none_differs_from_naming_a_missing_one)
 {
-	assert_error(store_open_kube(&(KubeOptions){ 0 }, NULL), ERR_NOT_FOUND, ".kube/config");
-	assert_error(store_open_kube(&(KubeOptions){ .kubeconfig = scratch_path("typo") }, NULL), ERR_INVALID, "typo");
+	assert_error(store_open_kube(&(KubeOptions){}, nullptr), ERR_NOT_FOUND, ".kube/config");
+	assert_error(store_open_kube(&(KubeOptions){ .kubeconfig = scratch_path("typo") }, nullptr), ERR_INVALID, "typo");
 }
 
 TEST(a_mistake_is_named_with_its_place)
@@ -73,7 +73,7 @@ TEST(a_mistake_is_named_with_its_place)
 		{ ONE_CONTEXT("", "exec: {command: a, apiVersion: client.authentication.k8s.io/v1}"), "interactiveMode" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-		assert_error(store_open_kube(&(KubeOptions){ .kubeconfig = scratch_file("bad", cases[i][0]) }, NULL),
+		assert_error(store_open_kube(&(KubeOptions){ .kubeconfig = scratch_file("bad", cases[i][0]) }, nullptr),
 		             ERR_INVALID, cases[i][1]);
 }
 
@@ -88,13 +88,14 @@ TEST(one_from_a_secret_may_not_run_programs_or_read_files)
 		ONE_CONTEXT("", "auth-provider: {name: oidc}"),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
-		assert_error(store_open_untrusted("shop/edge", refused[i], NULL), ERR_INVALID, "may not run programs or read");
-	g_autoptr(Store) store = NULL;
+		assert_error(store_open_untrusted("shop/edge", refused[i], nullptr), ERR_INVALID,
+		             "may not run programs or read");
+	g_autoptr(Store) store = nullptr;
 	assert_ok(store_open_untrusted("shop/edge", ONE_CONTEXT("", "token: abcdefghijkl"), &store));
 	assert_string_equal(store_info(store)->name, "shop/edge");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -104,5 +105,5 @@ int main(void)
 		cmocka_unit_test(a_mistake_is_named_with_its_place),
 		cmocka_unit_test(one_from_a_secret_may_not_run_programs_or_read_files),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

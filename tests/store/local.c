@@ -9,17 +9,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define WRITERS 4
+constexpr int WRITERS = 4;
 #define ROUNDS 25
 
 static Store *open_store(const char *path)
 {
-	Store *store = NULL;
+	Store *store = nullptr;
 	assert_ok(store_open_local(path, "local", &store));
 	return store;
 }
 
-static Store *open_own_store(void)
+static Store *open_own_store()
 {
 	g_autofree char *path = file_state_path("store.db");
 	return open_store(path);
@@ -27,15 +27,15 @@ static Store *open_own_store(void)
 
 static void run_sql(const char *path, const char *sql)
 {
-	sqlite3 *db = NULL;
+	sqlite3 *db = nullptr;
 	assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
-	assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
+	assert_int_equal(sqlite3_exec(db, sql, nullptr, nullptr, nullptr), SQLITE_OK);
 	sqlite3_close(db);
 }
 
 static GString *content_of(const char *path)
 {
-	GString *content = NULL;
+	GString *content = nullptr;
 	assert_ok(file_read(path, SIZE_MAX, &content));
 	return content;
 }
@@ -55,7 +55,7 @@ static cJSON *new_secret(Store *store)
 
 TEST(the_file_is_private_and_keeps_its_objects_and_identity)
 {
-	const char *path = scratch_path("kept.db"), *identity = NULL, *again = NULL;
+	const char *path = scratch_path("kept.db"), *identity = nullptr, *again = nullptr;
 	Store *store = open_store(path);
 	cJSON *secret = new_secret(store);
 	assert_ok(store_identity(store, &identity));
@@ -69,7 +69,7 @@ TEST(the_file_is_private_and_keeps_its_objects_and_identity)
 	assert_true(json_equal(object_now(store, secret), secret));
 	assert_ok(store_identity(store, &again));
 	assert_string_equal(identity, again);
-	assert_ok(store_delete(store, REF(KIND_NAMESPACE, "", "shop"), NULL, DELETE_BACKGROUND));
+	assert_ok(store_delete(store, REF(KIND_NAMESPACE, "", "shop"), nullptr, DELETE_BACKGROUND));
 	store_free(store);
 	g_autoptr(GString) content = content_of(path);
 	assert_null(memmem(content->str, content->len, "UFJJVkFURUtFWQ", 14));
@@ -78,7 +78,7 @@ TEST(the_file_is_private_and_keeps_its_objects_and_identity)
 static void assert_refused_untouched(const char *path, ErrorKind kind, const char *part)
 {
 	g_autoptr(GString) before = content_of(path);
-	Store *store = NULL;
+	Store *store = nullptr;
 	assert_error(store_open_local(path, "local", &store), kind, part);
 	g_autoptr(GString) after = content_of(path);
 	assert_true(g_string_equal(before, after));
@@ -89,7 +89,7 @@ TEST(a_newer_or_foreign_file_is_refused_untouched)
 	const char *newer = scratch_path("newer.db"), *foreign = scratch_path("foreign.db");
 	Store *running = open_store(newer);
 	run_sql(newer, "PRAGMA user_version = 2");
-	assert_error(store_create(running, JSON("{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'a'}}"), NULL), ERR_FAILED,
+	assert_error(store_create(running, JSON("{" CONFIG_MAP_HEAD ", 'metadata': {'name': 'a'}}"), nullptr), ERR_FAILED,
 	             "format 2");
 	store_free(running);
 	assert_refused_untouched(newer, ERR_FAILED, "format 2");
@@ -106,13 +106,13 @@ TEST(it_holds_every_kind_that_the_code_names)
 	g_auto(GStrv) pieces = g_regex_split_simple("#define KIND_\\w+ \"([^\"]+)\"", header->str, 0, 0);
 	assert_true(g_strv_length(pieces) > 60);
 	for (guint i = 1; i < g_strv_length(pieces); i += 2) {
-		const Resource *resource = NULL;
+		const Resource *resource = nullptr;
 		assert_ok(store_resolve(store, pieces[i], &resource));
 		assert_string_equal(resource->kind, pieces[i]);
 	}
 	assert_error(
 	    store_create(store, JSON("{'apiVersion': 'cluster.x-k8s.io/v9', 'kind': 'Cluster', 'metadata': {'name': 'a'}}"),
-	                 NULL),
+	                 nullptr),
 	    ERR_NO_KIND, "v1beta2");
 }
 
@@ -140,11 +140,11 @@ static int count_up(const char *path, int rounds)
 	base_init();
 	g_autoptr(Store) store = open_store(path);
 	cJSON *first = JSON("{" CLUSTER_HEAD ", 'metadata': {'namespace': 'default', 'name': 'count'}}");
-	assert_ok(error_ignore(store_create(store, first, NULL), ERR_EXISTS));
+	assert_ok(error_ignore(store_create(store, first, nullptr), ERR_EXISTS));
 	while (rounds > 0) {
 		cJSON *counter = object_now(store, first);
 		json_set(counter, "spec.count", json_int(json_get_int(counter, "spec.count", 0) + 1));
-		Error *err = store_update(store, counter, NULL);
+		Error *err = store_update(store, counter, nullptr);
 		rounds -= !err;
 		assert_ok(error_ignore(err, ERR_CONFLICT));
 	}
@@ -154,7 +154,7 @@ static int count_up(const char *path, int rounds)
 static int64_t cached_count(Cache *cache)
 {
 	g_autoptr(Entry) entry = cache_get(cache, REF(KIND_CLUSTER, "default", "count"));
-	g_autoptr(cJSON) counter = entry ? entry_parse(entry) : NULL;
+	g_autoptr(cJSON) counter = entry ? entry_parse(entry) : nullptr;
 	return json_get_int(counter, "spec.count", 0);
 }
 
@@ -170,7 +170,7 @@ static void create_one(size_t index, void *data)
 	g_autoptr(cJSON) object =
 	    JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("ConfigMap") },
 	                { "metadata.namespace", json_str("shop") }, { "metadata.name", json_strf("n%zu", index / 2) });
-	crowd->outcomes[index] = store_create(crowd->store, object, NULL);
+	crowd->outcomes[index] = store_create(crowd->store, object, nullptr);
 }
 
 TEST(a_refused_write_does_not_undo_those_that_share_its_commit)
@@ -182,7 +182,7 @@ TEST(a_refused_write_does_not_undo_those_that_share_its_commit)
 		g_autoptr(Error) one = crowd.outcomes[i], other = crowd.outcomes[i + 1];
 		assert_true(one ? one->kind == ERR_EXISTS && !other : error_is(other, ERR_EXISTS));
 	}
-	g_autoptr(cJSON) stored = NULL;
+	g_autoptr(cJSON) stored = nullptr;
 	assert_ok(store_list(store, QUERY(.kind = "ConfigMap"), &stored));
 	assert_int_equal(cJSON_GetArraySize(stored), G_N_ELEMENTS(crowd.outcomes) / 2);
 }
@@ -194,7 +194,7 @@ TEST(processes_share_a_file_and_see_each_others_writes)
 	for (int i = 0; i < WRITERS; i++)
 		writers[i] = process_start(ARGV(self, path, G_STRINGIFY(ROUNDS)));
 	g_autoptr(Store) store = open_store(path);
-	g_autoptr(Cache) cache = cache_new(store, NULL);
+	g_autoptr(Cache) cache = cache_new(store, nullptr);
 	cache_want(cache, KIND_CLUSTER);
 	for (int i = 0; i < WRITERS; i++)
 		assert_int_equal(process_stop(writers[i], 0), 0);
@@ -210,7 +210,7 @@ TEST(processes_share_a_file_and_see_each_others_writes)
 
 TEST(a_backup_restores_the_same_objects_and_never_over_others)
 {
-	const char *file = scratch_path("backup.db"), *identity = NULL, *restored = NULL;
+	const char *file = scratch_path("backup.db"), *identity = nullptr, *restored = nullptr;
 	assert_contains(assert_run(1, "slipway", "backup", file), "nothing to back up");
 	g_autoptr(Store) store = open_own_store();
 	cJSON *secret = new_secret(store);
@@ -220,7 +220,7 @@ TEST(a_backup_restores_the_same_objects_and_never_over_others)
 	assert_contains(assert_run(1, "slipway", "backup", file), "exists");
 	assert_contains(assert_run(1, "slipway", "restore", file), "already holds 1 object");
 
-	test_fresh_home(NULL);
+	test_fresh_home(nullptr);
 	assert_contains(assert_run(2, "slipway", "restore", scratch_path("absent.db")), "No such file");
 	assert_contains(assert_run(2, "slipway", "restore", scratch_file("a.yaml", "kind: Cluster\n")),
 	                "not a slipway store");
@@ -234,7 +234,7 @@ TEST(a_backup_restores_the_same_objects_and_never_over_others)
 	g_autoptr(Store) fresh = open_own_store();
 	assert_ok(store_identity(fresh, &restored));
 	assert_string_equal(identity, restored);
-	g_autoptr(cJSON) found = NULL;
+	g_autoptr(cJSON) found = nullptr;
 	assert_ok(store_list(fresh, QUERY(.kind = KIND_SECRET, .labels = "a=b"), &found));
 	assert_string_equal(object_uid(found->child), object_uid(secret));
 	assert_true(json_equal(json_get(found, "[0].data"), json_get(secret, "data")));
@@ -243,7 +243,7 @@ TEST(a_backup_restores_the_same_objects_and_never_over_others)
 int main(int argc, char **argv)
 {
 	if (argc == 3)
-		return count_up(argv[1], (int)g_ascii_strtoll(argv[2], NULL, 10));
+		return count_up(argv[1], (int)g_ascii_strtoll(argv[2], nullptr, 10));
 	test_init();
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_file_is_private_and_keeps_its_objects_and_identity),
@@ -254,5 +254,5 @@ int main(int argc, char **argv)
 		cmocka_unit_test(processes_share_a_file_and_see_each_others_writes),
 		cmocka_unit_test_setup(a_backup_restores_the_same_objects_and_never_over_others, test_fresh_home),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

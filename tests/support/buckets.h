@@ -11,7 +11,7 @@
 
 typedef struct {
 	const char *url, *key, *secret;
-	const char *bucket; /* the one that it is for, or NULL */
+	const char *bucket; /* the one that it is for, or null */
 } S3Key;
 
 typedef struct {
@@ -19,11 +19,11 @@ typedef struct {
 	const char *body;
 } S3Reply;
 
-/* The Secret of this name, or NULL. */
+/* The Secret of this name, or null. */
 const cJSON *secret_named(Store *store, const char *name);
 const cJSON *bucket_info(Store *store, const char *secret);
 S3Key key_in(Store *store, const char *secret);
-/* The path follows the first slash, and is already escaped and sorted. body may be NULL. */
+/* The path follows the first slash, and is already escaped and sorted. body may be null. */
 S3Reply s3_call(S3Key key, const char *method, const char *body, const char *fmt, ...) G_GNUC_PRINTF(4, 5);
 S3Reply iam_call(S3Key key, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 

@@ -9,7 +9,7 @@ cJSON *json_from(const char *fmt, ...)
 	va_start(args, fmt);
 	g_autofree char *text = g_strdelimit(g_strdup_vprintf(fmt, args), "'", '"');
 	va_end(args);
-	cJSON *value = NULL;
+	cJSON *value = nullptr;
 	assert_ok(error_wrap(json_parse(text, strlen(text), &value), "%s", text));
 	return value;
 }
@@ -34,7 +34,7 @@ void check_error(Error *err, ErrorKind kind, const char *part, const char *file,
 
 void check_contains(const char *text, const char *part, bool wanted, const char *file, int line)
 {
-	if (text && (strstr(text, part) != NULL) == wanted)
+	if (text && (strstr(text, part) != nullptr) == wanted)
 		return;
 	fprintf(stderr, "\"%s\" should %sbe in:\n%s\n", part, wanted ? "" : "not ", text ? text : "(NULL)");
 	_fail(file, line);

@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#define TEST(name) static void name(G_GNUC_UNUSED void **state)
+#define TEST(name) static void name([[maybe_unused]] void **state)
 
 /* Both take the error. */
 #define assert_ok(call) check_ok(call, __FILE__, __LINE__)

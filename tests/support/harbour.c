@@ -44,14 +44,14 @@ static struct sockaddr_in loopback(const char *address, int port)
 	return socket_address;
 }
 
-static void *greet(G_GNUC_UNUSED void *data)
+static void *greet(void *)
 {
-	for (int client; (client = accept4(backend, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(client))
+	for (int client; (client = accept4(backend, nullptr, nullptr, SOCK_CLOEXEC)) >= 0; close(client))
 		send(client, "!", 1, MSG_NOSIGNAL);
-	return NULL;
+	return nullptr;
 }
 
-static void start_backend(void)
+static void start_backend()
 {
 	struct sockaddr_in address = loopback("127.0.0.1", 0);
 	socklen_t size = sizeof address;
@@ -59,7 +59,7 @@ static void start_backend(void)
 	assert_int_equal(bind(backend, (struct sockaddr *)&address, size), 0);
 	assert_int_equal(listen(backend, 64), 0);
 	assert_int_equal(getsockname(backend, (struct sockaddr *)&address, &size), 0);
-	greeter = thread_start(greet, NULL);
+	greeter = thread_start(greet, nullptr);
 	sandbox_map_backend("*:6443", ntohs(address.sin_port));
 	sandbox_map_backend("*:8132", ntohs(address.sin_port));
 }
@@ -67,24 +67,24 @@ static void start_backend(void)
 int harbour_setup(void **state)
 {
 	cloud = *state ? *state : &on_linode;
-	test_fresh_home(NULL);
-	sandbox_reset(NULL);
+	test_fresh_home(nullptr);
+	sandbox_reset(nullptr);
 	g_autofree char *path = file_state_path("store.db");
 	assert_ok(store_open_local(path, "local", &store));
 	start_backend();
 	return 0;
 }
 
-int harbour_teardown(G_GNUC_UNUSED void **state)
+int harbour_teardown(void **)
 {
 	shutdown(backend, SHUT_RDWR);
-	pthread_join(greeter, NULL);
+	pthread_join(greeter, nullptr);
 	close(backend);
 	g_clear_pointer(&store, store_free);
 	return 0;
 }
 
-Store *harbour_store(void)
+Store *harbour_store()
 {
 	return store;
 }
@@ -108,19 +108,19 @@ void harbour_build(const char *patch)
 	assert_run(0, SLIPWAY("reconcile", HARBOUR));
 }
 
-const cJSON *harbour_now(void)
+const cJSON *harbour_now()
 {
-	cJSON *object = NULL;
+	cJSON *object = nullptr;
 	assert_ok(store_find(store, REF(cloud->kind, "default", "harbour"), &object));
-	return object ? json_kept(object) : NULL;
+	return object ? json_kept(object) : nullptr;
 }
 
-const char *harbour_host(void)
+const char *harbour_host()
 {
 	return json_get_str(harbour_now(), "spec.controlPlaneEndpoint.host", "");
 }
 
-const char *harbour_balancer_id(void)
+const char *harbour_balancer_id()
 {
 	g_autofree char *id = recorded_id(harbour_now(), ITEM_BALANCER);
 	assert_non_null(id);
@@ -165,18 +165,18 @@ const cJSON *harbour_add_machine(const char *name)
 
 const char *harbour_delete(int status)
 {
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) machines = nullptr;
 	assert_ok(store_list(store, QUERY(.kind = cloud->machine_kind), &machines));
 	JSON_EACH(machine, machines, "")
-		assert_ok(store_delete(store, object_ref(machine), NULL, DELETE_BACKGROUND));
+		assert_ok(store_delete(store, object_ref(machine), nullptr, DELETE_BACKGROUND));
 	const cJSON *held = sandbox_dump();
 	JSON_EACH(instance, held, "instances")
 		sandbox_delete("/v4/linode/instances/%d", (int)json_get_int(instance, "id", 0));
 	JSON_EACH(server, held, "servers")
 		sandbox_delete("/v1/servers/%s", json_get_str(server, "uuid", ""));
 	Ref ref = REF(cloud->kind, "default", "harbour");
-	g_autofree char *target = g_strconcat(cloud->kind, "/harbour", NULL);
-	assert_ok(store_delete(store, ref, NULL, DELETE_BACKGROUND));
+	g_autofree char *target = g_strconcat(cloud->kind, "/harbour", nullptr);
+	assert_ok(store_delete(store, ref, nullptr, DELETE_BACKGROUND));
 	return assert_run(status, SLIPWAY("reconcile", target));
 }
 
@@ -195,7 +195,7 @@ bool harbour_serves(const char *source, int port)
 
 static bool has_ended(const Process *process)
 {
-	siginfo_t info = { 0 };
+	siginfo_t info = {};
 	return waitid(P_PID, process_id(process), &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
 }
 

@@ -20,20 +20,20 @@ typedef struct {
 } HarbourCloud;
 extern const HarbourCloud on_linode, on_cloudscale;
 
-/* For cmocka. *state is the HarbourCloud, or NULL for Linode. The sandbox must be running. */
+/* For cmocka. *state is the HarbourCloud, or null for Linode. The sandbox must be running. */
 int harbour_setup(void **state);
 int harbour_teardown(void **state);
-Store *harbour_store(void);
+Store *harbour_store();
 
 /* Stores the Cluster and its infrastructure cluster, with a merge patch for the latter, and reconciles nothing. */
 void harbour_declare(const char *namespace, const char *patch);
 /* The same in the default namespace, and reconciles it. */
 void harbour_build(const char *patch);
-/* Its infrastructure cluster as it is now, or NULL. */
-const cJSON *harbour_now(void);
-const char *harbour_host(void);
-const char *harbour_balancer_id(void);
-/* A NULL value removes it. */
+/* Its infrastructure cluster as it is now, or null. */
+const cJSON *harbour_now();
+const char *harbour_host();
+const char *harbour_balancer_id();
+/* A null value removes it. */
 void harbour_annotate(const char *key, const char *value);
 /* A running control-plane machine, whose ports answer. Nothing reconciles its object, which is returned. */
 const cJSON *harbour_add_machine(const char *name);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define USER_COUNT 32
+constexpr int USER_COUNT = 32;
 /* Collecting garbage less often saves a third of the time that these programs take to start. */
 #define GO_PROGRAM(name) "env", "GOGC=400", "GOMAXPROCS=2", name
 
@@ -60,7 +60,7 @@ static const char *write_file(const Lab *lab, const char *name, const char *cont
 
 static const char *read_file(const Lab *lab, const char *name)
 {
-	g_autoptr(GString) content = NULL;
+	g_autoptr(GString) content = nullptr;
 	assert_ok(file_read(lab_file(lab, name), 1 << 20, &content));
 	return str_intern(content->str);
 }
@@ -122,7 +122,7 @@ static const char *write_tokens(const Lab *lab)
 
 int lab_call(const Lab *lab, const char *method, const char *path, cJSON *body, cJSON **reply)
 {
-	g_autofree char *url = g_strconcat(lab_server(lab), path, NULL), *sent = body ? json_print(body) : NULL;
+	g_autofree char *url = g_strconcat(lab_server(lab), path, nullptr), *sent = body ? json_print(body) : nullptr;
 	cJSON_Delete(body);
 	const char *type = str_eq(method, "PATCH") ? "merge-patch+json" : "json";
 	HttpRequest request = { .method = method,
@@ -132,10 +132,10 @@ int lab_call(const Lab *lab, const char *method, const char *path, cJSON *body, 
 		                    .body_length = sent ? strlen(sent) : 0,
 		                    .peer = &lab->admin,
 		                    .timeout_ms = 60000 };
-	g_autoptr(HttpReply) got = NULL;
+	g_autoptr(HttpReply) got = nullptr;
 	error_free(http_send(&request, &got));
 	if (reply)
-		*reply = got ? json_scan_parse(JSON_SPAN(got->body->str, got->body->len)) : NULL;
+		*reply = got ? json_scan_parse(JSON_SPAN(got->body->str, got->body->len)) : nullptr;
 	return got ? got->status : 0;
 }
 
@@ -164,10 +164,10 @@ static GStrv server_argv(const Lab *lab, const char *const *flags)
 	    "--service-account-signing-key-file", key, "--service-account-issuer=https://kubernetes.default.svc",
 	    "--service-cluster-ip-range=10.96.0.0/12", "--authorization-mode=Node,RBAC", "--enable-bootstrap-token-auth",
 	    "--allow-privileged", "--disable-admission-plugins=ServiceAccount", "--enable-priority-and-fairness=false",
-	    "--profiling=false", NULL);
+	    "--profiling=false", nullptr);
 	if (lab->options.audit)
 		g_strv_builder_add_many(argv, "--audit-policy-file", source_path("tests/data/audit-policy.yaml"),
-		                        "--audit-log-path", lab_file(lab, "audit.log"), NULL);
+		                        "--audit-log-path", lab_file(lab, "audit.log"), nullptr);
 	if (flags)
 		g_strv_builder_addv(argv, (const char **)flags);
 	return g_strv_builder_end(argv);
@@ -178,9 +178,9 @@ static bool server_ready(Lab *lab)
 	const char *output = process_output(lab->server);
 	if (g_str_has_prefix(output, "env:") || strstr(output, "Error: ") == output || strstr(output, "command failed"))
 		fail_msg("kube-apiserver did not start:\n%s", output);
-	return lab_call(lab, "GET", "/readyz", NULL, NULL) == 200 &&
-	       lab_call(lab, "GET", "/api/v1/namespaces/default", NULL, NULL) == 200 &&
-	       lab_call(lab, "GET", "/api/v1/namespaces/kube-system", NULL, NULL) == 200;
+	return lab_call(lab, "GET", "/readyz", nullptr, nullptr) == 200 &&
+	       lab_call(lab, "GET", "/api/v1/namespaces/default", nullptr, nullptr) == 200 &&
+	       lab_call(lab, "GET", "/api/v1/namespaces/kube-system", nullptr, nullptr) == 200;
 }
 
 void lab_kill(Lab *lab)
@@ -211,7 +211,7 @@ Lab *lab_start(const LabOptions *options)
 	static int count;
 	Lab *lab = g_new0(Lab, 1);
 	lab->options = *options;
-	lab->options.crds = lab->options.flags = NULL;
+	lab->options.crds = lab->options.flags = nullptr;
 	lab->number = ++count;
 	lab->port = hold_port(&lab->held_ports[0]);
 	lab->etcd_port = hold_port(&lab->held_ports[1]);
@@ -220,7 +220,7 @@ Lab *lab_start(const LabOptions *options)
 	write_kubeconfig(lab, "kubeconfig", "admin",
 	                 text("client-certificate-data: %s, client-key-data: %s", base64(lab->admin.client_cert_pem),
 	                      base64(lab->admin.client_key_pem)),
-	                 NULL);
+	                 nullptr);
 	start_etcd(lab);
 	lab->server_argv = server_argv(lab, options->flags);
 	lab_restart(lab);
@@ -257,7 +257,7 @@ Store *lab_store(Lab *lab)
 
 static bool rule_in_force(const Lab *lab, const char *user, const char *namespace, const cJSON *rule)
 {
-	g_autoptr(cJSON) review = NULL;
+	g_autoptr(cJSON) review = nullptr;
 	lab_call(lab, "POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews",
 	         json_from("{'spec': {'user': '%s', 'resourceAttributes': {'namespace': '%s', 'group': '%s', "
 	                   "'resource': '%s', 'verb': '%s', 'name': '%s'}}}",
@@ -278,8 +278,8 @@ const char *lab_user(Lab *lab, const char *namespace, const char *rules)
 	cJSON *binding = json_from("{'metadata': {'name': '%s'}, 'roleRef': {'kind': 'ClusterRole', 'name': '%s'},"
 	                           " 'subjects': [{'kind': 'User', 'name': '%s'}]}",
 	                           user, user, user);
-	assert_int_equal(lab_call(lab, "POST", text("%s/clusterroles", rbac), json_copy(role), NULL), 201);
-	assert_int_equal(lab_call(lab, "POST", bindings, binding, NULL), 201);
+	assert_int_equal(lab_call(lab, "POST", text("%s/clusterroles", rbac), json_copy(role), nullptr), 201);
+	assert_int_equal(lab_call(lab, "POST", bindings, binding, nullptr), 201);
 	if (json_count(role, "rules"))
 		assert_eventually(rule_in_force(lab, user, namespace, json_get(role, "rules[0]")));
 	return write_kubeconfig(lab, user, user, text("token: token-of-%s", user), namespace);
@@ -295,7 +295,7 @@ static bool has_verb(JsonSpan event, const char *verb)
 
 int lab_requests(const Lab *lab, const char *verb, const char *plural)
 {
-	g_autoptr(GString) log = NULL;
+	g_autoptr(GString) log = nullptr;
 	assert_ok(error_wrap(file_read(lab_file(lab, "audit.log"), 1 << 30, &log), "a lab with .audit"));
 	int count = 0;
 	for (const char *line = log->str, *end; (end = strchr(line, '\n')); line = end + 1) {

@@ -36,11 +36,11 @@ const char *lab_file(const Lab *lab, const char *name);
 
 /* Makes a user who logs in by token, and gives the path of their kubeconfig. rules is a list of RBAC rules, written
  * as for json_from: "[{'apiGroups': [''], 'resources': ['pods'], 'verbs': ['list']}]". They hold in the namespace,
- * which must exist, or everywhere if it is NULL. */
+ * which must exist, or everywhere if it is null. */
 const char *lab_user(Lab *lab, const char *namespace, const char *rules);
 
 /* The requests that slipway, in this process or another, has made. verb is as in RBAC, or "write" for any that
- * changes something; plural is a resource's. NULL matches all. */
+ * changes something; plural is a resource's. Null matches all. */
 int lab_requests(const Lab *lab, const char *verb, const char *plural);
 
 /* These act on the API server alone. It comes back on the same port, with the same objects. */
@@ -49,8 +49,8 @@ void lab_thaw(Lab *lab);
 void lab_kill(Lab *lab);
 void lab_restart(Lab *lab);
 
-/* A request as the admin that lab_requests does not count. Takes body, which may be NULL; a PATCH is a merge patch.
- * It gives the HTTP status, or 0 if there was no reply. reply may be NULL. */
+/* A request as the admin that lab_requests does not count. Takes body, which may be null; a PATCH is a merge patch.
+ * It gives the HTTP status, or 0 if there was no reply. reply may be null. */
 int lab_call(const Lab *lab, const char *method, const char *path, cJSON *body, cJSON **reply);
 /* The options that it was started with; only their flags of type bool are kept. */
 const LabOptions *lab_options(const Lab *lab);

@@ -12,7 +12,7 @@
 /* For cmocka. The sandbox must be running. */
 int machines_setup(void **state);
 int machines_teardown(void **state);
-Store *machines_store(void);
+Store *machines_store();
 
 /* The path of a copy of the example. changes is a map from kind to a merge patch for each object of that kind, written
  * as for json_from; null leaves them out. Its Secret holds the sandbox's token. */
@@ -20,7 +20,7 @@ const char *example_with(const char *example, const char *changes);
 /* Applies that, and waits until the cluster is ready. */
 void example_build(const char *example, const char *changes);
 /* Runs the core until the whole cluster has settled. */
-void machines_settle(void);
+void machines_settle();
 
 const cJSON *stored(const char *kind, const char *name);
 /* The Machines of harbour-cp or harbour-md, as a JSON list; and their names, sorted and joined by spaces. */
@@ -30,4 +30,4 @@ const char *names_of(const char *group);
 const char *user_data_of(const cJSON *machine);
 const char *instance_id_of(const cJSON *machine);
 /* The cluster's own API, by what `slipway kubeconfig` prints. The caller frees it. */
-Store *tenant_store(void);
+Store *tenant_store();

@@ -11,14 +11,14 @@ cJSON *json_kept(cJSON *value)
 
 cJSON *object_created(Store *store, const cJSON *object)
 {
-	cJSON *created = NULL;
+	cJSON *created = nullptr;
 	assert_ok(store_create(store, object, &created));
 	return json_kept(created);
 }
 
 cJSON *object_patched(Store *store, const cJSON *object, const cJSON *patch)
 {
-	cJSON *patched = NULL;
+	cJSON *patched = nullptr;
 	assert_ok(
 	    (json_get(patch, "status") ? store_patch_status : store_patch)(store, object_ref(object), patch, &patched));
 	return json_kept(patched);
@@ -26,7 +26,7 @@ cJSON *object_patched(Store *store, const cJSON *object, const cJSON *patch)
 
 cJSON *object_now(Store *store, const cJSON *object)
 {
-	cJSON *found = NULL;
+	cJSON *found = nullptr;
 	assert_ok(store_find(store, object_ref(object), &found));
 	return json_kept(found);
 }

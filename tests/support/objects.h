@@ -19,5 +19,5 @@ cJSON *json_kept(cJSON *value);
 cJSON *object_created(Store *store, const cJSON *object);
 /* The patch's status, if any, goes to the status subresource. */
 cJSON *object_patched(Store *store, const cJSON *object, const cJSON *patch);
-/* The object of that name as it is now, or NULL. */
+/* The object of that name as it is now, or null. */
 cJSON *object_now(Store *store, const cJSON *object);

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PATIENCE_MS 90000
+constexpr int PATIENCE_MS = 90'000;
 #define CLOSED_PORT_URL "http://127.0.0.1:1"
 
 struct Process {
@@ -29,14 +29,13 @@ static const char *keep(char *text)
 	return kept;
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *info, G_GNUC_UNUSED int type,
-                        G_GNUC_UNUSED struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, [[maybe_unused]] int type, struct FTW *)
 {
 	remove(path);
 	return 0;
 }
 
-static void remove_scratch(void)
+static void remove_scratch()
 {
 	nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
@@ -47,12 +46,12 @@ static const char *unique_path(const char *stem)
 	return keep(g_strdup_printf("%s/%s-%d", scratch, stem, g_atomic_int_add(&count, 1)));
 }
 
-void test_init(void)
+void test_init()
 {
 	static const char *const foreign[] = { "KUBE",   "LINODE_", "CLOUDSCALE_", "AWS_", "XDG_",
 		                                   "VISUAL", "EDITOR",  "NO_COLOR",    "AWS_" };
 	base_init();
-	scratch = keep(g_dir_make_tmp("slipway-test-XXXXXX", NULL));
+	scratch = keep(g_dir_make_tmp("slipway-test-XXXXXX", nullptr));
 	atexit(remove_scratch);
 	g_auto(GStrv) names = g_listenv();
 	for (char **name = names; *name; name++)
@@ -62,10 +61,10 @@ void test_init(void)
 	g_setenv("LINODE_URL", CLOSED_PORT_URL, true);
 	g_setenv("CLOUDSCALE_API_URL", CLOSED_PORT_URL, true);
 	g_setenv("LC_ALL", "C.UTF-8", true);
-	test_fresh_home(NULL);
+	test_fresh_home(nullptr);
 }
 
-int test_fresh_home(G_GNUC_UNUSED void **state)
+int test_fresh_home(void **)
 {
 	const char *home = unique_path("home");
 	g_setenv("HOME", home, true);
@@ -74,7 +73,7 @@ int test_fresh_home(G_GNUC_UNUSED void **state)
 
 const char *scratch_path(const char *name)
 {
-	return keep(g_build_filename(scratch, name, NULL));
+	return keep(g_build_filename(scratch, name, nullptr));
 }
 
 const char *scratch_file(const char *name, const char *content)
@@ -96,10 +95,10 @@ const char *build_path(const char *name)
 const char *shared_path(const char *name)
 {
 	const char *shared = source_path("../shared");
-	return g_file_test(shared, G_FILE_TEST_IS_DIR) ? keep(g_build_filename(shared, name, NULL)) : NULL;
+	return g_file_test(shared, G_FILE_TEST_IS_DIR) ? keep(g_build_filename(shared, name, nullptr)) : nullptr;
 }
 
-static void die_with_parent(G_GNUC_UNUSED void *data)
+static void die_with_parent(void *)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signal(SIGPIPE, SIG_DFL);
@@ -113,9 +112,9 @@ static GPid spawn(const char *const *argv, const char *in, const char *out, cons
 	int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
 	int fds[] = { open(in, O_RDONLY | O_CLOEXEC), open(out, flags, 0600), open(err, flags, 0600) };
 	GPid pid = 0;
-	GError *failure = NULL;
-	if (!g_spawn_async_with_fds(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, die_with_parent,
-	                            NULL, &pid, fds[0], fds[1], fds[2], &failure))
+	GError *failure = nullptr;
+	if (!g_spawn_async_with_fds(nullptr, words, nullptr, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+	                            die_with_parent, nullptr, &pid, fds[0], fds[1], fds[2], &failure))
 		assert_ok(error_from_glib(ERR_FAILED, failure));
 	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
 		close(fds[i]);
@@ -131,8 +130,8 @@ static int reap(GPid pid)
 
 static char *contents(const char *path)
 {
-	char *text = NULL;
-	assert_true(g_file_get_contents(path, &text, NULL, NULL));
+	char *text = nullptr;
+	assert_true(g_file_get_contents(path, &text, nullptr, nullptr));
 	return text;
 }
 
@@ -157,13 +156,13 @@ void run_free(Run *run)
 
 const char *check_run(const char *const *argv, int status, const char *file, int line)
 {
-	g_autoptr(Run) run = run_program(argv, NULL);
+	g_autoptr(Run) run = run_program(argv, nullptr);
 	if (run->status != status) {
 		g_autofree char *command = g_strjoinv(" ", (char **)argv);
 		fprintf(stderr, "%s\nexited %d, not %d:\n%s%s", command, run->status, status, run->out, run->err);
 		_fail(file, line);
 	}
-	return keep(g_strconcat(run->out, run->err, NULL));
+	return keep(g_strconcat(run->out, run->err, nullptr));
 }
 
 Process *process_start(const char *const *argv)

@@ -5,7 +5,7 @@
 
 /* Call first in main, in place of base_init. It makes the scratch home, clears every variable that could name a real
  * cluster or account, and points each cloud's URL at a closed port on loopback. */
-void test_init(void);
+void test_init();
 /* Gives the next test an empty home and XDG directories. It fits cmocka's setup. */
 int test_fresh_home(void **state);
 /* A path in the scratch directory, which goes when the test program ends. These results last as long too. */
@@ -14,7 +14,7 @@ const char *scratch_file(const char *name, const char *content);
 /* A path below the source tree, or the build tree. */
 const char *source_path(const char *name);
 const char *build_path(const char *name);
-/* A path below ../shared; NULL when that is not there, in which case a test checks less but is not skipped. */
+/* A path below ../shared; null when that is not there, in which case a test checks less but is not skipped. */
 const char *shared_path(const char *name);
 
 typedef struct {
@@ -24,10 +24,10 @@ typedef struct {
 void run_free(Run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
-#define ARGV(...) ((const char *const[]){ __VA_ARGS__, NULL })
-/* "slipway" and "slipway-sandbox" are those just built; any other program is found on PATH. input may be NULL. */
+#define ARGV(...) ((const char *const[]){ __VA_ARGS__, nullptr })
+/* "slipway" and "slipway-sandbox" are those just built; any other program is found on PATH. input may be null. */
 Run *run_program(const char *const *argv, const char *input);
-#define RUN(...) run_program(ARGV(__VA_ARGS__), NULL)
+#define RUN(...) run_program(ARGV(__VA_ARGS__), nullptr)
 /* Fails the test, showing the output, unless it exits so. It gives standard output then standard error, joined,
  * in text that lasts until the program ends. */
 #define assert_run(status, ...) check_run(ARGV(__VA_ARGS__), status, __FILE__, __LINE__)

@@ -26,7 +26,7 @@ static void text_free(void *text)
 	g_string_free(text, true);
 }
 
-static void launch(void)
+static void launch()
 {
 	process = process_start(ARGV("slipway-sandbox", "--state", directory));
 	assert_eventually(strchr(process_output(process), '\n'));
@@ -34,7 +34,7 @@ static void launch(void)
 	str_replace(&url, g_strchomp(g_strdup(process_output(process))));
 }
 
-int sandbox_start(G_GNUC_UNUSED void **state)
+int sandbox_start(void **)
 {
 	str_replace(&directory, g_mkdtemp(g_strdup(scratch_path("sandbox-XXXXXX"))));
 	kept_json = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
@@ -46,25 +46,25 @@ int sandbox_start(G_GNUC_UNUSED void **state)
 	return 0;
 }
 
-int sandbox_stop(G_GNUC_UNUSED void **state)
+int sandbox_stop(void **)
 {
 	g_clear_pointer(&kept_json, g_ptr_array_unref);
 	g_clear_pointer(&kept_text, g_ptr_array_unref);
 	return process_stop(g_steal_pointer(&process), SIGTERM);
 }
 
-void sandbox_crash(void)
+void sandbox_crash()
 {
 	process_stop(process, SIGKILL);
 	launch();
 }
 
-int sandbox_pid(void)
+int sandbox_pid()
 {
 	return process_id(process);
 }
 
-const char *sandbox_address(void)
+const char *sandbox_address()
 {
 	return url;
 }
@@ -73,12 +73,12 @@ void sandbox_use_token(const char *token)
 {
 	g_setenv("LINODE_TOKEN", token, true);
 	g_setenv("CLOUDSCALE_API_TOKEN", token, true);
-	str_replace(&authorization, g_strconcat("Authorization: Bearer ", token, NULL));
+	str_replace(&authorization, g_strconcat("Authorization: Bearer ", token, nullptr));
 }
 
 Error *sandbox_send(const char *method, const char *path, const char *header, const cJSON *body, HttpReply **out)
 {
-	g_autofree char *target = g_strconcat(url, path, NULL), *text = body ? json_print(body) : NULL;
+	g_autofree char *target = g_strconcat(url, path, nullptr), *text = body ? json_print(body) : nullptr;
 	return http_send(&(HttpRequest){ .method = method,
 	                                 .url = target,
 	                                 .headers = ARGV(authorization, "Content-Type: application/json", header),
@@ -89,10 +89,10 @@ Error *sandbox_send(const char *method, const char *path, const char *header, co
 
 static HttpReply *control_reply(const char *method, const char *path, const char *json)
 {
-	g_autofree char *target = g_strconcat("/sandbox/", path, NULL);
-	g_autoptr(cJSON) body = json ? json_from("%s", json) : NULL;
-	HttpReply *reply = NULL;
-	assert_ok(sandbox_send(method, target, NULL, body, &reply));
+	g_autofree char *target = g_strconcat("/sandbox/", path, nullptr);
+	g_autoptr(cJSON) body = json ? json_from("%s", json) : nullptr;
+	HttpReply *reply = nullptr;
+	assert_ok(sandbox_send(method, target, nullptr, body, &reply));
 	if (reply->status >= 300)
 		fail_msg("%s %s: %d %s", method, target, reply->status, reply->body->str);
 	return reply;
@@ -101,14 +101,14 @@ static HttpReply *control_reply(const char *method, const char *path, const char
 static const cJSON *control(const char *method, const char *path, const char *json)
 {
 	g_autoptr(HttpReply) reply = control_reply(method, path, json);
-	cJSON *parsed = NULL;
+	cJSON *parsed = nullptr;
 	if (!reply->body->len)
-		return NULL;
+		return nullptr;
 	assert_ok(json_parse(reply->body->str, reply->body->len, &parsed));
 	return keep(kept_json, parsed);
 }
 
-int sandbox_reset(G_GNUC_UNUSED void **state)
+int sandbox_reset(void **)
 {
 	sandbox_use_token(SANDBOX_TOKEN);
 	control("POST", "reset", "{}");
@@ -138,7 +138,7 @@ static const cJSON *direct(const char *method, const char *path, const char *jso
 const cJSON *sandbox_get(const char *path, ...)
 {
 	FORMATTED(target, path);
-	return direct("GET", target, NULL);
+	return direct("GET", target, nullptr);
 }
 
 const cJSON *sandbox_post(const char *path, const char *json, ...)
@@ -156,61 +156,61 @@ const cJSON *sandbox_put(const char *path, const char *json, ...)
 void sandbox_delete(const char *path, ...)
 {
 	FORMATTED(target, path);
-	direct("DELETE", target, NULL);
+	direct("DELETE", target, nullptr);
 }
 
-const cJSON *sandbox_dump(void)
+const cJSON *sandbox_dump()
 {
-	return control("GET", "account", NULL);
+	return control("GET", "account", nullptr);
 }
 
 int sandbox_count(const char *kind)
 {
-	return json_count(control("GET", sandbox_path("account/%s", kind), NULL), kind);
+	return json_count(control("GET", sandbox_path("account/%s", kind), nullptr), kind);
 }
 
-const char *sandbox_leftovers(void)
+const char *sandbox_leftovers()
 {
-	GString *names = keep(kept_text, g_string_new(NULL));
-	JSON_EACH(name, control("GET", "leftovers", NULL), "")
+	GString *names = keep(kept_text, g_string_new(nullptr));
+	JSON_EACH(name, control("GET", "leftovers", nullptr), "")
 		g_string_append_printf(names, "%s%s", names->len ? " " : "", name->valuestring);
 	return names->str;
 }
 
 const GString *sandbox_user_data(const char *kind, const char *id)
 {
-	g_autoptr(HttpReply) reply = control_reply("GET", sandbox_path("user-data/%s/%s", kind, id), NULL);
+	g_autoptr(HttpReply) reply = control_reply("GET", sandbox_path("user-data/%s/%s", kind, id), nullptr);
 	return keep(kept_text, g_string_new_len(reply->body->str, (gssize)reply->body->len));
 }
 
-const cJSON *sandbox_log(void)
+const cJSON *sandbox_log()
 {
-	return control("GET", "log", NULL);
+	return control("GET", "log", nullptr);
 }
 
 static int count(const char *name)
 {
-	return (int)json_get_int(control("GET", "status", NULL), name, -1);
+	return (int)json_get_int(control("GET", "status", nullptr), name, -1);
 }
 
-int sandbox_calls(void)
+int sandbox_calls()
 {
 	return count("calls");
 }
 
-int sandbox_writes(void)
+int sandbox_writes()
 {
 	return count("writes");
 }
 
-int sandbox_held(void)
+int sandbox_held()
 {
 	return count("held");
 }
 
-void sandbox_clear_log(void)
+void sandbox_clear_log()
 {
-	control("DELETE", "log", NULL);
+	control("DELETE", "log", nullptr);
 }
 
 void sandbox_fault(const char *json, ...)
@@ -219,9 +219,9 @@ void sandbox_fault(const char *json, ...)
 	control("POST", "faults", body);
 }
 
-void sandbox_clear_faults(void)
+void sandbox_clear_faults()
 {
-	control("DELETE", "faults", NULL);
+	control("DELETE", "faults", nullptr);
 }
 
 void sandbox_release(bool proceed)

@@ -11,21 +11,21 @@
 #define SANDBOX_TOKEN "token-of-the-test-account"
 
 /* After test_init. Starts a sandbox on a free port, points both clouds' URL variables at it and uses SANDBOX_TOKEN.
- * These three fit cmocka's setup and teardown; state may be NULL. */
+ * These three fit cmocka's setup and teardown; state may be null. */
 int sandbox_start(void **state);
 int sandbox_stop(void **state);
 /* Forgets every account, token, fault and setting and the log, and uses SANDBOX_TOKEN again. */
 int sandbox_reset(void **state);
 /* Kills it with SIGKILL and starts it again on the same state and port. */
-void sandbox_crash(void);
-int sandbox_pid(void);
+void sandbox_crash();
+int sandbox_pid();
 /* "http://127.0.0.1:PORT" */
-const char *sandbox_address(void);
+const char *sandbox_address();
 
 /* Sets LINODE_TOKEN and CLOUDSCALE_API_TOKEN. Each token is its own account; one starting with "invalid" is refused. */
 void sandbox_use_token(const char *token);
 /* Makes another token for this account. scopes is "*", "read_only", a list such as "linodes:read_write ips:read_only",
- * or NULL, which revokes the token. */
+ * or null, which revokes the token. */
 void sandbox_grant(const char *token, const char *scopes);
 
 /* What someone does by hand, on a path such as "/v4/nodebalancers" or "/v1/servers". It is not logged, counted, limited
@@ -37,25 +37,25 @@ const cJSON *sandbox_put(const char *path, const char *json, ...) G_GNUC_PRINTF(
 void sandbox_delete(const char *path, ...) G_GNUC_PRINTF(1, 2);
 /* Formats a path for the calls above. */
 const char *sandbox_path(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
-/* An ordinary client's request, which may be refused. header and body may be NULL. The caller frees *out. */
+/* An ordinary client's request, which may be refused. header and body may be null. The caller frees *out. */
 Error *sandbox_send(const char *method, const char *path, const char *header, const cJSON *body, HttpReply **out);
 
 /* A list for each kind that the account holds: nodebalancers, configs, nodes, firewalls, devices, instances, ips,
  * reserved-ips, volumes, vpcs, placement-groups, buckets, keys; servers, networks, subnets, load-balancers, pools,
  * members, listeners, monitors, floating-ips. */
-const cJSON *sandbox_dump(void);
+const cJSON *sandbox_dump();
 int sandbox_count(const char *kind);
 /* "instances/7101 nodebalancers/4101", or "" when the account is empty. */
-const char *sandbox_leftovers(void);
+const char *sandbox_leftovers();
 /* The bytes that a machine was given, decoded from base64 but not unzipped. kind is "instances" or "servers". */
 const GString *sandbox_user_data(const char *kind, const char *id);
 
 /* Of every account: [{method, path, query, filter, body, status}], oldest first. Linode's paths all start "/v4/". */
-const cJSON *sandbox_log(void);
+const cJSON *sandbox_log();
 /* Requests since the log was cleared: all of them, and those that are not GET or HEAD, refused or not. */
-int sandbox_calls(void);
-int sandbox_writes(void);
-void sandbox_clear_log(void);
+int sandbox_calls();
+int sandbox_writes();
+void sandbox_clear_log();
 
 /* Which requests: method (or 'WRITE'), path (a glob), nth (the first match to hit; 1), times (1; -1 is for ever).
  * What happens: status (with reason, html, retry_after), drop, delay_ms or hold; 'after': true lets the request take
@@ -63,9 +63,9 @@ void sandbox_clear_log(void);
  *   sandbox_fault("{'method': 'POST', 'path': '/v4/nodebalancers', 'drop': true}")
  *   sandbox_fault("{'nth': %d, 'hold': true, 'after': true}", n) */
 void sandbox_fault(const char *json, ...) G_GNUC_PRINTF(1, 2);
-void sandbox_clear_faults(void);
+void sandbox_clear_faults();
 /* How many requests are held now. */
-int sandbox_held(void);
+int sandbox_held();
 /* Lets held requests go on; or, without proceed, closes their connections and does nothing more for them. */
 void sandbox_release(bool proceed);
 

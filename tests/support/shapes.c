@@ -11,12 +11,12 @@ static cJSON *made; /* by "Kind/name", in the order of making */
 
 static const cJSON *read_data(const char *name)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_ok(yaml_read_file(source_path(name), &file));
 	return json_kept(json_copy(yaml_documents(file)->child));
 }
 
-const cJSON *shapes(void)
+const cJSON *shapes()
 {
 	static const cJSON *all;
 	return all = all ?: read_data("tests/data/stuck/shapes.yaml");
@@ -45,9 +45,9 @@ static bool is_served(const char *kind, const Resource **out)
 static void make_object(const char *key, const cJSON *description)
 {
 	g_auto(GStrv) halves = g_strsplit(key, "/", 2);
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	assert_eventually(is_served(halves[0], &resource));
-	g_autoptr(cJSON) values = JSON_OBJECT({ "namespace", json_str(namespace) }), object = NULL;
+	g_autoptr(cJSON) values = JSON_OBJECT({ "namespace", json_str(namespace) }), object = nullptr;
 	assert_ok(template_fill(description, values, &object));
 	g_autoptr(cJSON) owner = json_take(object, "owner"), blocked = json_take(object, "blocks"),
 	                 cloud = json_take(object, "cloud"), status = json_take(object, "status");
@@ -95,7 +95,7 @@ static void close_loop(const cJSON *owners)
 	}
 	JSON_EACH(owner, owners, "") {
 		const cJSON *object = json_member(made, owner->string);
-		assert_ok(store_delete(store, object_ref(object), NULL, DELETE_FOREGROUND));
+		assert_ok(store_delete(store, object_ref(object), nullptr, DELETE_FOREGROUND));
 		PATCH(store, object, "{'metadata': {'finalizers': ['foregroundDeletion']}}");
 	}
 }
@@ -105,7 +105,7 @@ static void delete_object(const char *words)
 	g_auto(GStrv) word = g_strsplit(words, " ", 2);
 	Ref ref =
 	    str_eq(word[0], "Namespace") ? REF(KIND_NAMESPACE, "", namespace) : object_ref(json_member(made, word[0]));
-	assert_ok(store_delete(store, ref, NULL, word[1] ? DELETE_FOREGROUND : DELETE_BACKGROUND));
+	assert_ok(store_delete(store, ref, nullptr, word[1] ? DELETE_FOREGROUND : DELETE_BACKGROUND));
 }
 
 const char *shape_build(Store *in, const char *name)
@@ -120,7 +120,7 @@ const char *shape_build(Store *in, const char *name)
 	CREATE(store, "{'apiVersion': 'v1', 'kind': 'Namespace', 'metadata': {'name': '%s'}}", namespace);
 	JSON_EACH(part, shape, "parts")
 		make_objects(part_named(part->valuestring), json_get(shape, "changes"));
-	make_objects(json_get(shape, "objects"), NULL);
+	make_objects(json_get(shape, "objects"), nullptr);
 	JSON_EACH(words, shape, "deleted")
 		delete_object(words->valuestring);
 	close_loop(json_get(shape, "loops"));
@@ -128,13 +128,13 @@ const char *shape_build(Store *in, const char *name)
 		assert_eventually(object_deleting(shape_object(key->valuestring)));
 	JSON_EACH(patch, shape, "patched")
 		object_patched(store, json_member(made, patch->string), patch);
-	make_objects(json_get(shape, "afterwards"), NULL);
+	make_objects(json_get(shape, "afterwards"), nullptr);
 	JSON_EACH(part, shape, "lastly")
-		make_objects(part_named(part->valuestring), NULL);
+		make_objects(part_named(part->valuestring), nullptr);
 	return namespace;
 }
 
-const char *shape_namespace(void)
+const char *shape_namespace()
 {
 	return namespace;
 }
@@ -145,16 +145,16 @@ cJSON *shape_object(const char *kind_and_name)
 	return object_now(store, json_member(made, kind_and_name));
 }
 
-const char *shape_remains(void)
+const char *shape_remains()
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	JSON_EACH(object, made, "")
 		if (object_now(store, object))
 			g_string_append_printf(text, "%s%s", text->len ? " " : "", object->string);
 	return str_intern(text->str);
 }
 
-void assert_cluster_gone(void)
+void assert_cluster_gone()
 {
 	assert_string_equal(shape_remains(), "Secret/token");
 	assert_int_equal(json_count(shape_object("Secret/token"), "metadata.finalizers"), 0);
@@ -170,13 +170,13 @@ static bool is_accepted(Error *err)
 }
 
 /* The latest first, so that a dead webhook goes before what it guards. */
-void shape_clear(void)
+void shape_clear()
 {
 	for (int i = json_count(made, "") - 1; i >= 0; i--) {
 		Ref ref = object_ref(cJSON_GetArrayItem(made, i));
 		const cJSON *release = JSON("{'metadata': {'finalizers': null}}");
-		assert_eventually(is_accepted(store_patch(store, ref, release, NULL)));
-		error_free(store_delete(store, ref, NULL, DELETE_BACKGROUND));
+		assert_eventually(is_accepted(store_patch(store, ref, release, nullptr)));
+		error_free(store_delete(store, ref, nullptr, DELETE_BACKGROUND));
 	}
-	made = NULL;
+	made = nullptr;
 }

@@ -23,17 +23,17 @@ struct Stub {
 	GPtrArray *requests;
 };
 
-/* Its first line and headers, or NULL at the end of the connection. */
+/* Its first line and headers, or null at the end of the connection. */
 static char *read_request(int socket)
 {
 	g_autoptr(GString) head = g_string_new("");
 	for (char byte; !g_str_has_suffix(head->str, "\r\n\r\n"); g_string_append_c(head, byte))
 		if (read(socket, &byte, 1) != 1)
-			return NULL;
+			return nullptr;
 	const char *length = strstr(head->str, "Content-Length:");
-	for (long left = length ? strtol(strchr(length, ':') + 1, NULL, 10) : 0; left > 0; left--)
-		if (read(socket, &(char){ 0 }, 1) != 1)
-			return NULL;
+	for (long left = length ? strtol(strchr(length, ':') + 1, nullptr, 10) : 0; left > 0; left--)
+		if (read(socket, &(char){}, 1) != 1)
+			return nullptr;
 	return g_strdup(head->str);
 }
 
@@ -77,23 +77,23 @@ static void *serve(void *data)
 		send_reply(connection->socket, reply);
 	}
 	shutdown(connection->socket, SHUT_RDWR);
-	return NULL;
+	return nullptr;
 }
 
 static void *accept_all(void *data)
 {
 	Stub *stub = data;
-	for (int socket; (socket = accept4(stub->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+	for (int socket; (socket = accept4(stub->listener, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
 		Connection *connection = g_new(Connection, 1);
 		*connection = (Connection){ stub, socket };
 		stub->accepted++;
 		connection->thread = thread_start(serve, connection);
 		g_ptr_array_add(stub->connections, connection);
 	}
-	return NULL;
+	return nullptr;
 }
 
-Stub *stub_start(void)
+Stub *stub_start()
 {
 	Stub *stub = g_new0(Stub, 1);
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
@@ -106,7 +106,7 @@ Stub *stub_start(void)
 	stub->connections = g_ptr_array_new_with_free_func(g_free);
 	stub->replies = g_array_new(false, false, sizeof(StubReply));
 	stub->requests = g_ptr_array_new_with_free_func(g_free);
-	pthread_mutex_init(&stub->lock, NULL);
+	pthread_mutex_init(&stub->lock, nullptr);
 	stub->thread = thread_start(accept_all, stub);
 	return stub;
 }
@@ -114,11 +114,11 @@ Stub *stub_start(void)
 void stub_stop(Stub *stub)
 {
 	shutdown(stub->listener, SHUT_RDWR);
-	pthread_join(stub->thread, NULL);
+	pthread_join(stub->thread, nullptr);
 	close(stub->listener);
 	ARRAY_EACH(Connection, connection, stub->connections) {
 		shutdown(connection->socket, SHUT_RDWR);
-		pthread_join(connection->thread, NULL);
+		pthread_join(connection->thread, nullptr);
 		close(connection->socket);
 	}
 	g_ptr_array_unref(stub->connections);
@@ -135,7 +135,7 @@ const char *stub_url(const Stub *stub)
 
 Store *stub_store(const Stub *stub)
 {
-	Store *store = NULL;
+	Store *store = nullptr;
 	g_autofree char *text =
 	    g_strdup_printf("current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
 	                    "clusters: [{name: k, cluster: {server: '%s'}}]\n"
@@ -156,7 +156,7 @@ int stub_count(Stub *stub, const char *part)
 	LOCKED(&stub->lock);
 	int count = 0;
 	ARRAY_EACH(const char, request, stub->requests)
-		count += strstr(request, part) != NULL;
+		count += strstr(request, part) != nullptr;
 	return count;
 }
 

@@ -6,7 +6,7 @@
 #include <slipway/store/store.h>
 
 typedef struct Stub Stub;
-Stub *stub_start(void);
+Stub *stub_start();
 void stub_stop(Stub *stub);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stub, stub_stop)
 /* "http://127.0.0.1:PORT" */

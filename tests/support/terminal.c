@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <vterm.h>
 
-#define PATIENCE_MS 60000
+constexpr int PATIENCE_MS = 60'000;
 
 struct Term {
 	GPid pid; /* 0 once it has ended */
@@ -62,7 +62,7 @@ static void *read_output(void *data)
 		bool readable = poll(&(struct pollfd){ term->master, POLLIN }, 1, 20) > 0;
 		ssize_t count = readable ? read(term->master, bytes, sizeof bytes) : 0;
 		if (count <= 0 && last_round)
-			return NULL;
+			return nullptr;
 		LOCKED(&term->mutex);
 		for (ssize_t i = 0; i < count; i++)
 			if (bytes[i])
@@ -76,10 +76,10 @@ static void *read_output(void *data)
 static void stop_reading(Term *term)
 {
 	if (g_atomic_int_compare_and_exchange(&term->reading, true, false))
-		pthread_join(term->reader, NULL);
+		pthread_join(term->reader, nullptr);
 }
 
-static void take_terminal(G_GNUC_UNUSED void *data)
+static void take_terminal(void *)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	setsid();
@@ -97,9 +97,9 @@ static void spawn(Term *term, const TermOptions *options)
 		g_auto(GStrv) parts = g_strsplit(*setting, "=", 2);
 		env = g_environ_setenv(env, parts[0], parts[1], true);
 	}
-	GError *failure = NULL;
-	if (!g_spawn_async_with_fds(NULL, argv, env, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, take_terminal, NULL,
-	                            &term->pid, term->slave, term->slave, term->slave, &failure))
+	GError *failure = nullptr;
+	if (!g_spawn_async_with_fds(nullptr, argv, env, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, take_terminal,
+	                            nullptr, &term->pid, term->slave, term->slave, term->slave, &failure))
 		assert_ok(error_from_glib(ERR_FAILED, failure));
 }
 
@@ -113,7 +113,7 @@ Term *term_start(const TermOptions *options)
 		.reading = true,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.vterm = vterm_new(rows, columns),
-		.bytes = g_string_new(NULL),
+		.bytes = g_string_new(nullptr),
 	};
 	assert_int_equal(unlockpt(term->master), 0);
 	term->slave = open(ptsname(term->master), O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -237,7 +237,7 @@ const char *term_screen(Term *term)
 	LOCKED(&term->mutex);
 	int rows = 0, columns = 0;
 	vterm_get_size(term->vterm, &rows, &columns);
-	GString *screen = g_string_new(NULL);
+	GString *screen = g_string_new(nullptr);
 	for (int row = 0; row < rows; row++) {
 		g_autofree char *text = row_text(term, row, 0);
 		g_string_append_printf(screen, "%s\n", text);
@@ -281,14 +281,14 @@ static bool find_cell(Term *term, const char *text, VTermScreenCell *cell)
 
 Look term_look(Term *term, const char *text)
 {
-	VTermScreenCell cell = { 0 };
+	VTermScreenCell cell = {};
 	assert_eventually(find_cell(term, text, &cell));
 	return (Look){ color_of(cell.fg), color_of(cell.bg), cell.attrs.bold, cell.attrs.reverse };
 }
 
 bool term_is_ordinary(Term *term)
 {
-	struct termios modes = { 0 };
+	struct termios modes = {};
 	tcgetattr(term->slave, &modes);
 	LOCKED(&term->mutex);
 	return !term->alternate_screen && !term->cursor_hidden && (modes.c_lflag & ICANON) && (modes.c_lflag & ECHO);
@@ -296,7 +296,7 @@ bool term_is_ordinary(Term *term)
 
 static char *on_one_line(const char *text)
 {
-	GString *line = g_string_new(NULL);
+	GString *line = g_string_new(nullptr);
 	for (; *text; text++)
 		if (!g_ascii_isspace(*text) || !g_ascii_isspace(text[1]))
 			g_string_append_c(line, g_ascii_isspace(*text) ? ' ' : *text);
@@ -309,7 +309,7 @@ void check_screen(Term *term, const char *row, const char *text, bool wanted, co
 	for (int64_t start = clock_ms();; g_usleep(CLAMP((clock_ms() - start) / 8, 3, 100) * 1000)) {
 		bool ended = has_ended(term);
 		g_autofree char *shown = on_one_line(row ? term_line(term, row) : term_screen(term));
-		if ((strstr(shown, sought) != NULL) == wanted)
+		if ((strstr(shown, sought) != nullptr) == wanted)
 			return;
 		if (ended || clock_ms() - start > PATIENCE_MS)
 			break;

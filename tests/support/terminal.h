@@ -46,8 +46,8 @@ Look term_look(Term *term, const char *text);
 bool term_is_ordinary(Term *term);
 
 /* Each waits until it is so, and on failure prints the screen. Line breaks and runs of blanks count as one space. */
-#define assert_shows(term, text) check_screen(term, NULL, text, true, __FILE__, __LINE__)
-#define assert_hides(term, text) check_screen(term, NULL, text, false, __FILE__, __LINE__)
+#define assert_shows(term, text) check_screen(term, nullptr, text, true, __FILE__, __LINE__)
+#define assert_hides(term, text) check_screen(term, nullptr, text, false, __FILE__, __LINE__)
 /* On the first line that has `row`. The cursor's line has "▸". */
 #define assert_row(term, row, text) check_screen(term, row, text, true, __FILE__, __LINE__)
 void check_screen(Term *term, const char *row, const char *text, bool wanted, const char *file, int line);

@@ -9,13 +9,14 @@
 #include <unistd.h>
 
 static const char *const servers[] = { "master", "volume", "filer", "s3" };
-enum { S3 = 3, SERVERS = G_N_ELEMENTS(servers) };
+constexpr int S3 = 3;
+constexpr int SERVERS = G_N_ELEMENTS(servers);
 
 static Process *process;
 static int ports[2 * SERVERS], held[2 * SERVERS]; /* HTTP, then gRPC */
 static const char *url;
 
-void weed_start(void)
+void weed_start()
 {
 	static const char *const flags[] = {
 		"weed",
@@ -45,22 +46,22 @@ void weed_start(void)
 	    "weed.json", "{\"identities\": [{\"name\": \"admin\", \"actions\": [\"Admin\", \"Read\", \"Write\", \"List\"],"
 	                 "\"credentials\": [{\"accessKey\": \"" WEED_KEY "\", \"secretKey\": \"" WEED_SECRET "\"}]}]}");
 	assert_int_equal(g_mkdir(scratch_path("weed"), 0700), 0);
-	g_ptr_array_add(argv, g_strconcat("-dir=", scratch_path("weed"), NULL));
-	g_ptr_array_add(argv, g_strconcat("-s3.config=", identities, NULL));
-	g_ptr_array_add(argv, g_strconcat("-filer.localSocket=", scratch_path("filer.sock"), NULL));
-	g_ptr_array_add(argv, g_strconcat("-s3.localSocket=", scratch_path("s3.sock"), NULL));
+	g_ptr_array_add(argv, g_strconcat("-dir=", scratch_path("weed"), nullptr));
+	g_ptr_array_add(argv, g_strconcat("-s3.config=", identities, nullptr));
+	g_ptr_array_add(argv, g_strconcat("-filer.localSocket=", scratch_path("filer.sock"), nullptr));
+	g_ptr_array_add(argv, g_strconcat("-s3.localSocket=", scratch_path("s3.sock"), nullptr));
 	process = process_start((const char *const *)argv->pdata);
 }
 
 static bool serves(const char *address)
 {
-	g_autofree char *health = g_strconcat(address, "/healthz", NULL);
-	g_autoptr(HttpReply) reply = NULL;
+	g_autofree char *health = g_strconcat(address, "/healthz", nullptr);
+	g_autoptr(HttpReply) reply = nullptr;
 	g_autoptr(Error) err = http_send(&(HttpRequest){ .url = health }, &reply);
 	return !err && reply->status == 200;
 }
 
-const char *weed_url(void)
+const char *weed_url()
 {
 	if (url)
 		return url;
@@ -70,7 +71,7 @@ const char *weed_url(void)
 }
 
 /* It lingers long after SIGTERM, and puts these sockets in /tmp whatever it is told. */
-void weed_stop(void)
+void weed_stop()
 {
 	process_stop(process, SIGKILL);
 	for (int i = 0; i < SERVERS; i++) {

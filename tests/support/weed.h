@@ -8,7 +8,7 @@
 #define WEED_SECRET "testadminsecret"
 
 /* weed_start returns at once, and weed_url waits until it serves. */
-void weed_start(void);
+void weed_start();
 /* "http://127.0.0.1:PORT" */
-const char *weed_url(void);
-void weed_stop(void);
+const char *weed_url();
+void weed_stop();

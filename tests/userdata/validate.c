@@ -15,7 +15,7 @@ static UserData *read_text(const char *text)
 
 static char *findings_of(const UserData *data)
 {
-	GString *all = g_string_new(NULL);
+	GString *all = g_string_new(nullptr);
 	ARRAY_EACH(const Finding, finding, userdata_findings(data)) {
 		g_autofree char *line = userdata_describe(data, finding);
 		g_string_append_printf(all, "%s\n", line);
@@ -25,7 +25,7 @@ static char *findings_of(const UserData *data)
 
 static char *render(const UserData *data)
 {
-	GString *bytes = NULL;
+	GString *bytes = nullptr;
 	assert_ok(userdata_render(data, &bytes));
 	return g_string_free(bytes, false);
 }
@@ -47,7 +47,7 @@ static bool ignition_knows(const UserData *data)
 /* Each case is the text, or Ignition's sections, and the one finding that it has, if any. */
 TEST(each_rule_gives_its_line_path_and_cause)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	assert_ok(yaml_read_file(source_path("tests/data/user-data/cases.yaml"), &file));
 	JSON_EACH(row, yaml_documents(file)->child, "") {
 		g_autoptr(cJSON) config = JSON_OBJECT({ "ignition.version", json_str(json_get_str(row, "version", "3.3.0")) });
@@ -67,10 +67,10 @@ TEST(each_rule_gives_its_line_path_and_cause)
 
 static void check_sample(const char *path, bool valid)
 {
-	g_autoptr(GString) bytes = NULL;
+	g_autoptr(GString) bytes = nullptr;
 	assert_ok(file_read(path, USERDATA_MAX_BYTES, &bytes));
 	g_autoptr(UserData) data = userdata_read(path, bytes->str, bytes->len);
-	if (valid == (userdata_first(data, FINDING_ERROR) != NULL))
+	if (valid == (userdata_first(data, FINDING_ERROR) != nullptr))
 		fail_msg("%s should be %s", path, valid ? "valid" : "invalid");
 	if (!valid)
 		return;
@@ -91,9 +91,9 @@ TEST(samples_are_judged_as_upstream_judges_them_and_survive_editing)
 	check_sample(source_path("examples/user-data/cloud-config.yaml"), true);
 	for (int valid = 0; valid <= 1 && shared_path("upstream/user-data"); valid++) {
 		const char *directory = shared_path(valid ? "upstream/user-data/valid" : "upstream/user-data/invalid");
-		g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+		g_autoptr(GDir) listing = g_dir_open(directory, 0, nullptr);
 		for (const char *name; (name = g_dir_read_name(listing));) {
-			g_autofree char *path = g_build_filename(directory, name, NULL);
+			g_autofree char *path = g_build_filename(directory, name, nullptr);
 			check_sample(path, valid || g_str_has_prefix(name, "migr") || g_str_has_prefix(name, "doc-archive"));
 		}
 	}
@@ -124,7 +124,7 @@ TEST(ignition_is_written_as_yaml_and_encoded_last)
 
 TEST(cloud_init_accepts_what_is_rendered)
 {
-	g_autoptr(GString) text = NULL;
+	g_autoptr(GString) text = nullptr;
 	assert_ok(file_read(source_path("examples/user-data/cloud-config.yaml"), USERDATA_MAX_BYTES, &text));
 	g_string_replace(text, "write_files:\n", "write_files:\n  - {path: /b, content: !!binary /w==}\n", 1);
 	g_autoptr(UserData) data = read_text(text->str);
@@ -165,7 +165,7 @@ static const char *mime_parts(const char *message)
 
 TEST(a_boot_script_goes_into_any_format_and_leaves_the_rest_as_it_was)
 {
-	cJSON *config = NULL;
+	cJSON *config = nullptr;
 	assert_ok(yaml_parse("f", with_boot_script("#cloud-config\nbootcmd: [mine]\n"), &config));
 	assert_string_equal(json_get_str(config, "bootcmd[0][2]", ""), boot_script.text);
 	assert_string_equal(json_get_str(config, "bootcmd[1]", ""), "mine");
@@ -210,7 +210,7 @@ TEST(data_is_gzipped_only_to_fit_and_refused_if_it_cannot)
 	g_autofree char *command = g_strnfill(20000, 'x');
 	g_autoptr(UserData) data =
 	    userdata_from_tree("pool", USERDATA_CLOUD_CONFIG, JSON_OBJECT({ "runcmd[]", json_str(command) }), true);
-	g_autoptr(GString) plain = NULL, packed = NULL, unpacked = NULL, none = NULL;
+	g_autoptr(GString) plain = nullptr, packed = nullptr, unpacked = nullptr, none = nullptr;
 	assert_ok(userdata_encode(data, 30000, &plain));
 	assert_true(g_str_has_prefix(plain->str, "## template: jinja\n#cloud-config\nruncmd:\n- xx"));
 	assert_ok(userdata_encode(data, USERDATA_LINODE_LIMIT, &packed));
@@ -218,7 +218,7 @@ TEST(data_is_gzipped_only_to_fit_and_refused_if_it_cannot)
 	assert_true(g_string_equal(plain, unpacked));
 	assert_error(userdata_encode(data, 50, &none), ERR_INVALID, "pool: 20044 bytes, and ");
 
-	g_autoptr(GString) zeros = g_string_set_size(g_string_new(NULL), GZIP_MAX_BYTES + 1);
+	g_autoptr(GString) zeros = g_string_set_size(g_string_new(nullptr), GZIP_MAX_BYTES + 1);
 	memset(zeros->str, 0, zeros->len);
 	g_autoptr(GString) bomb = gzip_pack(zeros);
 	g_autoptr(UserData) exploded = userdata_read("f", bomb->str, bomb->len);
@@ -237,10 +237,10 @@ static void try_each_type(cJSON *root, cJSON *node, UserDataFormat format, int *
 			child->child = other->child;
 			child->valuestring = other->valuestring;
 			g_autoptr(UserData) data = userdata_from_tree("f", format, json_copy(root), false);
-			g_autoptr(GString) bytes = NULL;
+			g_autoptr(GString) bytes = nullptr;
 			userdata_set_hostname(data, "a");
 			g_autoptr(Error) err = userdata_render(data, &bytes);
-			*refused += err != NULL;
+			*refused += err != nullptr;
 			if (json_get(other, "path") && !str_eq(child->string, "users"))
 				assert_true(userdata_findings(data)->len > 0);
 		}
@@ -252,7 +252,7 @@ TEST(a_value_of_the_wrong_type_is_found_wherever_it_is)
 {
 	static const char *const names[] = { "examples/user-data/cloud-config.yaml", "examples/user-data/ignition.yaml" };
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		g_autoptr(YamlFile) file = NULL;
+		g_autoptr(YamlFile) file = nullptr;
 		int refused = 0;
 		assert_ok(yaml_read_file(source_path(names[i]), &file));
 		cJSON *root = yaml_documents(file)->child;
@@ -275,7 +275,7 @@ TEST(validate_exits_2_only_for_errors)
 	assert_string_equal(run->out, "");
 }
 
-int main(void)
+int main()
 {
 	test_init();
 	const struct CMUnitTest tests[] = {
@@ -289,5 +289,5 @@ int main(void)
 		cmocka_unit_test(a_value_of_the_wrong_type_is_found_wherever_it_is),
 		cmocka_unit_test(validate_exits_2_only_for_errors),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

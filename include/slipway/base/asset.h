@@ -8,10 +8,10 @@ typedef struct {
 	const char *text;
 } Asset;
 
-/* Ends with a NULL name. */
+/* Ends with a null name. */
 extern const Asset assets[];
 
-/* NULL when there is none of that name. */
+/* Null when there is none of that name. */
 const char *asset_text(const char *name);
 /* Parsed on first use and kept. A missing or broken asset is a bug, and aborts. */
 const cJSON *asset_yaml(const char *name);
@@ -22,5 +22,5 @@ const cJSON *asset_yaml(const char *name);
  * template_render wants one document; template_render_all gives a list of them. */
 Error *template_render(const char *name, const cJSON *values, cJSON **out);
 Error *template_render_all(const char *name, const cJSON *values, cJSON **out);
-/* The same for a tree that is in hand. *out stays NULL if all of it is a placeholder that is dropped. */
+/* The same for a tree that is in hand. *out stays null if all of it is a placeholder that is dropped. */
 Error *template_fill(const cJSON *node, const cJSON *values, cJSON **out);

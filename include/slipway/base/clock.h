@@ -5,14 +5,14 @@
 #include <stdint.h>
 
 /* Counts a suspended machine's sleep too, so a deadline never outlives a closed lid. */
-int64_t clock_ms(void);
-int64_t clock_unix(void);
+int64_t clock_ms();
+int64_t clock_unix();
 
 /* "2027-01-02T03:04:05Z". The caller frees it. */
 char *clock_format(int64_t unix_seconds);
 /* Now, with the six fractional digits that Kubernetes wants of a MicroTime. The caller frees it. */
-char *clock_format_precise(void);
-/* Reads RFC 3339, taking a time with no zone as UTC. NULL or nonsense gives 0. */
+char *clock_format_precise();
+/* Reads RFC 3339, taking a time with no zone as UTC. Null or nonsense gives 0. */
 int64_t clock_parse(const char *text);
 /* Reads a Go duration such as "1m30s" or "500ms". Nonsense gives -1. */
 int64_t clock_parse_duration_ms(const char *text);

@@ -1,9 +1,8 @@
-/* The one error type. Anything fallible returns Error *, NULL on success. The kind is set where the
+/* The one error type. Anything fallible returns Error *, null on success. The kind is set where the
  * failure happens, each caller adds what it was doing, and only the top shows it. */
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 typedef enum {
 	ERR_INVALID,     /* bad usage or input; exit status 2 */
@@ -27,18 +26,18 @@ typedef struct {
 	int silent_ms;      /* how long a server that has stopped answering had said nothing; else 0 */
 } Error;
 
-Error *error_new(ErrorKind kind, const char *fmt, ...) G_GNUC_PRINTF(2, 3) G_GNUC_WARN_UNUSED_RESULT;
-/* Takes err, prefixes its message and keeps its kind. NULL passes through. */
-Error *error_wrap(Error *err, const char *fmt, ...) G_GNUC_PRINTF(2, 3) G_GNUC_WARN_UNUSED_RESULT;
-/* Takes err and appends a sentence that says what to do about it. NULL passes through. */
-Error *error_hint(Error *err, const char *fmt, ...) G_GNUC_PRINTF(2, 3) G_GNUC_WARN_UNUSED_RESULT;
-/* Takes err and sets retry_after_ms. NULL passes through. */
-Error *error_retry_after(Error *err, int ms) G_GNUC_WARN_UNUSED_RESULT;
+[[nodiscard]] Error *error_new(ErrorKind kind, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
+/* Takes err, prefixes its message and keeps its kind. Null passes through. */
+[[nodiscard]] Error *error_wrap(Error *err, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
+/* Takes err and appends a sentence that says what to do about it. Null passes through. */
+[[nodiscard]] Error *error_hint(Error *err, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
+/* Takes err and sets retry_after_ms. Null passes through. */
+[[nodiscard]] Error *error_retry_after(Error *err, int ms);
 /* Takes gerror. */
-Error *error_from_glib(ErrorKind kind, GError *gerror) G_GNUC_WARN_UNUSED_RESULT;
-/* Takes err, and gives NULL in its place if it is of this kind. */
-Error *error_ignore(Error *err, ErrorKind kind) G_GNUC_WARN_UNUSED_RESULT;
-Error *error_copy(const Error *err) G_GNUC_WARN_UNUSED_RESULT;
+[[nodiscard]] Error *error_from_glib(ErrorKind kind, GError *gerror);
+/* Takes err, and gives null in its place if it is of this kind. */
+[[nodiscard]] Error *error_ignore(Error *err, ErrorKind kind);
+[[nodiscard]] Error *error_copy(const Error *err);
 
 bool error_is(const Error *err, ErrorKind kind);
 /* True when time alone may fix it: conflict, unavailable, waiting. */

@@ -3,7 +3,7 @@
 
 #include <slipway/base/error.h>
 
-#define GZIP_MAX_BYTES (16 << 20)
+constexpr int GZIP_MAX_BYTES = 16 << 20;
 
 bool is_gzip(const GString *bytes);
 /* The same bytes always pack the same. */

@@ -8,7 +8,7 @@ typedef struct {
 	const char *ca_pem; /* when set, the only roots trusted */
 	const char *client_cert_pem, *client_key_pem;
 	const char *server_name; /* the name to check the certificate against, when not the URL's */
-	const char *proxy_url;   /* NULL: the environment's, but never for loopback */
+	const char *proxy_url;   /* Null: the environment's, but never for loopback */
 	bool insecure;
 } HttpPeer;
 
@@ -23,9 +23,9 @@ typedef struct {
 typedef Error *HttpSink(const char *piece, size_t length, void *data);
 
 typedef struct {
-	const char *method; /* NULL is GET */
+	const char *method; /* Null is GET */
 	const char *url;
-	const char *const *headers; /* "Name: value", ending with NULL; one that holds a line break is refused */
+	const char *const *headers; /* "Name: value", ending with null; one that holds a line break is refused */
 	const char *body;
 	size_t body_length;
 	const HttpPeer *peer;
@@ -54,12 +54,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpReply, http_reply_free)
  * several threads run side by side, over one connection where the server has HTTP/2. */
 Error *http_send(const HttpRequest *request, HttpReply **out);
 
-/* NULL when the reply lacks it. The name is in lower case. */
+/* Null when the reply lacks it. The name is in lower case. */
 const char *http_header(const HttpReply *reply, const char *name);
 
 /* Fails the exchanges and pauses that use it, now and later, with ERR_CANCELLED. */
 void http_cancel(HttpCancel *cancel);
 /* Ends early, with no error, the pauses that are using it now. */
 void http_hurry(HttpCancel *cancel);
-/* Waits before another try. cancel may be NULL. */
+/* Waits before another try. cancel may be null. */
 Error *http_pause(const HttpCancel *cancel, int ms);

@@ -1,7 +1,7 @@
 /* JSON by path, over cJSON.
  *
  * Paths read "spec.ports[0].name" or "metadata.labels[example.org/team]"; "" is the root. Keys are
- * case-sensitive. Getters accept a NULL root, return the fallback for a missing or mistyped value, and
+ * case-sensitive. Getters accept a null root, return the fallback for a missing or mistyped value, and
  * borrow from root. Threads may share a tree that nobody writes.
  *
  * A number that a double cannot hold exactly, and a string that holds a NUL, are kept as raw items: they
@@ -15,7 +15,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 
-/* NULL when missing; a JSON null counts as missing. */
+/* Null when missing; a JSON null counts as missing. */
 cJSON *json_get(const cJSON *root, const char *path);
 /* One member by its literal key, which may hold dots and brackets. A JSON null is returned. */
 cJSON *json_member(const cJSON *object, const char *key);
@@ -34,7 +34,7 @@ cJSON *json_find(const cJSON *list, const char *path, const char *text);
 #define JSON_EACH(item, root, path) for (cJSON *item = json_first(root, path); item; item = item->next)
 cJSON *json_first(const cJSON *root, const char *path);
 
-/* Takes value and creates its parents. A NULL value removes the field. "list[]" appends to a list. */
+/* Takes value and creates its parents. A null value removes the field. "list[]" appends to a list. */
 void json_set(cJSON *root, const char *path, cJSON *value);
 /* As json_set, for one literal key. */
 void json_set_member(cJSON *object, const char *key, cJSON *value);
@@ -45,21 +45,21 @@ typedef struct {
 	const char *path;
 	cJSON *value;
 } JsonField;
-/* Takes each value and creates its parents. A NULL value omits the field. The caller owns the result. */
+/* Takes each value and creates its parents. A null value omits the field. The caller owns the result. */
 cJSON *json_build(const JsonField *fields);
-#define JSON_OBJECT(...) json_build((const JsonField[]){ __VA_ARGS__, { NULL, NULL } })
-/* Takes each value; NULL ones are left out. */
+#define JSON_OBJECT(...) json_build((const JsonField[]){ __VA_ARGS__, { nullptr, nullptr } })
+/* Takes each value; null ones are left out. */
 cJSON *json_list(cJSON *const *values, size_t count);
 #define JSON_LIST(...)                                                                                                 \
 	json_list((cJSON *const[]){ __VA_ARGS__ }, sizeof((cJSON *const[]){ __VA_ARGS__ }) / sizeof(cJSON *))
 
-cJSON *json_str(const char *text); /* copies text; NULL gives NULL */
+cJSON *json_str(const char *text); /* copies text; null gives null */
 cJSON *json_strf(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
-cJSON *json_base64(const char *text); /* as in a Secret's data; NULL gives NULL */
+cJSON *json_base64(const char *text); /* as in a Secret's data; null gives null */
 cJSON *json_int(int64_t value);
 cJSON *json_bool(bool value);
-cJSON *json_null(void);
-cJSON *json_copy(const cJSON *value); /* NULL gives NULL */
+cJSON *json_null();
+cJSON *json_copy(const cJSON *value); /* Null gives null */
 
 /* Refuses trailing junk and nesting past 1,000 levels, as ERR_INVALID with line and column. */
 Error *json_parse(const char *text, size_t length, cJSON **out);
@@ -70,9 +70,9 @@ char *json_print_pretty(const cJSON *value);
 /* Compact with sorted keys: the form to hash. */
 char *json_print_canonical(const cJSON *value);
 
-/* Deep equality in which key order does not count. NULL equals NULL. */
+/* Deep equality in which key order does not count. Null equals null. */
 bool json_equal(const cJSON *a, const cJSON *b);
-/* Applies an RFC 7386 merge patch to *target, which may be NULL or be replaced. */
+/* Applies an RFC 7386 merge patch to *target, which may be null or be replaced. */
 void json_merge(cJSON **target, const cJSON *patch);
-/* The merge patch that turns one value into the other, or NULL when they are equal. */
+/* The merge patch that turns one value into the other, or null when they are equal. */
 cJSON *json_merge_diff(const cJSON *from, const cJSON *to);

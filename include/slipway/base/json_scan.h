@@ -4,7 +4,7 @@
 
 #include <slipway/base/json.h>
 
-/* One value's text, borrowed and not terminated; a string's includes its quotes. A missing value has NULL text,
+/* One value's text, borrowed and not terminated; a string's includes its quotes. A missing value has null text,
  * and every function here accepts one. */
 typedef struct {
 	const char *text;
@@ -14,7 +14,7 @@ typedef struct {
 
 /* The first character at or after `at` that is not white space, or end. */
 const char *json_scan_space(const char *at, const char *end);
-/* Just past the value that starts at `at`. NULL when there is none, or it is cut short by end. A number or literal
+/* Just past the value that starts at `at`. Null when there is none, or it is cut short by end. A number or literal
  * that touches end counts as whole. */
 const char *json_scan_skip(const char *at, const char *end);
 
@@ -36,7 +36,7 @@ JsonSpan json_scan_get(JsonSpan root, const char *path);
 
 /* True when the value, or key, is this string. */
 bool json_scan_is(JsonSpan value, const char *text);
-/* The decoded string, which the caller frees. NULL for any other value. */
+/* The decoded string, which the caller frees. Null for any other value. */
 char *json_scan_str(JsonSpan value);
-/* A tree that the caller owns. NULL when the value is missing or malformed. */
+/* A tree that the caller owns. Null when the value is missing or malformed. */
 cJSON *json_scan_parse(JsonSpan value);

@@ -11,10 +11,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KeyPair, key_pair_clear)
 
 typedef struct {
 	const char *common_name;
-	const char *organization; /* may be NULL */
-	const char *const *hosts; /* names and addresses, ending with NULL, for a server; NULL for a client or a CA */
+	const char *organization; /* may be null */
+	const char *const *hosts; /* names and addresses, ending with null, for a server; null for a client or a CA */
 	int days;
-	/* By kubeadm's names, such as "RSA-2048". NULL is ECDSA-P256, which is made at once and is small in user-data. */
+	/* By kubeadm's names, such as "RSA-2048". Null is ECDSA-P256, which is made at once and is small in user-data. */
 	const char *algorithm;
 } CertSpec;
 

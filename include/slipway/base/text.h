@@ -16,5 +16,5 @@ char *text_sha256(const char *text);
 Error *text_from_base64(const char *encoded, GString **out);
 /* "$24", "$4.96", "CHF 30". currency is "USD" or "CHF". */
 char *text_money(double amount, const char *currency);
-/* The candidate that a mistyped word most likely meant, borrowed, or NULL. */
+/* The candidate that a mistyped word most likely meant, borrowed, or null. */
 const char *text_nearest(const char *word, const char *const *candidates);

@@ -3,12 +3,11 @@
 
 #include <glib.h>
 #include <pthread.h>
-#include <stdbool.h>
 
 /* Once, first thing in main, before any thread starts. */
-void base_init(void);
+void base_init();
 
-/* Either may be NULL. */
+/* Either may be null. */
 static inline bool str_eq(const char *a, const char *b)
 {
 	return g_strcmp0(a, b) == 0;
@@ -19,7 +18,7 @@ static inline bool str_empty(const char *text)
 	return !text || !*text;
 }
 
-/* A copy that lives as long as the process, for the few distinct kinds and namespaces. NULL gives NULL. */
+/* A copy that lives as long as the process, for the few distinct kinds and namespaces. Null gives null. */
 const char *str_intern(const char *text);
 
 /* Replaces *slot, freeing what it held. Takes text. */
@@ -29,15 +28,15 @@ static inline void str_replace(char **slot, char *text)
 	*slot = text;
 }
 
-/* ARRAY_EACH(const Row, row, rows) walks a GPtrArray, which may be NULL and holds no NULL. */
+/* ARRAY_EACH(const Row, row, rows) walks a GPtrArray, which may be null and holds no null. */
 #define ARRAY_EACH(Type, item, array)                                                                                  \
-	for (Type * item, *item##_at_ = NULL; (item = array_at(array, GPOINTER_TO_UINT(item##_at_))) != NULL;              \
+	for (Type * item, *item##_at_ = nullptr; (item = array_at(array, GPOINTER_TO_UINT(item##_at_))) != nullptr;        \
 	     item##_at_ = GUINT_TO_POINTER(GPOINTER_TO_UINT(item##_at_) + 1))
 
-/* NULL past the end. */
+/* Null past the end. */
 static inline void *array_at(const GPtrArray *array, guint index)
 {
-	return array && index < array->len ? array->pdata[index] : NULL;
+	return array && index < array->len ? array->pdata[index] : nullptr;
 }
 
 /* Failing to start one aborts, as allocation does. */
@@ -48,7 +47,7 @@ void threads_run_each(size_t count, size_t threads, void (*run)(size_t index, vo
 
 /* Holds a pthread mutex until the end of the block. GMutex is not used: ThreadSanitizer cannot see it. */
 #define LOCKED(mutex)                                                                                                  \
-	pthread_mutex_t *G_PASTE(held_, __LINE__) __attribute__((cleanup(mutex_release), unused)) = mutex_hold(mutex)
+	[[gnu::cleanup(mutex_release), maybe_unused]] pthread_mutex_t *G_PASTE(held_, __LINE__) = mutex_hold(mutex)
 
 static inline pthread_mutex_t *mutex_hold(pthread_mutex_t *mutex)
 {

@@ -9,10 +9,10 @@ typedef enum {
 	YAML_JSON,       /* strict JSON, with lines */
 } YamlDialect;
 
-#define YAML_MAX_BYTES (64 << 20) /* of text, and of what its aliases add */
-#define YAML_MAX_DEPTH 200
-#define YAML_MAX_VALUES 4000000 /* in a file: each takes about 100 bytes */
-#define YAML_MAX_KEYS 10000     /* in one map, since cJSON finds a key by walking */
+constexpr int YAML_MAX_BYTES = 64 << 20; /* of text, and of what its aliases add */
+constexpr int YAML_MAX_DEPTH = 200;
+constexpr int YAML_MAX_VALUES = 4'000'000; /* in a file: each takes about 100 bytes */
+constexpr int YAML_MAX_KEYS = 10'000;      /* in one map, since cJSON finds a key by walking */
 
 typedef struct YamlFile YamlFile;
 
@@ -31,7 +31,7 @@ int yaml_line(const YamlFile *file, const cJSON *node);
 /* The line of the same key earlier in the same mapping, whose value this member replaced; otherwise 0. */
 int yaml_replaced_line(const YamlFile *file, const cJSON *node);
 /* How a scalar was written, where its value does not tell: "0644", "1.10", "yes". A string has one only where
- * cloud-init would not see text: a date, or "!!binary" (the string is then the base64). Otherwise NULL. */
+ * cloud-init would not see text: a date, or "!!binary" (the string is then the base64). Otherwise null. */
 const char *yaml_spelling(const YamlFile *file, const cJSON *node);
 /* An ERR_INVALID that reads "NAME:LINE: message". */
 Error *yaml_error(const YamlFile *file, const cJSON *node, const char *fmt, ...) G_GNUC_PRINTF(3, 4);

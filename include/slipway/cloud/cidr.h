@@ -1,4 +1,4 @@
-/* Address ranges, and sets of them as sorted JSON lists of strings. A NULL set admits everyone. */
+/* Address ranges, and sets of them as sorted JSON lists of strings. A null set admits everyone. */
 #pragma once
 
 #include <slipway/base/json.h>

@@ -25,7 +25,7 @@ Error *clouds_check_token(Clouds *clouds, CloudId id);
 /* The same, giving the token, which lives as long as the Clouds. */
 Error *clouds_own_token(Clouds *clouds, CloudId id, const char **out);
 
-/* A NULL token means the process's own. Borrows gate, which every write passes; with NULL it only reads. It touches
+/* A null token means the process's own. Borrows gate, which every write passes; with null it only reads. It touches
  * no network. Handles on one token share its rate limits and listing. */
 Error *cloud_open(Clouds *clouds, CloudId id, const char *token, Gate *gate, Cloud **out);
 /* A handle with no token, for what a cloud tells anyone, such as prices. It gives up within seconds. */
@@ -36,9 +36,9 @@ const CloudInfo *cloud_info(const Cloud *cloud);
 /* Names the address and token without revealing the token. It lives as long as the Clouds. */
 const char *cloud_fingerprint(const Cloud *cloud);
 
-/* "/linode/instances/%s/boot" with each argument, a string, escaped. The list ends with NULL. The caller frees it. */
+/* "/linode/instances/%s/boot" with each argument, a string, escaped. The list ends with null. The caller frees it. */
 char *cloud_path_build(const char *pattern, const char *const *arguments);
-#define CLOUD_PATH(pattern, ...) cloud_path_build(pattern, (const char *const[]){ __VA_ARGS__, NULL })
+#define CLOUD_PATH(pattern, ...) cloud_path_build(pattern, (const char *const[]){ __VA_ARGS__, nullptr })
 
 /* The cloud's own API; paths start after its version. No call sleeps, and errors carry the cloud's own words:
  *   ERR_NOT_FOUND    404, which proves absence only in this account
@@ -47,9 +47,9 @@ char *cloud_path_build(const char *pattern, const char *const *arguments);
  *   ERR_UNAVAILABLE  no answer or 5xx: a write may have happened, so look before repeating it
  *   ERR_DENIED, ERR_FAILED  the token or the request was refused */
 Error *cloud_get(Cloud *cloud, const char *path, cJSON **out);
-/* Every page, as one JSON list. filter may be NULL; it is Linode's X-Filter, or cloudscale's tags as a map. */
+/* Every page, as one JSON list. filter may be null; it is Linode's X-Filter, or cloudscale's tags as a map. */
 Error *cloud_list(Cloud *cloud, const char *path, const cJSON *filter, cJSON **out);
-/* method is "POST", "PUT", "PATCH" or "DELETE"; the text describes it for the gate. body and out may be NULL. In a
+/* method is "POST", "PUT", "PATCH" or "DELETE"; the text describes it for the gate. body and out may be null. In a
  * dry run the reply is the body with a made-up id, and later reads through this handle see what was planned. */
 Error *cloud_write(Cloud *cloud, const char *method, const char *path, const cJSON *body, cJSON **out, const char *fmt,
                    ...) G_GNUC_PRINTF(6, 7);

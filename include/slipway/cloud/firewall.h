@@ -10,7 +10,7 @@ void firewall_add_rule(cJSON *list, const cJSON *rule, const cJSON *cidrs);
 Error *firewall_check_size(const cJSON *rules);
 /* Rules that enforce a design's ports and close every other. */
 Error *firewall_rules_for(const cJSON *ports, cJSON **out);
-/* The set of sources that the rules admit to a TCP port, erring towards more; NULL for everyone. */
+/* The set of sources that the rules admit to a TCP port, erring towards more; null for everyone. */
 cJSON *firewall_admits(const cJSON *rules, int64_t port);
 
 /* These take a firewall that was freshly read. */

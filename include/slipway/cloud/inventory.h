@@ -17,7 +17,7 @@ typedef enum {
 	ITEM_TYPE_COUNT,
 } ItemType;
 
-/* One cloud resource. Immutable, and counted. No string is NULL. */
+/* One cloud resource. Immutable, and counted. No string is null. */
 typedef struct {
 	CloudId cloud;
 	ItemType type;
@@ -27,19 +27,19 @@ typedef struct {
 	const char *private_address;    /* an instance's; its two above are then public */
 	const char *reverse_dns;        /* an address's */
 	const char *plan;               /* its type or flavor */
-	const char *const *tags;        /* ends with NULL; cloudscale's read "key:value" */
-	const char *const *attached;    /* ids of what it guards, serves or holds; ends with NULL */
+	const char *const *tags;        /* ends with null; cloudscale's read "key:value" */
+	const char *const *attached;    /* ids of what it guards, serves or holds; ends with null */
 	unsigned rules_digest;          /* changes with a firewall's rules */
 	int size_gb;
 	int64_t created; /* Unix seconds, or 0 */
-	cJSON *raw;      /* the cloud's reply; NULL in the shared listing, which keeps only the fields above */
+	cJSON *raw;      /* the cloud's reply; null in the shared listing, which keeps only the fields above */
 } Item;
 
 Item *item_ref(const Item *item);
 void item_unref(Item *item);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Item, item_unref)
 
-/* The cloud's word for the type, such as "NodeBalancer"; NULL when it has no such thing. */
+/* The cloud's word for the type, such as "NodeBalancer"; null when it has no such thing. */
 const char *item_noun(CloudId cloud, ItemType type);
 typedef struct {
 	char text[160];
@@ -51,9 +51,9 @@ ItemText item_text(const Item *item);
 #define TAG_OWNER "slipway-owner:"
 #define TAG_STORE "slipway-store:"
 bool item_has_tag(const Item *item, const char *tag);
-/* What follows the prefix in the first tag that has it, or NULL. */
+/* What follows the prefix in the first tag that has it, or null. */
 const char *item_tag_value(const Item *item, const char *prefix);
-/* The UID of the object that it was made for, by our tag or by upstream's bare one; or NULL. */
+/* The UID of the object that it was made for, by our tag or by upstream's bare one; or null. */
 const char *item_owner(const Item *item);
 /* "NAME-1a2b3c4d", made to fit every cloud's rules for a label of at most `limit` bytes. The caller frees it. */
 char *item_label(const char *name, const char *uid, size_t limit);
@@ -68,16 +68,16 @@ char *id_text(const cJSON *value);
 /* Fresh reads, which also correct the shared listing. Arrays hold Item *, and unref them when freed. */
 Error *item_get(Cloud *cloud, ItemType type, const char *id, Item **out);
 Error *items_tagged(Cloud *cloud, ItemType type, const char *tag, GPtrArray **out);
-/* Posts the cloud's own body, with these tags (ending with NULL) added to any that it has. */
+/* Posts the cloud's own body, with these tags (ending with null) added to any that it has. */
 Error *item_create(Cloud *cloud, ItemType type, const cJSON *body, const char *const *tags, Item **out);
 /* Replaces its tags. */
 Error *item_retag(Cloud *cloud, const Item *item, const char *const *tags, Item **out);
 /* Deletes it, and succeeds only once a read says that it is gone; until then ERR_WAITING. It asks for no proof. */
 Error *item_delete(Cloud *cloud, const Item *item);
 
-#define LISTING_AGE_MS 60000
+constexpr int LISTING_AGE_MS = 60'000;
 /* The account's shared listing of one type, which is read again first if it is older than max_age_ms. Callers that
- * come during a read share it. A type that the cloud lacks is empty. out may be NULL. */
+ * come during a read share it. A type that the cloud lacks is empty. out may be null. */
 Error *inventory_list(Cloud *cloud, ItemType type, int64_t max_age_ms, GPtrArray **out);
 
 /* These three never wait. They give what was last listed, with this process's own changes since. */

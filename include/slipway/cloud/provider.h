@@ -29,18 +29,18 @@ typedef struct {
 	Error *(*read_ports)(Cloud *cloud, const Item *balancer, bool with_backends, cJSON **out);
 	/* Adds to those ports whatever else decides who can connect: a firewall's `allowed`, and `exposed`. */
 	Error *(*read_exposure)(Cloud *cloud, const Item *balancer, cJSON *ports);
-	/* Makes one of the design's ports so; found is that port as it was read, or NULL. ERR_WAITING if more is to do. */
+	/* Makes one of the design's ports so; found is that port as it was read, or null. ERR_WAITING if more is to do. */
 	Error *(*put_port)(Cloud *cloud, const Item *balancer, const cJSON *design, const cJSON *port, const cJSON *found);
 	Error *(*remove_port)(Cloud *cloud, const Item *balancer, const cJSON *found);
 
 	/* Whichever of these two suits built_whole. The first keeps a balancer's own address when it is deleted. */
 	Error *(*reserve_address)(Cloud *cloud, const char *address);
 	Error *(*point_address)(Cloud *cloud, const Item *address, const Item *balancer);
-	/* A NULL name restores the cloud's own. */
+	/* A null name restores the cloud's own. */
 	Error *(*set_reverse_dns)(Cloud *cloud, const Item *address, const char *name);
 } Provider;
 
 const Provider *provider_of(CloudId cloud);
 
-/* The entry for that port in a design's ports or a balancer's; or NULL. */
+/* The entry for that port in a design's ports or a balancer's; or null. */
 cJSON *port_find(const cJSON *ports, int64_t number);

@@ -13,13 +13,13 @@ typedef struct StorageDriver StorageDriver;
 /* One login, for one thread at a time. */
 typedef struct Storage Storage;
 
-/* In any letter case. NULL for a driver that slipway does not have, or for NULL. */
+/* In any letter case. Null for a driver that slipway does not have, or for null. */
 const StorageDriver *storage_driver_named(const char *name);
 /* Each refuses, by name, a parameter that is missing, unknown or has a value that it cannot take. */
 Error *storage_check_class(const StorageDriver *driver, const cJSON *parameters);
 Error *storage_check_access_class(const StorageDriver *driver, const cJSON *parameters, bool *writable);
 
-/* login is a Secret's decoded keys as a map, or NULL for the process's own. gate is as for cloud_open. It touches no
+/* login is a Secret's decoded keys as a map, or null for the process's own. gate is as for cloud_open. It touches no
  * network. */
 Error *storage_open(Clouds *clouds, const StorageDriver *driver, const cJSON *parameters, const cJSON *login,
                     Gate *gate, Storage **out);
@@ -38,7 +38,7 @@ char *storage_bare_id(const char *id);
 /* Does its class, or its id, say that it is to be emptied when it is deleted? */
 bool storage_may_empty(const StorageDriver *driver, const cJSON *parameters, const char *id);
 
-/* A bucket is {id, name, region, endpoint}. *out stays NULL if the account has none of that id. */
+/* A bucket is {id, name, region, endpoint}. *out stays null if the account has none of that id. */
 Error *storage_find_bucket(Storage *storage, const char *id, cJSON **out);
 Error *storage_create_bucket(Storage *storage, const char *name, cJSON **out);
 /* ERR_EXISTS while it holds anything, old versions and unfinished uploads included. Success means confirmed gone. */

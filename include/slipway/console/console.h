@@ -5,8 +5,8 @@
 
 typedef struct {
 	SessionOptions session;
-	const char *view;  /* a view or kind to open on; NULL for Clusters */
-	const char *theme; /* NULL: the settings', else the default */
+	const char *view;  /* a view or kind to open on; null for Clusters */
+	const char *theme; /* Null: the settings', else the default */
 	bool guide;        /* open on the guide, and on no store until it has asked for one */
 } ConsoleOptions;
 
@@ -22,4 +22,4 @@ typedef struct {
 /* Calls each for every key and every ":" command, a section at a time: what help and the manual list. */
 void console_each_key(void (*each)(const KeyHelp *key, void *data), void *data);
 /* The built-in themes and the user's own, sorted. Release it with g_strfreev. */
-char **console_theme_names(void);
+char **console_theme_names();

@@ -13,7 +13,7 @@ typedef struct {
 	Clouds *clouds;
 	Journal *journal;
 	const Controllers *controllers;
-	const Reconciler *const *reconcilers; /* ends with NULL */
+	const Reconciler *const *reconcilers; /* ends with null */
 	bool read_only;
 } EngineParts;
 
@@ -22,7 +22,7 @@ Engine *engine_new(const EngineParts *parts);
 /* Lets passes under way end, and gives up the Lease. */
 void engine_free(Engine *engine);
 const EngineParts *engine_parts(const Engine *engine);
-/* NULL when slipway has no steps for the kind. */
+/* Null when slipway has no steps for the kind. */
 const Reconciler *engine_reconciler(const Engine *engine, const char *kind);
 
 /* Begins watching for managed objects, and leading when there are some. Calling it again does nothing. */
@@ -70,7 +70,7 @@ typedef enum {
 Error *engine_run_by(Engine *engine, const char *kind, bool managed, RunBy *out);
 /* The same without waiting: false until it is known, and subscribers hear when it is. */
 bool engine_run_by_known(Engine *engine, const char *kind, bool managed, RunBy *out);
-/* Whether it, or its Cluster (which may be NULL), carries the label; always so in the local store. */
+/* Whether it, or its Cluster (which may be null), carries the label; always so in the local store. */
 bool engine_manages(const Engine *engine, const cJSON *object, const cJSON *cluster);
 bool engine_manages_entry(Engine *engine, const Entry *entry);
 /* For a survey: the cache's entries of a kind that slipway runs and that are not being deleted, in a new array. */
@@ -94,21 +94,21 @@ typedef struct {
 	void *consent_data;
 } PassOptions;
 
-/* Runs one pass on the calling thread, once no other has the object. It gives the walk's outcome: NULL when all is
- * done, or the object is gone. progress, unless NULL, gets the steps as engine_progress gives them, or stays NULL. */
+/* Runs one pass on the calling thread, once no other has the object. It gives the walk's outcome: null when all is
+ * done, or the object is gone. progress, unless null, gets the steps as engine_progress gives them, or stays null. */
 Error *engine_run(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress);
 /* The same without starting the core: the Lease is held for this one pass, and is not renewed. It does nothing, and
- * *progress stays NULL, if the core has been started or the Lease is not free. */
+ * *progress stays null, if the core has been started or the Lease is not free. */
 Error *engine_run_briefly(Engine *engine, Ref ref, const PassOptions *options, cJSON **progress);
 
-/* The latest pass over an object, from this process if it ran one, else from the object's annotation; or NULL.
+/* The latest pass over an object, from this process if it ran one, else from the object's annotation; or null.
  *   {"state": S, "generation": N, "deleting": true, "message": "...", "steps": [{"name", "state": S, "note"}]}
  * S is "pending", "running", "done", "off", "waiting", "retrying", "consent" (with "risk"), "failed" or "paused".
  * A clean-up that has changed something also has "acted": true.
  * object needs only metadata.uid and that annotation. The caller owns the result. */
 cJSON *engine_progress(Engine *engine, const cJSON *object);
 
-/* ref and progress are NULL when the engine's own state changed, as when a pass has ended. It runs on any thread, must
+/* ref and progress are null when the engine's own state changed, as when a pass has ended. It runs on any thread, must
  * be quick, and may call only engine_state. */
 typedef void EngineFn(const Ref *ref, const cJSON *progress, void *data);
 void engine_subscribe(Engine *engine, EngineFn *notify, void *data);

@@ -9,8 +9,8 @@ typedef struct Journal Journal;
 Journal *journal_new(const char *path, const StoreInfo *store);
 void journal_free(Journal *journal);
 
-/* Records an action before it is taken: if this fails, do not take it. before is the object as it is, or NULL, and
- * is redacted here. detail is anything else worth keeping, or NULL. id may be NULL; the caller frees it. */
+/* Records an action before it is taken: if this fails, do not take it. before is the object as it is, or null, and
+ * is redacted here. detail is anything else worth keeping, or null. id may be null; the caller frees it. */
 Error *journal_begin(Journal *journal, const char *action, Ref ref, const cJSON *before, const cJSON *detail,
                      char **id);
 /* Records what followed: the writes made, as a gate describes them, and the failure if any. */

@@ -10,7 +10,7 @@ typedef struct Pass Pass;
 typedef struct Step Step;
 
 /* Looks before it acts, is safe to repeat, and never sleeps. Its result decides what comes next:
- *   NULL                           the next step;
+ *   null                           the next step;
  *   ERR_WAITING                    another pass when something watched changes, or after retry_after_ms if set;
  *   ERR_CONFLICT, ERR_UNAVAILABLE  another pass after a back-off, or after retry_after_ms if set;
  *   anything else                  reported as failed, and tried again on a change, a request or a slow back-off. */
@@ -19,7 +19,7 @@ typedef Error *StepFn(Pass *pass);
 /* A table ends with a row of zeros. */
 struct Step {
 	const char *name;
-	StepFn *ensure, *cleanup;   /* either may be NULL. A cleanup succeeds only once the thing is confirmed gone */
+	StepFn *ensure, *cleanup;   /* either may be null. A cleanup succeeds only once the thing is confirmed gone */
 	bool (*wanted)(Pass *pass); /* if set and false, going forwards runs cleanup */
 	bool optional;              /* going forwards, its failure or wait does not stop the walk */
 	bool in_tenant;             /* skipped when deleting: what it made goes with the tenant */
@@ -29,13 +29,13 @@ struct Step {
 
 typedef struct {
 	const char *kind;
-	/* Calls engine_wake for what the change concerns, as a CacheFn may. NULL wakes the objects in the same cluster. */
+	/* Calls engine_wake for what the change concerns, as a CacheFn may. Null wakes the objects in the same cluster. */
 	void (*wake)(Engine *engine, const Entry *changed);
 } Trigger;
 
 typedef struct {
 	const char *kind;
-	const char *finalizer;             /* NULL for none */
+	const char *finalizer;             /* Null for none */
 	const char *const *old_finalizers; /* other names that the same clean-up satisfies */
 	const Step *steps;
 	bool root;         /* it can be managed without belonging to a Cluster */
@@ -43,7 +43,7 @@ typedef struct {
 	bool cleanup_only; /* slipway cannot create it: only its deletion is ever run */
 
 	/* The spec fields it implements; any other that is set and not empty is refused by name. "spec.a" allows all
-	 * below it, "spec.a[].b" reaches into lists, and "spec.a=30" allows only that value. NULL allows any. */
+	 * below it, "spec.a[].b" reaches into lists, and "spec.a=30" allows only that value. Null allows any. */
 	const char *const *fields;
 	/* Its own changes and those of what it owns always wake an object; these do too. Ends with a row of zeros. */
 	const Trigger *triggers;
@@ -71,14 +71,14 @@ struct Pass {
 	const char *uid;
 	cJSON *object;    /* freshly read; pass_patch replaces it, so hold no pointer into it across that */
 	cJSON *status;    /* a draft of its status, written once at the end if it changed */
-	cJSON *cluster;   /* its Cluster, freshly read (a copy, if it is one), or NULL */
+	cJSON *cluster;   /* its Cluster, freshly read (a copy, if it is one), or null */
 	const Step *step; /* the one running */
 	bool deleting;
 	bool managed;      /* false when draining for an upstream controller */
 	bool requested;    /* an operator asked for this pass: look at the real thing, not at a listing */
 	bool alone;        /* only this step is run, and nothing is reported */
-	const char *token; /* one that the operator gave in place of a missing Secret, or NULL */
-	/* Or NULL. Indexes that the passes of one sweep share, by name; it frees keys and unrefs values. */
+	const char *token; /* one that the operator gave in place of a missing Secret, or null */
+	/* Or null. Indexes that the passes of one sweep share, by name; it frees keys and unrefs values. */
 	GHashTable *listings;
 };
 
@@ -91,7 +91,7 @@ Error *pass_delete_part(Pass *pass, const char *path);
 void pass_note(Pass *pass, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 /* Asks for another pass within this time, even if all goes well. */
 void pass_again_in(Pass *pass, int64_t ms);
-/* Sets a condition in the draft status, in the shape of the object's version. message may be NULL. */
+/* Sets a condition in the draft status, in the shape of the object's version. message may be null. */
 void pass_condition(Pass *pass, const char *type, bool holds, const char *reason, const char *message);
 /* Sets a condition from a walk's outcome: true with good_reason, or false with the step and the error's words. */
 void pass_condition_from(Pass *pass, const char *type, const char *good_reason, const Error *outcome);

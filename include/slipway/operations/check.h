@@ -4,7 +4,7 @@
 #include <slipway/operations/request.h>
 
 typedef struct {
-	const char *const *paths; /* ends with NULL; none means the built-in checks and the user's own */
+	const char *const *paths; /* ends with null; none means the built-in checks and the user's own */
 	Ref cluster;              /* run in this Cluster's or TenantControlPlane's tenant; without a name, in the store */
 	bool may_create;          /* consent has been given already */
 	bool collect_only;        /* no verdict */

@@ -7,7 +7,7 @@
 typedef struct {
 	bool delete;       /* begin the deletion, if nothing has */
 	bool release;      /* let go of what is paused, without touching the cloud */
-	const char *token; /* in place of a missing Secret, or NULL */
+	const char *token; /* in place of a missing Secret, or null */
 } DrainOptions;
 
 Error *drain_with(Request *request, Ref ref, const DrainOptions *options);

@@ -22,14 +22,14 @@ typedef struct {
 	Tone tone;
 	bool marked;   /* starts with its tone's symbol */
 	bool verbatim; /* code or YAML, which is not wrapped at words */
-	Ref *about;    /* the object that keys act on while the cursor is here, or NULL; freed with the line */
+	Ref *about;    /* the object that keys act on while the cursor is here, or null; freed with the line */
 } DocLine;
 
 /* An array of DocLine *. */
 typedef GPtrArray Doc;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Doc, g_ptr_array_unref)
 
-Doc *doc_new(void);
+Doc *doc_new();
 /* Both add a line for each line of the text, and return the first. */
 DocLine *doc_add(Doc *doc, int depth, Tone tone, const char *fmt, ...) G_GNUC_PRINTF(4, 5);
 DocLine *doc_mark(Doc *doc, int depth, Tone tone, const char *fmt, ...) G_GNUC_PRINTF(4, 5);

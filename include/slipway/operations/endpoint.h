@@ -10,7 +10,7 @@
 Error *endpoint_show(Request *request, Ref ref, cJSON **out);
 void endpoint_describe(const cJSON *shown, Doc *doc);
 
-/* What is NULL stays as it is. */
+/* What is null stays as it is. */
 typedef struct {
 	const cJSON *access;        /* by port ("" for the API server's): a list of CIDRs, or null to open it to all */
 	const char *stable_address; /* "true", or an address that the account holds */

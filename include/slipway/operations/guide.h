@@ -9,7 +9,7 @@ typedef struct {
 	const Doc *body;
 	const char *error; /* why the last answer will not do */
 	const char *initial;
-	const cJSON *choices; /* a list of {"value", "label", "note", "aside", "on"}, or NULL for text */
+	const cJSON *choices; /* a list of {"value", "label", "note", "aside", "on"}, or null for text */
 	bool open_ended, several, secret;
 	const char *leave; /* what declining it does */
 } GuidePrompt;
@@ -33,7 +33,7 @@ Error *guide_from_answers(Request *request, const YamlFile *file, cJSON **manife
 /* As YAML documents. The caller frees it. */
 char *guide_print_manifests(const cJSON *manifests);
 
-/* What the operator left unfinished, in the sandbox or outside it; or NULL. It never holds a token.
+/* What the operator left unfinished, in the sandbox or outside it; or null. It never holds a token.
  *   {"cloud", "context" (none for a local store), "kubeconfig", "namespace", "answers", "step", "building"} */
 cJSON *guide_draft(bool sandbox);
 bool guide_draft_is_in(const cJSON *draft, const Session *session);
@@ -42,5 +42,5 @@ Error *guide_build_is_unfinished(Request *request, bool *out);
 /* If the request's store is the local one, makes it the default, unless the settings name one: a cluster's kubeconfig
  * is likely to become the current one, and it does not hold the cluster's objects. */
 void guide_remember_store(Request *request);
-/* The cluster in the local store whose API is at this URL. *name stays NULL if there is none. */
+/* The cluster in the local store whose API is at this URL. *name stays null if there is none. */
 Error *guide_local_cluster_at(const char *server, char **name);

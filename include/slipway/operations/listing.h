@@ -10,14 +10,14 @@ typedef struct {
 	const char *id; /* unique in the listing, and the same for as long as the row exists */
 	Ref ref;        /* what keys act on; its strings are "" when a gathered item names nothing */
 	RowState state;
-	const Entry *entry; /* NULL for a gathered row */
-	const cJSON *item;  /* from expand or gather, else NULL */
+	const Entry *entry; /* Null for a gathered row */
+	const cJSON *item;  /* from expand or gather, else null */
 } Row;
 
 /* Says that listing_update has work. It runs on any thread, once until the next update, and must be quick. */
 typedef void ListingWakeFn(void *data);
 
-/* Starts loading, and returns at once. It opens on the session's -n, -A and -l. wake may be NULL. */
+/* Starts loading, and returns at once. It opens on the session's -n, -A and -l. wake may be null. */
 Listing *listing_new(Session *session, const Table *table, ListingWakeFn *wake, void *data);
 /* Cancels a gather, and waits for it to end. */
 void listing_free(Listing *listing);
@@ -32,19 +32,19 @@ Error *listing_await(Listing *listing, int64_t deadline_ms);
 /* Runs the table's gather again, and lists again now any kind that is not being watched. */
 void listing_refresh(Listing *listing);
 
-/* NULL shows every namespace. Rows that have none always show. */
+/* Null shows every namespace. Rows that have none always show. */
 void listing_set_namespace(Listing *listing, const char *namespace);
 /* Text or a regular expression, in any letter case, over all cells; "!" before it inverts; "-l SELECTOR" is by labels;
- * "-f LETTERS" is fuzzy; NULL or "" is none. What is not a valid expression is taken as text. A bad selector fails, and
+ * "-f LETTERS" is fuzzy; null or "" is none. What is not a valid expression is taken as text. A bad selector fails, and
  * changes nothing. */
 Error *listing_set_filter(Listing *listing, const char *filter);
 /* By a column's index. LISTING_TROUBLE_FIRST, the default, is by state and then by namespace and name. */
-#define LISTING_TROUBLE_FIRST (-1)
+constexpr int LISTING_TROUBLE_FIRST = -1;
 void listing_set_sort(Listing *listing, int column, bool descending);
 
 /* The rows that pass the namespace and the filter, in order. */
 int listing_count(const Listing *listing);
-/* NULL when there is none at that index. */
+/* Null when there is none at that index. */
 const Row *listing_row(const Listing *listing, int index);
 /* -1 when that row is gone or filtered out. */
 int listing_index_of(const Listing *listing, const char *id);

@@ -7,7 +7,7 @@
 
 /* Looks in every account that slipway or an object has a token for. It adds a report to doc, and gives
  * {"orphans": [{cloud, type, id, label, region, monthly, currency, certain, evidence}], "unreadable": [text]} in json.
- * Either may be NULL. If any of it could not be read, that is the error, and the rest is still given. */
+ * Either may be null. If any of it could not be read, that is the error, and the rest is still given. */
 Error *orphans_report(Request *request, Doc *doc, cJSON **json);
 /* Deletes those that are certain, after asking, and no others. */
 Error *orphans_delete(Request *request);

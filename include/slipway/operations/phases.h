@@ -5,7 +5,7 @@
 #include <slipway/operations/request.h>
 
 /* Reads the tenant, and gives what phases_compare does, with each step's latest repair from the journal as
- * `repair`: {time, objects}. A NULL step is all of them. */
+ * `repair`: {time, objects}. A null step is all of them. */
 Error *phases_diff(Request *request, Ref ref, const char *step, cJSON **out);
 /* True if anything differs, or could not be compared. */
 bool phases_diff_describe(const cJSON *steps, Doc *doc);

@@ -9,12 +9,12 @@
 
 typedef struct {
 	const char *title;     /* "Delete Cluster shop/edge?" The face adds the store's name */
-	const Doc *body;       /* what will go or change, and what it costs; may be NULL */
+	const Doc *body;       /* what will go or change, and what it costs; may be null */
 	const char *type_name; /* if set, the operator must type this */
 } Question;
 
 /* What a face provides. Each call blocks until it is answered; declining is ERR_CANCELLED. A face with nobody to
- * ask leaves ask, choose, ask_secret and edit NULL. */
+ * ask leaves ask, choose, ask_secret and edit null. */
 typedef struct {
 	void (*show)(void *data, const Doc *doc); /* progress: it adds to what was shown before */
 	Error *(*ask)(void *data, const Question *question);
@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
 	bool dry_run, yes;
-	const char *const *allow; /* risks, ending with NULL; may be NULL. Borrowed */
+	const char *const *allow; /* risks, ending with null; may be null. Borrowed */
 	int64_t timeout_ms;       /* 0: wait until it is done, blocked or cancelled */
 } RequestOptions;
 
@@ -64,7 +64,7 @@ Error *request_confirm(Request *request, const Question *question);
 Error *request_consent(Request *request, const char *risk, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
 /* "RISK: text" for each consent that a dry run assumed. */
 const GPtrArray *request_risks(const Request *request);
-/* Before an edit, scale, pause or delete: if another writer would undo it, names it, shows the patch (NULL for a
+/* Before an edit, scale, pause or delete: if another writer would undo it, names it, shows the patch (null for a
  * deletion) and needs consent. */
 Error *request_check_writers(Request *request, const cJSON *object, const cJSON *patch);
 /* Before a change: see journal_begin. A dry run records nothing. */

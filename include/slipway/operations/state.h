@@ -4,12 +4,12 @@
 #include <slipway/operations/table.h>
 
 /* A deletion that has taken this long is called stuck. */
-#define STUCK_AFTER_S 600
+constexpr int STUCK_AFTER_S = 600;
 
 RowState row_state(Tone tone, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 /* "Deleting 40s", and in time "Stuck 41m". */
 RowState row_state_deleting(int64_t since);
-/* From what engine_progress gave: "Machines 4/7", "NodeBalancer failed". The text is "" when it is done, or NULL. */
+/* From what engine_progress gave: "Machines 4/7", "NodeBalancer failed". The text is "" when it is done, or null. */
 RowState row_state_of_progress(const cJSON *progress);
 /* For an object of any kind. The text is "" when it tells nothing of its state. */
 RowState row_state_of_object(Session *session, const cJSON *object);

@@ -6,19 +6,19 @@
 /* What one row is made from. */
 typedef struct {
 	Session *session;
-	const Entry *entry;  /* NULL for a gathered row */
+	const Entry *entry;  /* Null for a gathered row */
 	const cJSON *object; /* the table's fields of the entry, with its name, namespace, uid, times and progress */
-	const cJSON *item;   /* from expand or gather, else NULL */
+	const cJSON *item;   /* from expand or gather, else null */
 } RowSource;
 
 /* From this priority up, `get` prints a column only with --wide. */
-#define PRIORITY_WIDE 100
+constexpr int PRIORITY_WIDE = 100;
 
 typedef struct Column Column;
 struct Column {
 	const char *title;
 	const char *path;                                               /* into the item if there is one, else the object */
-	char *(*format)(const RowSource *source, const Column *column); /* NULL prints what is at path */
+	char *(*format)(const RowSource *source, const Column *column); /* Null prints what is at path */
 	enum { CELL_TEXT, CELL_NUMBER, CELL_AGE, CELL_STATE } type;     /* an age's path holds a time */
 	int priority; /* when room runs short the highest go first; 0 never goes */
 	bool grow;
@@ -32,7 +32,7 @@ typedef struct {
 	int64_t until; /* if set, Unix seconds when time alone changes the state, and the row is made again */
 } RowState;
 
-/* Lists end with NULL or a row of zeros. All the functions but gather are quick, and use only the cache and memory. */
+/* Lists end with null or a row of zeros. All the functions but gather are quick, and use only the cache and memory. */
 typedef struct {
 	const char *name, *title; /* "clusters", "Clusters" */
 	const char *const *aliases;
@@ -58,7 +58,7 @@ typedef struct {
 	const char *only_name;   /* if set, only what has this name (with expand, or this cluster) gives a row */
 } Table;
 
-/* In the order of the console's tabs; ends with NULL. */
+/* In the order of the console's tabs; ends with null. */
 extern const Table *const tables[];
-/* By name or alias, in any letter case; or NULL. */
+/* By name or alias, in any letter case; or null. */
 const Table *table_named(const char *name);

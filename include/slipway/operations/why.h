@@ -3,5 +3,5 @@
 
 #include <slipway/operations/request.h>
 
-/* Adds the tree to doc, and gives {"blockers": [...], "unreadable": [...]} in json. Either may be NULL. */
+/* Adds the tree to doc, and gives {"blockers": [...], "unreadable": [...]} in json. Either may be null. */
 Error *why_explain(Request *request, Ref ref, Doc *doc, cJSON **json);

@@ -23,11 +23,11 @@ bool kind_is_infrastructure_cluster(const char *kind);
 typedef struct {
 	Cloud *cloud;
 	char *source; /* "Secret shop/linode", "the Linode provider's Secret", "slipway's own token" */
-	Ref *secret;  /* the credentialsRef that was followed, or NULL */
+	Ref *secret;  /* the credentialsRef that was followed, or null */
 	bool certain; /* it is the account that made the object's resources, so a 404 proves absence */
 } Account;
 
-/* By `token` unless NULL ("" is our own); else the object's credentialsRef; else a machine's cluster's; else, for an
+/* By `token` unless null ("" is our own); else the object's credentialsRef; else a machine's cluster's; else, for an
  * observed object, its controller's Secret; else our own token. It reads the store, and not the cloud. A Secret that is
  * named but missing is ERR_NOT_FOUND. gate is as for cloud_open. */
 Error *account_open(Engine *engine, Store *store, Gate *gate, const cJSON *object, const char *token, Account **out);
@@ -45,17 +45,17 @@ Error *account_can_serve(Engine *engine, const cJSON *object);
 extern const Step account_steps[];
 /* That finalizer, "KIND.GROUP/NAMESPACE.NAME", cut short after the slash if need be. The caller frees it. */
 char *secret_finalizer(Ref user);
-#define LONGEST_FINALIZER_NAME 63
+constexpr int LONGEST_FINALIZER_NAME = 63;
 
 typedef void AccountFn(Account *account, const GPtrArray *entries, void *data);
 /* Groups cache entries by account, reading each Secret once, and calls `each` for every group. Entries whose account
- * cannot be opened go to `troubles`, unless NULL, which takes a UID (g_free) and an Error *. For surveys and tables. */
+ * cannot be opened go to `troubles`, unless null, which takes a UID (g_free) and an Error *. For surveys and tables. */
 void accounts_each(Engine *engine, Gate *gate, const GPtrArray *entries, AccountFn *each, void *data,
                    GHashTable *troubles);
 
-/* The id of the resource of this type that the object records, or NULL. The caller frees it. */
+/* The id of the resource of this type that the object records, or null. The caller frees it. */
 char *recorded_id(const cJSON *object, ItemType type);
-/* Every path that recorded_id reads, for entry_pick; ends with NULL. */
+/* Every path that recorded_id reads, for entry_pick; ends with null. */
 extern const char *const recorded_id_paths[];
 
 typedef struct {
@@ -70,7 +70,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holding, holding_free)
 /* What the object has of one type, by its recorded id and by its tag, from fresh reads. */
 Error *holding_read(Account *account, Store *store, const cJSON *object, ItemType type, Holding **out);
 /* The same for pass->object. Going forwards it uses the shared listing where that is safe, unless pass->requested;
- * Item.raw may then be NULL. It records the token's fingerprint when something is seen, so it may pass_patch. */
+ * Item.raw may then be null. It records the token's fingerprint when something is seen, so it may pass_patch. */
 Error *owned_find(Pass *pass, ItemType type, Holding **out);
 /* Call it when owned_find found nothing. It adds the owner's, the store's and upstream's tags to the cloud's own body,
  * whose label should come from item_label. It refuses unless absence is proven, and may pass_patch. If an earlier

@@ -16,18 +16,18 @@
 bool cosi_is_v1alpha1(const cJSON *object);
 /* The name of the Bucket that the claim has, asks for, or would get. The caller frees it. */
 char *claim_bucket_name(const cJSON *claim);
-/* {namespace, name, uid}, in which the UID is set once it is bound; or NULL. */
+/* {namespace, name, uid}, in which the UID is set once it is bound; or null. */
 const cJSON *bucket_claim_reference(const cJSON *bucket);
-/* The claim that the Bucket is bound to or kept for; the name is NULL when there is none. */
+/* The claim that the Bucket is bound to or kept for; the name is null when there is none. */
 Ref bucket_claim(const cJSON *bucket);
 /* Is it this very claim's, and not that of another of the same name? */
 bool bucket_is_bound_to(const cJSON *bucket, const cJSON *claim);
-/* The id that it records or was given, or NULL. */
+/* The id that it records or was given, or null. */
 const char *bucket_recorded_id(const cJSON *bucket);
 /* Anything but exactly "Delete" retains. */
 bool bucket_retains(const cJSON *bucket);
 
-/* The name of the driver of a Bucket or a BucketAccess, from fresh reads of whatever still tells. *out stays NULL if
+/* The name of the driver of a Bucket or a BucketAccess, from fresh reads of whatever still tells. *out stays null if
  * nothing does; the caller frees it. */
 Error *cosi_driver_name(Store *store, const cJSON *object, char **out);
 /* The Lease that an upstream driver of this name holds. The caller frees it. */

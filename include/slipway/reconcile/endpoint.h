@@ -23,14 +23,14 @@ Error *endpoint_ports(const cJSON *object, cJSON **out);
 Error *endpoint_access(const cJSON *object, cJSON **out);
 /* Checks one port and its list of CIDRs against a design's ports, and adds them to such a map. A JSON null is kept. */
 Error *endpoint_add_access(cJSON *access, const cJSON *ports, const char *port, const cJSON *cidrs);
-/* "true", the address that was supplied, or NULL. It is borrowed from the object. */
+/* "true", the address that was supplied, or null. It is borrowed from the object. */
 const char *endpoint_stable_address(const cJSON *object);
 /* Checks the stable address and the reverse DNS name that it asks for. */
 Error *endpoint_check_address(const cJSON *object);
 Error *endpoint_check_reverse_dns(const cJSON *object);
-/* Is it a host name of two labels or more? It may be NULL. */
+/* Is it a host name of two labels or more? It may be null. */
 bool name_is_host(const char *name);
-/* The LinodeFirewall that it names; the name is NULL when there is none. */
+/* The LinodeFirewall that it names; the name is null when there is none. */
 Ref endpoint_firewall_ref(const cJSON *object);
 
 /* The machines of its cluster as a JSON list, freshly read. */

@@ -15,11 +15,11 @@
 /* On a control-plane machine's LinodeMachine or CloudscaleMachine: it is to be a back end no longer. */
 #define ANNOTATION_LEAVING "slipway.dev/leaving"
 
-/* Why the group no longer wants this MachineSet or control-plane Machine; NULL while it is current. */
+/* Why the group no longer wants this MachineSet or control-plane Machine; null while it is current. */
 const char *group_objection(const cJSON *group, const cJSON *made);
 /* Whether two MachineSets or MachineDeployments name the same templates and version. */
 bool same_templates(const cJSON *a, const cJSON *b);
-/* A MachineDeployment's strategy, or NULL; and how many machines over and under its replicas a rollout may go. */
+/* A MachineDeployment's strategy, or null; and how many machines over and under its replicas a rollout may go. */
 const cJSON *deployment_strategy(const cJSON *deployment);
 int deployment_surge(const cJSON *deployment);
 int deployment_unavailable(const cJSON *deployment);

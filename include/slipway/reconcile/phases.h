@@ -30,7 +30,7 @@ typedef struct {
 	const char *kubeadm_phase; /* its name in skipPhases */
 	const char *kamaji_addon;  /* its key under spec.addons and status.addons */
 	const char *hands_off;     /* Cluster API's annotation for leaving it to someone else */
-	const char *const *inputs; /* the settings that its template reads; ends with NULL */
+	const char *const *inputs; /* the settings that its template reads; ends with null */
 	/* Both optional: refuses settings that will not do, and finishes the rendered list. */
 	Error *(*check)(const cJSON *settings);
 	Error *(*finish)(const cJSON *settings, cJSON *objects);
@@ -49,7 +49,7 @@ cJSON *phases_records(const cJSON *owner);
 /* Reads the tenant and changes nothing. It gives a list with an item for each step, or for the one named:
  *   {name, checksum, error, objects: [{name, verdict, spared, live, wanted}]}
  * A verdict is "same", "missing", "different" or "unwanted"; `spared` says why it would be left so. The last two are
- * YAML of the fields that slipway owns, without secret values. cluster may be NULL for a TenantControlPlane. */
+ * YAML of the fields that slipway owns, without secret values. cluster may be null for a TenantControlPlane. */
 Error *phases_compare(Engine *engine, Store *store, Gate *gate, const cJSON *owner, const cJSON *cluster,
                       const char *only, cJSON **out);
 /* "HOST:PORT" where machines reach the cluster, and its CA as PEM. The caller frees them. */

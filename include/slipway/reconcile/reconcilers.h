@@ -3,5 +3,5 @@
 
 #include <slipway/engine/step.h>
 
-/* Ends with NULL. */
+/* Ends with null. */
 extern const Reconciler *const reconcilers[];

@@ -29,12 +29,12 @@ void tenant_forget(Engine *engine, const cJSON *owner);
 void tenant_forget_unmanaged(Engine *engine);
 
 /* A new bootstrap token, "abcdef.0123456789abcdef". The caller frees it. */
-char *tenant_token_new(void);
+char *tenant_token_new();
 /* Makes the token valid for joining for an hour, unless it has half of that left. */
 Error *tenant_token_ensure(Store *tenant, const char *token, const char *description);
 Error *tenant_token_remove(Store *tenant, const char *token);
 int64_t tenant_token_seconds_left(const cJSON *secret);
 
-/* kubeadm's v1beta4 ClusterConfiguration, from a KubeadmControlPlane's spec.kubeadmConfigSpec (which may be NULL),
+/* kubeadm's v1beta4 ClusterConfiguration, from a KubeadmControlPlane's spec.kubeadmConfigSpec (which may be null),
  * its spec.version and its Cluster. What kubeadm would default is left out. The caller owns it. */
 cJSON *kubeadm_cluster_configuration(const cJSON *config_spec, const char *version, const cJSON *cluster);

@@ -9,7 +9,7 @@
 typedef struct {
 	Ref ref;
 	const char *uid, *version;
-	const char *cluster;      /* object_cluster_name, or NULL */
+	const char *cluster;      /* object_cluster_name, or null */
 	int64_t created, deleted; /* Unix seconds; deleted is 0 unless it is deleting */
 	const Ref *owners;
 	int owner_count;
@@ -18,7 +18,7 @@ typedef struct {
 
 /* The object without its managedFields. Of a Secret, only the metadata is held. */
 cJSON *entry_parse(const Entry *entry);
-/* A tree of just these paths (ending with NULL), with apiVersion and kind: far cheaper than entry_parse. At most
+/* A tree of just these paths (ending with null), with apiVersion and kind: far cheaper than entry_parse. At most
  * 60 paths. "status.conditions[type=Ready].status" keeps just the elements of a list that have that value; all
  * the tests on one list must use the same key. */
 cJSON *entry_pick(const Entry *entry, const char *const *paths);
@@ -32,7 +32,7 @@ GString *object_text_without_managed_fields(JsonSpan text);
 typedef struct Cache Cache;
 
 typedef struct {
-	const char *namespace;          /* NULL: all */
+	const char *namespace;          /* Null: all */
 	const char *fallback_namespace; /* to hold instead of all, for a kind where that is forbidden */
 	bool once;                      /* list, and do not watch */
 } CacheOptions;
@@ -68,14 +68,14 @@ CacheState cache_state(Cache *cache, const char *kind);
 /* A kind that is not current is tried again now, rather than in its own time. */
 void cache_hurry(Cache *cache, const char *kind);
 
-/* NULL when it holds none. The caller unrefs it. */
+/* Null when it holds none. The caller unrefs it. */
 Entry *cache_get(Cache *cache, Ref ref);
-/* New arrays of Entry *, in no order, which unref them when freed. A NULL kind means every kind held. */
+/* New arrays of Entry *, in no order, which unref them when freed. A null kind means every kind held. */
 GPtrArray *cache_all(Cache *cache, const char *kind);
 GPtrArray *cache_of_cluster(Cache *cache, const char *kind, const char *namespace, const char *cluster);
 GPtrArray *cache_owned_by(Cache *cache, const char *kind, Ref owner);
 
-/* before is NULL for a new object and after for one that is gone; with both NULL, the kind's state changed. It runs
+/* before is null for a new object and after for one that is gone; with both null, the kind's state changed. It runs
  * on the store's thread after the cache has changed. It may read the cache, must be quick, and must not call the
  * store or cache_want. */
 typedef void CacheFn(const char *kind, const Entry *before, const Entry *after, void *data);

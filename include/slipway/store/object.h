@@ -1,4 +1,4 @@
-/* Kubernetes objects as JSON trees, and references to them. Getters borrow from the object, which may be NULL. */
+/* Kubernetes objects as JSON trees, and references to them. Getters borrow from the object, which may be null. */
 #pragma once
 
 #include <slipway/base/json.h>
@@ -43,11 +43,11 @@ bool object_has_finalizer(const cJSON *object, const char *finalizer);
 /* The entry of status.conditions. */
 const cJSON *object_condition(const cJSON *object, const char *type);
 
-/* What the reference at path names, with apiGroup or apiVersion; its name is NULL when there is none. */
+/* What the reference at path names, with apiGroup or apiVersion; its name is null when there is none. */
 Ref object_follow(const cJSON *object, const char *path);
 /* As object_follow, for a reference that is already in hand, such as one of metadata.ownerReferences. */
 Ref object_resolve(const cJSON *object, const cJSON *reference);
-/* Its first owner of that kind; the name is NULL when there is none. */
+/* Its first owner of that kind; the name is null when there is none. */
 Ref object_owner(const cJSON *object, const char *kind);
 bool object_owned_by(const cJSON *object, const char *uid);
 /* Is what this object names really another's, as when its manifest was copied from that one's? */

@@ -23,7 +23,7 @@ typedef struct {
 } Write;
 
 /* The object as the write would leave it, by Kubernetes' rules and with no I/O: for the local store and for dry
- * runs. current is NULL when there is none. *out stays NULL when the object goes. It assigns a new object's UID,
+ * runs. current is null when there is none. *out stays null when the object goes. It assigns a new object's UID,
  * and creationTimestamp, generation and deletionTimestamp, but never resourceVersion. */
 Error *write_outcome(const Write *write, const cJSON *current, cJSON **out);
 /* Does the object satisfy the query's namespace, labels and fields? */

@@ -2,7 +2,7 @@
  *
  * A Store is a light handle: a shared back end, and the gate that its writes pass. Calls block, and any thread may
  * make them, but only one at a time through a handle whose gate is a dry run or records writes. Every `out` of a
- * write may be NULL. In a dry run nothing is sent: a write gives the object as it would be, and later reads
+ * write may be null. In a dry run nothing is sent: a write gives the object as it would be, and later reads
  * through the same handle see it. Every object given out has its kind and apiVersion. */
 #pragma once
 
@@ -12,7 +12,7 @@
 typedef struct Store Store;
 
 typedef struct {
-	const char *kubeconfig, *context; /* NULL: as kubectl chooses */
+	const char *kubeconfig, *context; /* Null: as kubectl chooses */
 	/* If set, brackets an exec plugin that wants the terminal. Called from any thread. */
 	void (*lend_terminal)(bool lend, void *data);
 	void *lend_data;
@@ -39,7 +39,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 typedef struct {
 	const char *name;      /* the context's, "local" or "sandbox" */
 	const char *location;  /* the server's URL or the file's path */
-	const char *user;      /* the kubeconfig's user, or NULL */
+	const char *user;      /* the kubeconfig's user, or null */
 	const char *namespace; /* the context's, else "default" */
 	bool local;
 } StoreInfo;
@@ -52,23 +52,23 @@ typedef struct {
 	const char *kind;        /* "Cluster.cluster.x-k8s.io", interned */
 	const char *api_version; /* the preferred one, which reads use */
 	const char *plural, *singular;
-	const char *const *short_names; /* ends with NULL */
+	const char *const *short_names; /* ends with null */
 	bool namespaced, has_status, listable;
 } Resource;
 
 /* Takes a kind, or any name that kubectl accepts, in any letter case. Fails with ERR_NO_KIND, and a suggestion. */
 Error *store_resolve(Store *store, const char *name, const Resource **out);
-/* Every const Resource *, and the group versions that could not be asked. stale may be NULL. */
+/* Every const Resource *, and the group versions that could not be asked. stale may be null. */
 Error *store_resources(Store *store, GPtrArray **out, GPtrArray **stale);
 
 /* ERR_NOT_FOUND only when the store says that this very object is absent. */
 Error *store_get(Store *store, Ref ref, cJSON **out);
-/* As store_get, but an absent object, an unserved kind or a NULL name leaves *out NULL. */
+/* As store_get, but an absent object, an unserved kind or a null name leaves *out null. */
 Error *store_find(Store *store, Ref ref, cJSON **out);
 
 typedef struct {
 	const char *kind;
-	const char *namespace; /* NULL or "": all */
+	const char *namespace; /* Null or "": all */
 	const char *labels;    /* as kubectl's -l */
 	const char *fields;    /* as kubectl's --field-selector */
 	bool metadata_only;
@@ -84,7 +84,7 @@ Error *store_each(Store *store, const Query *query, StoreItemFn *each, void *dat
 /* A JSON list, for results that are small. An unserved kind gives an empty one. */
 Error *store_list(Store *store, const Query *query, cJSON **out);
 /* Well inside what an API server lets one client have under way. */
-#define READS_AT_ONCE 32
+constexpr int READS_AT_ONCE = 32;
 /* Runs the queries side by side. results[i] is a JSON list, or else errors[i] is set; the caller owns both. */
 void store_list_many(Store *store, const Query *queries, size_t count, cJSON **results, Error **errors);
 /* The same where all are needed: a list of their lists, or the first error. */
@@ -102,7 +102,7 @@ Error *store_patch_status(Store *store, Ref ref, const cJSON *patch, cJSON **out
 Error *store_json_patch(Store *store, Ref ref, const cJSON *operations, cJSON **out);
 
 typedef enum { DELETE_BACKGROUND, DELETE_FOREGROUND, DELETE_ORPHAN } Propagation;
-/* Begins a deletion, of that UID only unless it is NULL. Success does not mean gone; being gone is success. */
+/* Begins a deletion, of that UID only unless it is null. Success does not mean gone; being gone is success. */
 Error *store_delete(Store *store, Ref ref, const char *uid, Propagation propagation);
 
 /* Each changes *object to the store's reply, writes nothing if there is nothing to do, and is guarded by its UID
@@ -118,7 +118,7 @@ Error *store_try_patch(Store *store, Ref ref, const cJSON *patch);
  * the gate. path starts with "/" and is already escaped. The local store gives ERR_NO_KIND. */
 Error *store_request(Store *store, const char *method, const char *path, const char *accept, const cJSON *body,
                      GString **out);
-/* The escaped path of an object, or of a collection when ref.name is NULL. The caller frees it. */
+/* The escaped path of an object, or of a collection when ref.name is null. The caller frees it. */
 Error *store_path(Store *store, Ref ref, char **out);
 
 typedef enum {

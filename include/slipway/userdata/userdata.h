@@ -5,8 +5,8 @@
 
 #include <slipway/base/json.h>
 
-#define USERDATA_MAX_BYTES (16 << 20) /* of a file, and of what it unpacks to */
-#define USERDATA_LINODE_LIMIT 16384
+constexpr int USERDATA_MAX_BYTES = 16 << 20; /* of a file, and of what it unpacks to */
+constexpr int USERDATA_LINODE_LIMIT = 16384;
 
 typedef enum {
 	USERDATA_UNKNOWN, /* a machine would ignore it */
@@ -48,17 +48,17 @@ UserDataFormat userdata_format(const UserData *data);
 const char *userdata_format_name(const UserData *data);
 /* Of Finding *, in order of line. No cause quotes a value that could be secret. */
 const GPtrArray *userdata_findings(const UserData *data);
-/* NULL when there is none of that severity. */
+/* Null when there is none of that severity. */
 const Finding *userdata_first(const UserData *data, Severity severity);
 /* "NAME:LINE: warning: path: cause". The caller frees it. */
 char *userdata_describe(const UserData *data, const Finding *finding);
-/* The first error, as ERR_INVALID "NAME:LINE: path: cause"; NULL when there is none. */
+/* The first error, as ERR_INVALID "NAME:LINE: path: cause"; null when there is none. */
 Error *userdata_check(const UserData *data);
 
-/* NULL for what is only text, or could not be parsed. */
+/* Null for what is only text, or could not be parsed. */
 const cJSON *userdata_tree(const UserData *data);
 /* What an operator reads and edits: the text itself, or for Ignition its YAML form, with contents inline and modes in
- * octal. NULL when it is not text. The caller frees it. */
+ * octal. Null when it is not text. The caller frees it. */
 char *userdata_editable(const UserData *data);
 /* The text within what was saved: not gzipped, in UTF-8, and without a BOM or CRLF. */
 Error *userdata_unpack(const char *bytes, size_t length, GString **out);

@@ -6,8 +6,8 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#define BODY_LIMIT_MIB 256
-#define CONNECT_TIMEOUT_MS 15000L
+constexpr int BODY_LIMIT_MIB = 256;
+constexpr long CONNECT_TIMEOUT_MS = 15'000;
 
 void http_reply_free(HttpReply *reply)
 {
@@ -32,10 +32,10 @@ static Error *deliver(Exchange *exchange, const char *piece, size_t length)
 	if (reply->body->len + length > (size_t)BODY_LIMIT_MIB << 20)
 		return error_new(ERR_FAILED, "%s sent a reply of more than %d MiB", exchange->origin, BODY_LIMIT_MIB);
 	g_string_append_len(reply->body, piece, length);
-	return NULL;
+	return nullptr;
 }
 
-static size_t on_body(char *piece, G_GNUC_UNUSED size_t size, size_t length, void *data)
+static size_t on_body(char *piece, [[maybe_unused]] size_t size, size_t length, void *data)
 {
 	Exchange *exchange = data;
 	if (!exchange->error)
@@ -48,10 +48,10 @@ static void add_header(GHashTable *headers, const char *line, const char *colon)
 {
 	char *name = g_ascii_strdown(line, colon - line);
 	const char *earlier = g_hash_table_lookup(headers, name), *value = colon + 1 + strspn(colon + 1, " \t");
-	g_hash_table_insert(headers, name, earlier ? g_strconcat(earlier, "\n", value, NULL) : g_strdup(value));
+	g_hash_table_insert(headers, name, earlier ? g_strconcat(earlier, "\n", value, nullptr) : g_strdup(value));
 }
 
-static size_t on_header(char *text, G_GNUC_UNUSED size_t size, size_t length, void *data)
+static size_t on_header(char *text, [[maybe_unused]] size_t size, size_t length, void *data)
 {
 	Exchange *exchange = data;
 	g_autofree char *line = g_strchomp(g_strndup(text, length));
@@ -67,8 +67,8 @@ static size_t on_header(char *text, G_GNUC_UNUSED size_t size, size_t length, vo
 }
 
 /* When a kept connection closes with no reply, libcurl sends the request again, which would create a thing twice. */
-static int before_send(void *data, G_GNUC_UNUSED char *remote, G_GNUC_UNUSED char *local, G_GNUC_UNUSED int remote_port,
-                       G_GNUC_UNUSED int local_port)
+static int before_send(void *data, [[maybe_unused]] char *remote, [[maybe_unused]] char *local,
+                       [[maybe_unused]] int remote_port, [[maybe_unused]] int local_port)
 {
 	Exchange *exchange = data;
 	if (exchange->sends++ == 0 || !str_eq(exchange->request->method, "POST"))
@@ -82,7 +82,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
 static char *url_part(CURLU *url, CURLUPart part)
 {
-	char *text = NULL;
+	char *text = nullptr;
 	curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
 	char *copy = g_strdup(text);
 	curl_free(text);
@@ -111,7 +111,7 @@ static Error *set_server_name(Exchange *exchange, CURLU *url, const char *host, 
 	add_line(&exchange->route, g_strdup_printf("::%s:%s", host, port));
 	add_line(&exchange->headers, g_strdup_printf(str_eq(port, "443") ? "Host: %s" : "Host: %s:%s", host, port));
 	curl_easy_setopt(exchange->easy, CURLOPT_CONNECT_TO, exchange->route);
-	return NULL;
+	return nullptr;
 }
 
 static Error *set_address(Exchange *exchange, const HttpPeer *peer)
@@ -137,7 +137,7 @@ static Error *set_address(Exchange *exchange, const HttpPeer *peer)
 		curl_easy_setopt(easy, CURLOPT_PROXY, peer->proxy_url ? peer->proxy_url : "");
 		curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void set_pem(CURL *easy, CURLoption option, const char *pem)
@@ -150,13 +150,13 @@ static void set_trust(CURL *easy, const HttpPeer *peer)
 {
 	/* The system's roots would be trusted as well, and take longer to load than a request does. */
 	if (peer->ca_pem || peer->insecure) {
-		curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+		curl_easy_setopt(easy, CURLOPT_CAINFO, (char *)nullptr);
+		curl_easy_setopt(easy, CURLOPT_CAPATH, (char *)nullptr);
 	}
 	set_pem(easy, CURLOPT_CAINFO_BLOB, peer->ca_pem);
 	/* libcurl reuses a connection for the same certificate, whatever the key. With the key in it, only its holder can.
 	 */
-	g_autofree char *identity = g_strconcat(peer->client_cert_pem, "\n", peer->client_key_pem, NULL);
+	g_autofree char *identity = g_strconcat(peer->client_cert_pem, "\n", peer->client_key_pem, nullptr);
 	set_pem(easy, CURLOPT_SSLCERT_BLOB, identity);
 	set_pem(easy, CURLOPT_SSLKEY_BLOB, peer->client_key_pem);
 	curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, peer->insecure ? 0L : 1L);
@@ -175,7 +175,7 @@ static Error *set_message(Exchange *exchange)
 	}
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, exchange->headers);
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "slipway/" SLIPWAY_VERSION);
-	curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, request->compressed ? "gzip" : NULL);
+	curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, request->compressed ? "gzip" : nullptr);
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
 	if (str_eq(request->method, "HEAD"))
 		curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
@@ -187,7 +187,7 @@ static Error *set_message(Exchange *exchange)
 		curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, request->sigv4);
 		curl_easy_setopt(easy, CURLOPT_USERPWD, request->sigv4_credentials);
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *exchange_open(Exchange *exchange, const HttpRequest *request)

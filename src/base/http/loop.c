@@ -11,14 +11,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define DEFAULT_TIMEOUT_MS 30000
+constexpr int DEFAULT_TIMEOUT_MS = 30'000;
 /* A stream may last for long, but an API server begins one, or gives up itself, within a minute. */
-#define STREAM_BEGINS_MS 65000
-#define SILENCE_MS 10000
-#define PROBE_PATIENCE_MS 7000
-#define LONGEST_SLEEP_MS 3600000
+constexpr int STREAM_BEGINS_MS = 65'000;
+constexpr int SILENCE_MS = 10'000;
+constexpr int PROBE_PATIENCE_MS = 7000;
+constexpr int LONGEST_SLEEP_MS = 3'600'000;
 /* Those in use count too, and each tenant has one. Past this, every request ends by closing a connection. */
-#define CONNECTIONS_KEPT 16384L
+constexpr long CONNECTIONS_KEPT = 16384;
 
 /* What the running calls to one origin share. */
 typedef struct {
@@ -53,7 +53,7 @@ static int64_t duties_ms;   /* no call has a deadline or a probe due sooner */
 /* With the lock held. */
 static Error *check_cancelled(const HttpCancel *cancel)
 {
-	return stopping || (cancel && cancel->cancelled) ? error_new(ERR_CANCELLED, "cancelled") : NULL;
+	return stopping || (cancel && cancel->cancelled) ? error_new(ERR_CANCELLED, "cancelled") : nullptr;
 }
 
 static const char *origin_of(const Call *call)
@@ -167,7 +167,7 @@ static void start_probe(const Call *silent)
 	start(probe);
 }
 
-static void keep_time(void)
+static void keep_time()
 {
 	int64_t now = clock_ms();
 	ARRAY_EACH(Call, call, running) {
@@ -178,7 +178,7 @@ static void keep_time(void)
 	}
 }
 
-static void finish_failed(void)
+static void finish_failed()
 {
 	for (guint i = running->len; i-- > 0;)
 		if (((Call *)running->pdata[i])->exchange.error)
@@ -186,7 +186,7 @@ static void finish_failed(void)
 }
 
 /* The one walk over every call, of which there may be thousands: only for a cancellation or a time that has come. */
-static void do_duties(void)
+static void do_duties()
 {
 	pthread_mutex_lock(&lock);
 	ARRAY_EACH(Call, call, running)
@@ -201,7 +201,7 @@ static void do_duties(void)
 }
 
 /* False once the program is stopping. */
-static bool take_orders(void)
+static bool take_orders()
 {
 	pthread_mutex_lock(&lock);
 	GQueue arrived = arrivals;
@@ -220,7 +220,7 @@ static void transfer(curl_socket_t socket, int ready)
 	int count = 0;
 	curl_multi_socket_action(multi, socket, ready, &count);
 	for (CURLMsg *message; (message = curl_multi_info_read(multi, &count));) {
-		char *private = NULL;
+		char *private = nullptr;
 		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
 		Call *call = (Call *)private;
 		exchange_settle(&call->exchange, message->data.result);
@@ -228,33 +228,32 @@ static void transfer(curl_socket_t socket, int ready)
 	}
 }
 
-static int on_socket(G_GNUC_UNUSED CURL *easy, curl_socket_t socket, int wanted, G_GNUC_UNUSED void *data,
-                     G_GNUC_UNUSED void *socket_data)
+static int on_socket(CURL *, curl_socket_t socket, int wanted, void *, [[maybe_unused]] void *socket_data)
 {
 	struct epoll_event event = { .events =
 		                             (wanted & CURL_POLL_IN ? EPOLLIN : 0) | (wanted & CURL_POLL_OUT ? EPOLLOUT : 0),
 		                         .data.fd = socket };
 	if (wanted == CURL_POLL_REMOVE)
-		epoll_ctl(sockets, EPOLL_CTL_DEL, socket, NULL);
+		epoll_ctl(sockets, EPOLL_CTL_DEL, socket, nullptr);
 	else if (epoll_ctl(sockets, EPOLL_CTL_MOD, socket, &event) != 0)
 		epoll_ctl(sockets, EPOLL_CTL_ADD, socket, &event);
 	return 0;
 }
 
-static int sleep_ms(void)
+static int sleep_ms()
 {
 	long curl_ms = -1;
 	curl_multi_timeout(multi, &curl_ms);
 	return (int)CLAMP(duties_ms - clock_ms(), 0, curl_ms < 0 ? LONGEST_SLEEP_MS : curl_ms);
 }
 
-static void await_and_transfer(void)
+static void await_and_transfer()
 {
 	struct epoll_event events[64];
 	int count = epoll_wait(sockets, events, G_N_ELEMENTS(events), sleep_ms());
 	for (int i = 0; i < count; i++) {
 		if (events[i].data.fd == doorbell)
-			eventfd_read(doorbell, &(eventfd_t){ 0 });
+			eventfd_read(doorbell, &(eventfd_t){});
 		else
 			transfer(events[i].data.fd, (events[i].events & ~EPOLLOUT ? CURL_CSELECT_IN : 0) |
 			                                (events[i].events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
@@ -262,13 +261,13 @@ static void await_and_transfer(void)
 	transfer(CURL_SOCKET_TIMEOUT, 0);
 }
 
-static void *run(G_GNUC_UNUSED void *data)
+static void *run(void *)
 {
 	for (; take_orders(); await_and_transfer())
 		if (clock_ms() >= duties_ms)
 			do_duties();
 	do_duties();
-	return NULL;
+	return nullptr;
 }
 
 static void raise_flag(bool *flag)
@@ -281,15 +280,15 @@ static void raise_flag(bool *flag)
 }
 
 /* OpenSSL frees its state at exit, which must not happen under a running transfer. */
-static void stop_thread(void)
+static void stop_thread()
 {
 	if (getpid() != owner)
 		return;
 	raise_flag(&stopping);
-	pthread_join(thread, NULL);
+	pthread_join(thread, nullptr);
 }
 
-static void start_thread(void)
+static void start_thread()
 {
 	curl_global_init(CURL_GLOBAL_DEFAULT);
 	sockets = epoll_create1(EPOLL_CLOEXEC);
@@ -305,8 +304,8 @@ static void start_thread(void)
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	thread = thread_start(run, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	thread = thread_start(run, nullptr);
+	pthread_sigmask(SIG_SETMASK, &before, nullptr);
 	atexit(stop_thread);
 }
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define BOM "\xef\xbb\xbf"
-#define INDEXED_FROM 16
+constexpr int INDEXED_FROM = 16;
 
 Error *file_error_at(const YamlFile *file, int line, const char *fmt, ...)
 {
@@ -33,12 +33,13 @@ Error *file_check_room(const YamlFile *file, int line)
 {
 	if (g_hash_table_size(file->lines) >= YAML_MAX_VALUES)
 		return file_error_at(file, line, "more than the limit of %d values: split the file", YAML_MAX_VALUES);
-	return NULL;
+	return nullptr;
 }
 
 Error *file_check_depth(const YamlFile *file, int line, int depth)
 {
-	return depth > YAML_MAX_DEPTH ? file_error_at(file, line, "nested more than %d levels deep", YAML_MAX_DEPTH) : NULL;
+	return depth > YAML_MAX_DEPTH ? file_error_at(file, line, "nested more than %d levels deep", YAML_MAX_DEPTH)
+	                              : nullptr;
 }
 
 void file_set_line(YamlFile *file, const cJSON *node, int line)
@@ -99,7 +100,7 @@ const cJSON *mapping_put(YamlFile *file, Mapping *mapping, cJSON *value)
 Error *mapping_check_room(const YamlFile *file, const Mapping *mapping, int line)
 {
 	return mapping->count < YAML_MAX_KEYS
-	           ? NULL
+	           ? nullptr
 	           : file_error_at(file, line, "a map has more than the limit of %d keys", YAML_MAX_KEYS);
 }
 
@@ -122,9 +123,9 @@ static YamlFile *file_new(const char *name, YamlDialect dialect)
 		.dialect = dialect,
 		.documents = cJSON_CreateArray(),
 		.discarded = cJSON_CreateArray(),
-		.lines = g_hash_table_new(NULL, NULL),
-		.replaced = g_hash_table_new(NULL, NULL),
-		.spellings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.lines = g_hash_table_new(nullptr, nullptr),
+		.replaced = g_hash_table_new(nullptr, nullptr),
+		.spellings = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free),
 	};
 	return file;
 }
@@ -147,7 +148,7 @@ static Error *read_as(bool json, const char *name, const char *text, size_t leng
 	g_autoptr(YamlFile) file = file_new(name, dialect);
 	TRY(json ? read_json_stream(file, text, length) : read_yaml_stream(file, text, length));
 	*out = g_steal_pointer(&file);
-	return NULL;
+	return nullptr;
 }
 
 static bool starts_with_brace(const char *text, size_t length)
@@ -158,11 +159,11 @@ static bool starts_with_brace(const char *text, size_t length)
 	return at < length && text[at] == '{';
 }
 
-/* Files that were joined end to end each bring their own BOM. NULL when there is none. */
+/* Files that were joined end to end each bring their own BOM. Null when there is none. */
 static GString *without_boms(const char *text, size_t length)
 {
 	if (!memmem(text, length, BOM, strlen(BOM)))
-		return NULL;
+		return nullptr;
 	GString *clean = g_string_sized_new(length);
 	for (const char *line = text, *end = text + length, *next; line < end; line = next) {
 		const char *line_end = memchr(line, '\n', end - line);
@@ -188,26 +189,26 @@ Error *yaml_read(const char *name, const char *text, size_t length, YamlDialect 
 
 	/* As kubectl does: JSON first, then YAML, and JSON's complaint if it is neither. */
 	g_autoptr(Error) as_json = read_as(true, name, text, length, dialect, out);
-	g_autoptr(Error) as_yaml = as_json ? read_as(false, name, text, length, dialect, out) : NULL;
+	g_autoptr(Error) as_yaml = as_json ? read_as(false, name, text, length, dialect, out) : nullptr;
 	if (!as_yaml)
-		return NULL;
+		return nullptr;
 	return memmem(text, length, "\n---", 4) ? g_steal_pointer(&as_yaml) : g_steal_pointer(&as_json);
 }
 
 Error *yaml_read_file(const char *path, YamlFile **out)
 {
-	g_autoptr(GString) text = NULL;
+	g_autoptr(GString) text = nullptr;
 	TRY(file_read(path, YAML_MAX_BYTES, &text));
 	return yaml_read(str_eq(path, "-") ? "standard input" : path, text->str, text->len, YAML_KUBECTL, out);
 }
 
 Error *yaml_parse(const char *name, const char *text, cJSON **out)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	TRY(yaml_read(name, text, strlen(text), YAML_KUBECTL, &file));
 	cJSON *first = file->documents->child;
 	if (first && first->next)
 		return yaml_error(file, first->next, "a second document begins here, and only one is expected");
 	*out = first ? cJSON_DetachItemViaPointer(file->documents, first) : cJSON_CreateObject();
-	return NULL;
+	return nullptr;
 }

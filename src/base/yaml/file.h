@@ -37,7 +37,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mapping, mapping_clear)
 Error *read_yaml_stream(YamlFile *file, const char *text, size_t length);
 Error *read_json_stream(YamlFile *file, const char *text, size_t length);
 
-/* The value of an unquoted scalar, or NULL when it is text. */
+/* The value of an unquoted scalar, or null when it is text. */
 cJSON *scalar_resolve(const char *text, YamlDialect dialect);
 /* Whether PyYAML reads this unquoted scalar as a date or a time. */
 bool scalar_is_date(const char *text);

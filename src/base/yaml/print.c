@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#define INDENT 2
+constexpr int INDENT = 2;
 /* A parser looks no further than 1,024 characters for the colon of a key. */
-#define LONGEST_SIMPLE_KEY 1000
+constexpr int LONGEST_SIMPLE_KEY = 1000;
 
 static void print_value(GString *out, const cJSON *value, int indent);
 
@@ -113,7 +113,8 @@ static void print_number(GString *out, const cJSON *number)
 		return;
 	}
 	char text[G_ASCII_DTOSTR_BUF_SIZE];
-	if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", number->valuedouble), NULL) != number->valuedouble)
+	if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", number->valuedouble), nullptr) !=
+	    number->valuedouble)
 		g_ascii_dtostr(text, sizeof text, number->valuedouble);
 	/* PyYAML wants a point before an exponent. */
 	size_t mantissa = strcspn(text, "e");

@@ -44,10 +44,10 @@ static Error *read_string(Reader *reader, cJSON **out)
 	if (at >= reader->end)
 		return refuse(reader, "a string is not closed");
 	reader->at = at + 1;
-	if (!g_utf8_validate_len(start, at - start, NULL))
+	if (!g_utf8_validate_len(start, at - start, nullptr))
 		return refuse(reader, "a string is not UTF-8");
 	g_autoptr(Error) err = json_parse(start, reader->at - start, out);
-	return err ? refuse(reader, "a string holds a bad escape") : NULL;
+	return err ? refuse(reader, "a string holds a bad escape") : nullptr;
 }
 
 static bool is_number(const char *word)
@@ -65,16 +65,16 @@ static Error *read_word(Reader *reader, cJSON **out)
 	g_autofree char *word = g_strndup(start, reader->at - start);
 	if (!*word)
 		return refuse(reader, start == reader->end ? "the text ends too soon" : "expected a value");
-	g_autoptr(Error) err = NULL;
+	g_autoptr(Error) err = nullptr;
 	if ((!g_ascii_isalpha(*word) && !is_number(word)) || (err = json_parse(word, strlen(word), out)))
 		return file_error_at(reader->file, reader->line, "not valid JSON: %.40s is no JSON value", word);
 	file_set_spelling(reader->file, *out, word, strlen(word));
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_member(Reader *reader, int depth, Mapping *mapping)
 {
-	g_autoptr(cJSON) key = NULL;
+	g_autoptr(cJSON) key = nullptr;
 	if (peek(reader) != '"')
 		return refuse(reader, "expected a key in double quotes");
 	int line = reader->line;
@@ -84,20 +84,20 @@ static Error *read_member(Reader *reader, int depth, Mapping *mapping)
 		return refuse(reader, "a key holds a NUL");
 	if (!accept(reader, ':'))
 		return refuse(reader, "expected a colon after the key");
-	cJSON *value = NULL;
+	cJSON *value = nullptr;
 	TRY(read_value(reader, depth, &value));
 	value->string = g_steal_pointer(&key->valuestring);
 	file_set_line(reader->file, value, line);
 	mapping_note_repeat(reader->file, value, mapping_put(reader->file, mapping, value));
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_element(Reader *reader, int depth, cJSON *list)
 {
-	cJSON *value = NULL;
+	cJSON *value = nullptr;
 	TRY(read_value(reader, depth, &value));
 	cJSON_AddItemToArray(list, value);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_collection(Reader *reader, int depth, cJSON **out)
@@ -115,7 +115,7 @@ static Error *read_collection(Reader *reader, int depth, cJSON **out)
 		TRY(closer == '}' ? read_member(reader, depth, &mapping) : read_element(reader, depth, node));
 	}
 	*out = g_steal_pointer(&node);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_value(Reader *reader, int depth, cJSON **out)
@@ -128,7 +128,7 @@ static Error *read_value(Reader *reader, int depth, cJSON **out)
 	else
 		TRY(first == '"' ? read_string(reader, out) : read_word(reader, out));
 	file_set_line(reader->file, *out, line);
-	return NULL;
+	return nullptr;
 }
 
 Error *read_json_stream(YamlFile *file, const char *text, size_t length)
@@ -136,5 +136,5 @@ Error *read_json_stream(YamlFile *file, const char *text, size_t length)
 	Reader reader = { .file = file, .at = text, .end = text + length, .line = 1 };
 	for (peek(&reader); reader.at < reader.end; peek(&reader))
 		TRY(read_element(&reader, 0, file->documents));
-	return NULL;
+	return nullptr;
 }

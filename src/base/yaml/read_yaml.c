@@ -16,10 +16,10 @@ typedef struct {
 	size_t length;
 	yaml_parser_t parser;
 	yaml_event_t event;
-	GHashTable *anchors; /* name to node; NULL while the node is still open */
+	GHashTable *anchors; /* name to node; null while the node is still open */
 	GHashTable *merged;  /* members that came by a merge key */
 	size_t alias_bytes;
-	const char *unsearched; /* for stray tabs; NULL when there is no need to look */
+	const char *unsearched; /* for stray tabs; null when there is no need to look */
 	size_t searched_characters;
 } Reader;
 
@@ -76,7 +76,7 @@ static Error *check_tabs(Reader *reader)
 {
 	const yaml_event_t *event = &reader->event;
 	if (!reader->unsearched || (event->type != YAML_SCALAR_EVENT && event->type != YAML_STREAM_END_EVENT))
-		return NULL;
+		return nullptr;
 	bool quoted = event->type == YAML_SCALAR_EVENT && event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
 	const char *at = reader->unsearched, *end = reader->text + reader->length;
 	for (bool in_comment = false; reader->searched_characters < event->end_mark.index && at < end;
@@ -88,7 +88,7 @@ static Error *check_tabs(Reader *reader)
 			                     "a tab outside quotes, which cloud-init cannot read");
 	}
 	reader->unsearched = at;
-	return NULL;
+	return nullptr;
 }
 
 static Error *advance(Reader *reader)
@@ -106,7 +106,7 @@ static Error *copy_node(Reader *reader, const cJSON *node, int depth, cJSON **ou
 	g_autoptr(cJSON) copy = cJSON_Duplicate(node, false);
 	g_clear_pointer(&copy->string, g_free);
 	for (const cJSON *child = node->child; child; child = child->next) {
-		cJSON *child_copy = NULL;
+		cJSON *child_copy = nullptr;
 		TRY(file_check_depth(file, event_line(reader), depth + 1));
 		TRY(copy_node(reader, child, depth + 1, &child_copy));
 		child_copy->string = g_strdup(child->string);
@@ -117,14 +117,14 @@ static Error *copy_node(Reader *reader, const cJSON *node, int depth, cJSON **ou
 	if (yaml_spelling(file, node))
 		g_hash_table_insert(file->spellings, copy, g_strdup(yaml_spelling(file, node)));
 	*out = g_steal_pointer(&copy);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_alias(Reader *reader, int depth, cJSON **out)
 {
 	const char *name = (const char *)reader->event.data.alias.anchor;
-	void *node = NULL;
-	if (!g_hash_table_lookup_extended(reader->anchors, name, NULL, &node))
+	void *node = nullptr;
+	if (!g_hash_table_lookup_extended(reader->anchors, name, nullptr, &node))
 		return file_error_at(reader->file, event_line(reader), "the alias *%s has no anchor before it", name);
 	if (!node)
 		return file_error_at(reader->file, event_line(reader), "the alias *%s is used inside its own anchor", name);
@@ -133,7 +133,7 @@ static Error *read_alias(Reader *reader, int depth, cJSON **out)
 
 static Error *read_binary(Reader *reader, const char *text, cJSON **out)
 {
-	g_autoptr(GString) bytes = NULL;
+	g_autoptr(GString) bytes = nullptr;
 	g_autoptr(GString) encoded = g_string_new(text);
 	g_string_replace(encoded, " ", "", 0);
 	g_autoptr(Error) err = text_from_base64(encoded->str, &bytes);
@@ -142,23 +142,25 @@ static Error *read_binary(Reader *reader, const char *text, cJSON **out)
 	if (reader->file->dialect == YAML_CLOUD_INIT) {
 		*out = json_str(encoded->str);
 		file_set_spelling(reader->file, *out, "!!binary", strlen("!!binary"));
-	} else if (g_utf8_validate_len(bytes->str, bytes->len, NULL)) {
+	} else if (g_utf8_validate_len(bytes->str, bytes->len, nullptr)) {
 		*out = json_str(bytes->str);
 	} else {
 		return file_error_at(reader->file, event_line(reader),
 		                     "the !!binary value is not text, so JSON cannot hold it");
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* kubectl ignores a tag that it does not know; cloud-init drops the whole configuration. */
 static Error *check_tag(const Reader *reader, const char *tag)
 {
-	static const char *const known[] = { "str",    "int",       "float", "bool",  "null",           "map", "seq", "set",
-		                                 "binary", "timestamp", "omap",  "pairs", "python/unicode", NULL };
+	static const char *const known[] = {
+		"str",    "int",       "float", "bool",  "null",           "map",  "seq", "set",
+		"binary", "timestamp", "omap",  "pairs", "python/unicode", nullptr
+	};
 	if (!tag || reader->file->dialect != YAML_CLOUD_INIT || str_eq(tag, "!") ||
 	    (g_str_has_prefix(tag, CORE_TAG) && g_strv_contains(known, tag + strlen(CORE_TAG))))
-		return NULL;
+		return nullptr;
 	g_autofree char *shown = text_sanitize(tag);
 	return file_error_at(reader->file, event_line(reader), "unknown tag %s; quote text that begins with !", shown);
 }
@@ -176,14 +178,14 @@ static Error *read_scalar(Reader *reader, cJSON **out)
 	const char *text = (const char *)reader->event.data.scalar.value,
 	           *tag = (const char *)reader->event.data.scalar.tag;
 	size_t length = reader->event.data.scalar.length;
-	const char *type = tag && g_str_has_prefix(tag, CORE_TAG) ? tag + strlen(CORE_TAG) : NULL;
+	const char *type = tag && g_str_has_prefix(tag, CORE_TAG) ? tag + strlen(CORE_TAG) : nullptr;
 	TRY(check_tag(reader, tag));
 	if (str_eq(type, "binary"))
 		return read_binary(reader, text, out);
 
-	bool typed = type && g_strv_contains((const char *const[]){ "int", "float", "bool", "null", NULL }, type);
+	bool typed = type && g_strv_contains((const char *const[]){ "int", "float", "bool", "null", nullptr }, type);
 	bool plain = !tag && reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-	g_autoptr(cJSON) value = plain || typed ? scalar_resolve(text, file->dialect) : NULL;
+	g_autoptr(cJSON) value = plain || typed ? scalar_resolve(text, file->dialect) : nullptr;
 	if (typed && !fits_type(value, type))
 		return file_error_at(file, event_line(reader), "the value is not of the type !!%s", type);
 	if (cJSON_IsNumber(value) && !isfinite(value->valuedouble))
@@ -193,7 +195,7 @@ static Error *read_scalar(Reader *reader, cJSON **out)
 	*out = value ? value : scalar_text(text, length);
 	if (g_steal_pointer(&value) || (plain && file->dialect == YAML_CLOUD_INIT && scalar_is_date(text)))
 		file_set_spelling(file, *out, text, length);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_sequence(Reader *reader, int depth, cJSON *list)
@@ -201,8 +203,8 @@ static Error *read_sequence(Reader *reader, int depth, cJSON *list)
 	for (;;) {
 		TRY(advance(reader));
 		if (reader->event.type == YAML_SEQUENCE_END_EVENT)
-			return NULL;
-		cJSON *element = NULL;
+			return nullptr;
+		cJSON *element = nullptr;
 		TRY(read_node(reader, depth, &element));
 		cJSON_AddItemToArray(list, element);
 	}
@@ -217,19 +219,19 @@ static Error *merge_mapping(Reader *reader, int depth, Mapping *mapping, const c
 		const cJSON *earlier = mapping_find(mapping, member->string);
 		if (earlier && reader->file->dialect == YAML_CLOUD_INIT && !g_hash_table_contains(reader->merged, earlier))
 			continue;
-		cJSON *copy = NULL;
+		cJSON *copy = nullptr;
 		TRY(mapping_check_room(reader->file, mapping, event_line(reader)));
 		TRY(copy_node(reader, member, depth, &copy));
 		copy->string = g_strdup(member->string);
 		g_hash_table_add(reader->merged, copy);
 		mapping_put(reader->file, mapping, copy);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_merge(Reader *reader, int depth, Mapping *mapping)
 {
-	cJSON *source = NULL;
+	cJSON *source = nullptr;
 	TRY(advance(reader));
 	TRY(read_node(reader, depth, &source));
 	cJSON_AddItemToArray(reader->file->discarded, source);
@@ -242,7 +244,7 @@ static Error *read_merge(Reader *reader, int depth, Mapping *mapping)
 		if (item == source->child)
 			break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_key(Reader *reader, int depth, char **out)
@@ -254,10 +256,10 @@ static Error *read_key(Reader *reader, int depth, char **out)
 		g_autoptr(cJSON) typed = scalar_resolve(text, reader->file->dialect);
 		if (!typed && strlen(text) == event->data.scalar.length) {
 			*out = g_strdup(text);
-			return NULL;
+			return nullptr;
 		}
 	}
-	cJSON *key = NULL;
+	cJSON *key = nullptr;
 	TRY(read_node(reader, depth, &key));
 	cJSON_AddItemToArray(reader->file->discarded, key);
 	if (cJSON_IsObject(key) || cJSON_IsArray(key))
@@ -265,7 +267,7 @@ static Error *read_key(Reader *reader, int depth, char **out)
 	if ((cJSON_IsNull(key) && reader->file->dialect == YAML_KUBECTL) || (cJSON_IsRaw(key) && *key->valuestring == '"'))
 		return yaml_error(reader->file, key, "a key cannot be null or hold a NUL");
 	*out = cJSON_IsString(key) ? g_strdup(key->valuestring) : json_print(key);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_member(Reader *reader, int depth, Mapping *mapping)
@@ -276,8 +278,8 @@ static Error *read_member(Reader *reader, int depth, Mapping *mapping)
 		return read_merge(reader, depth, mapping);
 
 	int line = event_line(reader);
-	g_autofree char *key = NULL;
-	cJSON *value = NULL;
+	g_autofree char *key = nullptr;
+	cJSON *value = nullptr;
 	TRY(mapping_check_room(reader->file, mapping, line));
 	TRY(read_key(reader, depth, &key));
 	TRY(advance(reader));
@@ -287,7 +289,7 @@ static Error *read_member(Reader *reader, int depth, Mapping *mapping)
 	const cJSON *replaced = mapping_put(reader->file, mapping, value);
 	if (replaced && !g_hash_table_contains(reader->merged, replaced))
 		mapping_note_repeat(reader->file, value, replaced);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_mapping(Reader *reader, int depth, cJSON *object)
@@ -296,7 +298,7 @@ static Error *read_mapping(Reader *reader, int depth, cJSON *object)
 	for (;;) {
 		TRY(advance(reader));
 		if (reader->event.type == YAML_MAPPING_END_EVENT)
-			return NULL;
+			return nullptr;
 		TRY(read_member(reader, depth, &mapping));
 	}
 }
@@ -310,7 +312,7 @@ static Error *read_collection(Reader *reader, int depth, cJSON **out)
 	g_autoptr(cJSON) node = is_list ? cJSON_CreateArray() : cJSON_CreateObject();
 	TRY(is_list ? read_sequence(reader, depth, node) : read_mapping(reader, depth, node));
 	*out = g_steal_pointer(&node);
-	return NULL;
+	return nullptr;
 }
 
 static const char *event_anchor(const yaml_event_t *event)
@@ -323,7 +325,7 @@ static const char *event_anchor(const yaml_event_t *event)
 	case YAML_MAPPING_START_EVENT:
 		return (const char *)event->data.mapping_start.anchor;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -334,7 +336,7 @@ static Error *read_node(Reader *reader, int depth, cJSON **out)
 	TRY(file_check_room(reader->file, line));
 	g_autofree char *anchor = g_strdup(event_anchor(&reader->event));
 	if (anchor)
-		g_hash_table_insert(reader->anchors, g_strdup(anchor), NULL);
+		g_hash_table_insert(reader->anchors, g_strdup(anchor), nullptr);
 	if (reader->event.type == YAML_ALIAS_EVENT)
 		TRY(read_alias(reader, depth, out));
 	else
@@ -343,7 +345,7 @@ static Error *read_node(Reader *reader, int depth, cJSON **out)
 	file_set_line(reader->file, *out, line);
 	if (anchor)
 		g_hash_table_insert(reader->anchors, g_steal_pointer(&anchor), *out);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_documents(Reader *reader)
@@ -355,19 +357,19 @@ static Error *read_documents(Reader *reader)
 			continue;
 		if (++count > 1 && file->dialect == YAML_CLOUD_INIT)
 			return file_error_at(file, event_line(reader), "a second document begins here; cloud-init reads only one");
-		cJSON *document = NULL;
+		cJSON *document = nullptr;
 		g_hash_table_remove_all(reader->anchors);
 		TRY(advance(reader));
 		TRY(read_node(reader, 0, &document));
 		cJSON_AddItemToArray(cJSON_IsNull(document) ? file->discarded : file->documents, document);
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *read_yaml_stream(YamlFile *file, const char *text, size_t length)
 {
-	g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+	g_autoptr(GHashTable) merged = g_hash_table_new(nullptr, nullptr);
 	Reader reader = { .file = file, .text = text, .length = length, .anchors = anchors, .merged = merged };
 	if (file->dialect == YAML_CLOUD_INIT && memchr(text, '\t', length))
 		reader.unsearched = text;

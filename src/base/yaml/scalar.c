@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define EXACT_BELOW 1000000000000000ULL
+constexpr uint64_t EXACT_BELOW = 1'000'000'000'000'000;
 
 typedef struct {
 	const char *text;
@@ -30,9 +30,9 @@ static cJSON *resolve_word(const char *text, YamlDialect dialect)
 			continue;
 		if (word->type == cJSON_NULL)
 			return json_null();
-		return dialect == YAML_CLOUD_INIT && !text[1] ? NULL : json_bool(word->type == cJSON_True);
+		return dialect == YAML_CLOUD_INIT && !text[1] ? nullptr : json_bool(word->type == cJSON_True);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool made_of(const char *text, const char *alphabet)
@@ -40,16 +40,16 @@ static bool made_of(const char *text, const char *alphabet)
 	return *text && !text[strspn(text, alphabet)];
 }
 
-/* NULL unless it is digits of this base that fit 64 bits. */
+/* Null unless it is digits of this base that fit 64 bits. */
 static cJSON *integer(const char *digits, int base, bool negative)
 {
 	for (const char *at = digits; *at; at++)
 		if (!g_ascii_isxdigit(*at) || g_ascii_xdigit_value(*at) >= base)
-			return NULL;
+			return nullptr;
 	errno = 0;
-	guint64 size = g_ascii_strtoull(digits, NULL, base);
+	guint64 size = g_ascii_strtoull(digits, nullptr, base);
 	if (!*digits || errno || (negative && size > (guint64)INT64_MAX + 1))
-		return NULL;
+		return nullptr;
 	if (size < EXACT_BELOW)
 		return json_int(negative ? -(int64_t)size : (int64_t)size);
 	g_autofree char *exact = g_strdup_printf("%s%" G_GUINT64_FORMAT, negative ? "-" : "", size);
@@ -58,10 +58,10 @@ static cJSON *integer(const char *digits, int base, bool negative)
 
 static cJSON *real(const char *text, bool negative)
 {
-	char *end = NULL;
+	char *end = nullptr;
 	double value = g_ascii_strtod(text, &end);
 	bool is_decimal = made_of(text, DIGITS ".eE+-") && (*text == '.' || g_ascii_isdigit(*text));
-	return is_decimal && !*end && isfinite(value) ? cJSON_CreateNumber(negative ? -value : value) : NULL;
+	return is_decimal && !*end && isfinite(value) ? cJSON_CreateNumber(negative ? -value : value) : nullptr;
 }
 
 static cJSON *kubectl_number(const char *text, bool negative)
@@ -78,17 +78,17 @@ static cJSON *base_sixty(const char *text, bool negative)
 {
 	const char *at = text + strspn(text, DIGITS);
 	if (at == text || (*text == '0' && !strchr(text, '.')))
-		return NULL;
-	double value = g_ascii_strtod(text, NULL);
+		return nullptr;
+	double value = g_ascii_strtod(text, nullptr);
 	for (size_t width; *at == ':'; at += width) {
 		width = strspn(++at, DIGITS);
 		if (width == 0 || width > 2 || (width == 2 && *at > '5'))
-			return NULL;
-		value = value * 60 + g_ascii_strtod(at, NULL);
+			return nullptr;
+		value = value * 60 + g_ascii_strtod(at, nullptr);
 	}
 	if (*at == '.')
 		at += 1 + strspn(at + 1, DIGITS);
-	return *at || !isfinite(value) ? NULL : cJSON_CreateNumber(negative ? -value : value);
+	return *at || !isfinite(value) ? nullptr : cJSON_CreateNumber(negative ? -value : value);
 }
 
 static cJSON *pyyaml_number(const char *text, char sign)
@@ -102,22 +102,22 @@ static cJSON *pyyaml_number(const char *text, char sign)
 		cJSON *whole = integer(text, text[0] == '0' ? 8 : 10, negative);
 		if (whole || text[0] == '0')
 			return whole;
-		g_autofree char *exact = g_strconcat(negative ? "-" : "", text, NULL);
+		g_autofree char *exact = g_strconcat(negative ? "-" : "", text, nullptr);
 		return cJSON_CreateRaw(exact);
 	}
 	const char *exponent = strpbrk(text, "eE");
 	if (!strchr(text, '.') || (sign && *text == '.') || (exponent && exponent[1] != '+' && exponent[1] != '-'))
-		return NULL;
+		return nullptr;
 	return real(text, negative);
 }
 
 static cJSON *not_finite(const char *text, char sign)
 {
-	if (g_strv_contains((const char *const[]){ ".inf", ".Inf", ".INF", NULL }, text))
+	if (g_strv_contains((const char *const[]){ ".inf", ".Inf", ".INF", nullptr }, text))
 		return cJSON_CreateNumber(INFINITY);
-	if (!sign && g_strv_contains((const char *const[]){ ".nan", ".NaN", ".NAN", NULL }, text))
+	if (!sign && g_strv_contains((const char *const[]){ ".nan", ".NaN", ".NAN", nullptr }, text))
 		return cJSON_CreateNumber(INFINITY);
-	return NULL;
+	return nullptr;
 }
 
 cJSON *scalar_resolve(const char *text, YamlDialect dialect)
@@ -129,7 +129,7 @@ cJSON *scalar_resolve(const char *text, YamlDialect dialect)
 	if (*body != '.' && !g_ascii_isdigit(*body) && !(sign && *body == '_' && dialect == YAML_KUBECTL))
 		return resolve_word(text, dialect);
 	if (!made_of(body, DIGITS "abcdefABCDEFxXoO_.:+-"))
-		return NULL;
+		return nullptr;
 
 	g_autofree char *digits = g_strdup(body);
 	char *to = digits;

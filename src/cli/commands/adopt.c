@@ -15,7 +15,7 @@ const Command adopt_command = {
 	    "Has slipway's core run a whole cluster from now on, or refuses, listing each installed controller and each "
 	    "field that slipway does not implement. What exists is the baseline: no machine is replaced.",
 	.examples = (const char *const[]){ "slipway adopt cluster/edge -n shop --dry-run",
-	                                   "slipway adopt cluster/edge -n shop", NULL },
+	                                   "slipway adopt cluster/edge -n shop", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SESSION,

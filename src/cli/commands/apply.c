@@ -12,12 +12,12 @@ static int compare_paths(const void *a, const void *b)
 static GPtrArray *paths_in(const char *path)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+	g_autoptr(GDir) directory = g_dir_open(path, 0, nullptr);
 	if (!directory)
 		g_ptr_array_add(paths, g_strdup(path));
 	for (const char *name; directory && (name = g_dir_read_name(directory));)
 		if (g_str_has_suffix(name, ".yaml") || g_str_has_suffix(name, ".yml") || g_str_has_suffix(name, ".json"))
-			g_ptr_array_add(paths, g_build_filename(path, name, NULL));
+			g_ptr_array_add(paths, g_build_filename(path, name, nullptr));
 	g_ptr_array_sort(paths, compare_paths);
 	return paths;
 }
@@ -29,7 +29,7 @@ static Error *read_files(const Invocation *call, GPtrArray *files)
 	ARRAY_EACH(const char, given, flag_values(call, "filename")) {
 		g_autoptr(GPtrArray) paths = paths_in(given);
 		ARRAY_EACH(const char, path, paths) {
-			YamlFile *file = NULL;
+			YamlFile *file = nullptr;
 			Error *err = yaml_read_file(path, &file);
 			if (err) {
 				err->kind = ERR_INVALID;
@@ -38,7 +38,7 @@ static Error *read_files(const Invocation *call, GPtrArray *files)
 			g_ptr_array_add(files, file);
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *run(Invocation *call)
@@ -54,14 +54,14 @@ static Error *run(Invocation *call)
 		if (managed->len)
 			request_say(call->request, TONE_DIM,
 			            "The core builds these in the console, in slipway serve, or here with --wait.");
-		return NULL;
+		return nullptr;
 	}
 	TRY(reconcile_until_ready(call->request, managed));
 	if (managed->len)
 		request_say(call->request, TONE_GOOD, "Ready");
 	else
 		request_say(call->request, TONE_DIM, "slipway runs none of these, so there is nothing to wait for.");
-	return NULL;
+	return nullptr;
 }
 
 const Command apply_command = {
@@ -72,12 +72,12 @@ const Command apply_command = {
 	    "Applies YAML or JSON manifests. Every document is checked first, by the store too; if one is at fault, "
 	    "none is applied. What it creates is managed by slipway, unless an upstream controller is installed to run it.",
 	.examples = (const char *const[]){ "slipway apply -f cluster.yaml --wait",
-	                                   "slipway --local apply -f manifests/ --dry-run", NULL },
+	                                   "slipway --local apply -f manifests/ --dry-run", nullptr },
 	.flags =
 	    (const Flag[]){
 	        { "filename", 'f', "FILE", "A file, a directory, or - for standard input; may be repeated" },
-	        { "wait", 0, NULL, "Run the core until the objects are ready" },
-	        { 0 },
+	        { "wait", 0, nullptr, "Run the core until the objects are ready" },
+	        {},
 	    },
 	.needs = NEEDS_SESSION,
 	.changes = true,

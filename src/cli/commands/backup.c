@@ -7,7 +7,7 @@
 static Error *on_local_store(Invocation *call, Error *(*operation)(Request *request, const char *path))
 {
 	call->session_options.local = !call->session_options.sandbox;
-	g_autoptr(Session) session = NULL;
+	g_autoptr(Session) session = nullptr;
 	TRY(session_open(&call->session_options, &session));
 	g_autoptr(Request) request = request_new(session, call->face, &call->request_options);
 	Error *err = operation(request, call->args[0]);
@@ -23,7 +23,7 @@ static Error *back_up(Request *request, const char *path)
 	            request->session->info->location, path);
 	request_say(request, TONE_WARN,
 	            "It holds your clusters' private keys and cloud tokens, unencrypted: keep it private.");
-	return NULL;
+	return nullptr;
 }
 
 static Error *restore(Request *request, const char *path)
@@ -31,13 +31,13 @@ static Error *restore(Request *request, const char *path)
 	int count = 0;
 	TRY(store_restore(request->store, &request->gate, path, &count));
 	if (request->options.dry_run)
-		return NULL;
+		return nullptr;
 	request_say(request, TONE_GOOD, "Restored %d object%s to %s.", count, count == 1 ? "" : "s",
 	            request->session->info->location);
 	request_say(request, TONE_WARN,
 	            "This store now runs those clusters: stop using the one that the backup came from.");
 	guide_remember_store(request);
-	return NULL;
+	return nullptr;
 }
 
 static Error *run_backup(Invocation *call)
@@ -56,7 +56,7 @@ const Command backup_command = {
 	.summary = "Copy the local store to a file",
 	.help = "Writes the whole local store to a new file with mode 0600, even while a console is using it. The file "
 	        "holds your clusters' private keys and cloud tokens, unencrypted.",
-	.examples = (const char *const[]){ "slipway backup clusters.db", NULL },
+	.examples = (const char *const[]){ "slipway backup clusters.db", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.run = run_backup,
@@ -69,7 +69,7 @@ const Command restore_command = {
 	.help =
 	    "Brings back every object with its UID, so the clusters' cloud resources are recognised as theirs. It "
 	    "refuses a store that already holds objects. The local store becomes the default, unless config.yaml names one.",
-	.examples = (const char *const[]){ "slipway restore clusters.db", NULL },
+	.examples = (const char *const[]){ "slipway restore clusters.db", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.changes = true,

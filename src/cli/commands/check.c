@@ -9,14 +9,14 @@ static Error *print_tree(const Invocation *call, const cJSON *value)
 {
 	if (call->output != OUTPUT_YAML) {
 		print_data(call, value);
-		return NULL;
+		return nullptr;
 	}
 	/* Listed objects are held as JSON text, which YAML cannot take as it is. */
 	g_autofree char *text = json_print(value);
-	g_autoptr(cJSON) whole = NULL;
+	g_autoptr(cJSON) whole = nullptr;
 	TRY(json_parse(text, strlen(text), &whole));
 	print_data(call, whole);
-	return NULL;
+	return nullptr;
 }
 
 static Error *print_results(const Invocation *call, const cJSON *results)
@@ -33,23 +33,24 @@ static Error *print_results(const Invocation *call, const cJSON *results)
 		else
 			printf("%-14s %s\n", json_get_str(result, "result", ""), name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *run(Invocation *call)
 {
 	const char *cluster = flag_value(call, "cluster");
-	g_autofree char *named = cluster ? g_strconcat(strchr(cluster, '/') ? "" : KIND_CLUSTER "/", cluster, NULL) : NULL;
-	g_autofree Ref *target = NULL;
+	g_autofree char *named =
+	    cluster ? g_strconcat(strchr(cluster, '/') ? "" : KIND_CLUSTER "/", cluster, nullptr) : nullptr;
+	g_autofree Ref *target = nullptr;
 	if (named)
 		TRY(request_target(call->request, named, &target));
 	const CheckOptions options = {
 		.paths = (const char *const *)call->args,
-		.cluster = target ? *target : (Ref){ 0 },
+		.cluster = target ? *target : (Ref){},
 		.may_create = flag_set(call, "confirm-execution"),
 		.collect_only = flag_set(call, "collect"),
 	};
-	g_autoptr(cJSON) results = NULL;
+	g_autoptr(cJSON) results = nullptr;
 	TRY(checks_run(call->request, &options, &results));
 	TRY(print_results(call, results));
 	return checks_verdict(results);
@@ -64,13 +65,13 @@ const Command check_command = {
 	    "policy. What a check creates is always removed again. With no file it runs the built-in checks and your own.",
 	.examples = (const char *const[]){ "slipway check --cluster harbour --confirm-execution",
 	                                   "slipway check validation.yaml -o json",
-	                                   "slipway check validation.yaml --collect", NULL },
+	                                   "slipway check validation.yaml --collect", nullptr },
 	.flags =
 	    (const Flag[]){
 	        { "cluster", 0, "NAME", "Run in this workload cluster; tcp/NAME for a TenantControlPlane" },
-	        { "confirm-execution", 0, NULL, "Consent to creating objects" },
-	        { "collect", 0, NULL, "Print the collected data, and give no verdict" },
-	        { 0 },
+	        { "confirm-execution", 0, nullptr, "Consent to creating objects" },
+	        { "collect", 0, nullptr, "Print the collected data, and give no verdict" },
+	        {},
 	    },
 	.max_args = G_MAXINT,
 	.needs = NEEDS_SESSION,

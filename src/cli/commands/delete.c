@@ -5,12 +5,12 @@
 #include <slipway/base/text.h>
 #include <slipway/operations/delete.h>
 
-#define LONGEST_TOKEN 4096
+constexpr int LONGEST_TOKEN = 4096;
 
 static Error *run(Invocation *call)
 {
-	g_autofree Ref *ref = NULL;
-	g_autoptr(GString) token = NULL;
+	g_autofree Ref *ref = nullptr;
+	g_autoptr(GString) token = nullptr;
 	const char *path = flag_value(call, "token-file");
 	DrainOptions options = { .delete = str_eq(call->command->name, "delete"), .release = flag_set(call, "release") };
 	if (path) {
@@ -25,9 +25,9 @@ static Error *run(Invocation *call)
 }
 
 static const Flag flags[] = {
-	{ "release", 0, NULL, "Let go of what is paused without touching the cloud, as after a move" },
+	{ "release", 0, nullptr, "Let go of what is paused without touching the cloud, as after a move" },
 	{ "token-file", 0, "FILE", "A cloud token to use in place of a missing Secret; it is not stored" },
-	{ 0 },
+	{},
 };
 
 const Command delete_command = {
@@ -37,7 +37,7 @@ const Command delete_command = {
 	.help = "Shows what will go and what it costs, asks once, deletes the object and then drains it. A namespace's "
 	        "clusters are deleted before the rest of it.",
 	.examples = (const char *const[]){ "slipway delete cluster/harbour -n shop",
-	                                   "slipway delete cluster/harbour --dry-run", NULL },
+	                                   "slipway delete cluster/harbour --dry-run", nullptr },
 	.flags = flags,
 	.min_args = 1,
 	.max_args = 1,
@@ -57,7 +57,7 @@ const Command drain_command = {
 	    "again to resume. It does not drain Nodes.",
 	.examples = (const char *const[]){ "slipway drain cluster/edge -n shop",
 	                                   "slipway drain namespace/shop --yes --allow bypass-webhook --timeout 10m",
-	                                   "slipway drain cluster/moved --release", NULL },
+	                                   "slipway drain cluster/moved --release", nullptr },
 	.flags = flags,
 	.min_args = 1,
 	.max_args = 1,

@@ -6,18 +6,18 @@
 
 static Error *show(Invocation *call)
 {
-	g_autofree Ref *ref = NULL;
-	g_autoptr(cJSON) shown = NULL;
+	g_autofree Ref *ref = nullptr;
+	g_autoptr(cJSON) shown = nullptr;
 	TRY(request_target(call->request, call->args[0], &ref));
 	TRY(endpoint_show(call->request, *ref, &shown));
 	if (call->output != OUTPUT_TABLE) {
 		print_data(call, shown);
-		return NULL;
+		return nullptr;
 	}
 	g_autoptr(Doc) doc = doc_new();
 	endpoint_describe(shown, doc);
 	print_doc(stdout, doc);
-	return NULL;
+	return nullptr;
 }
 
 /* A port that is given twice with --cidrs gets both lists. */
@@ -37,19 +37,19 @@ static Error *read_access(const Invocation *call, cJSON *access)
 			return error_new(ERR_INVALID, "--open takes a port, and not one that --cidrs also names");
 		json_set_member(access, port, json_null());
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *set(Invocation *call)
 {
 	g_autoptr(cJSON) access = cJSON_CreateObject();
 	TRY(read_access(call, access));
-	EndpointChange change = { .access = access->child ? access : NULL,
+	EndpointChange change = { .access = access->child ? access : nullptr,
 		                      .stable_address = flag_value(call, "stable-address"),
 		                      .reverse_dns = flag_value(call, "reverse-dns") };
 	if (!change.access && !change.stable_address && !change.reverse_dns)
 		return error_new(ERR_INVALID, "say what to set: --cidrs, --open, --stable-address or --reverse-dns");
-	g_autofree Ref *ref = NULL;
+	g_autofree Ref *ref = nullptr;
 	TRY(request_target(call->request, call->args[0], &ref));
 	return endpoint_set(call->request, *ref, &change);
 }
@@ -66,7 +66,7 @@ const Command endpoint_show_command = {
 	.help = "Reads the cloud, and prints each port with who may connect as the cloud enforces it, the stable address, "
 	        "and the DNS records to create, as zone-file lines.",
 	.examples = (const char *const[]){ "slipway endpoint show cluster/harbour",
-	                                   "slipway endpoint show cluster/harbour -o json", NULL },
+	                                   "slipway endpoint show cluster/harbour -o json", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SNAPSHOT,
@@ -82,14 +82,14 @@ const Command endpoint_set_command = {
 	        "the cluster itself, so it also lets you back in.",
 	.examples = (const char *const[]){ "slipway endpoint set cluster/harbour --cidrs 6443=203.0.113.0/24,2001:db8::/32",
 	                                   "slipway endpoint set cluster/harbour --open 6443",
-	                                   "slipway endpoint set cluster/harbour --stable-address true", NULL },
+	                                   "slipway endpoint set cluster/harbour --stable-address true", nullptr },
 	.flags =
 	    (const Flag[]){
 	        { "cidrs", 0, "[PORT=]CIDR,...", "Admit only these to the port, by default the API server's; repeatable" },
 	        { "open", 0, "PORT", "Admit everyone to the port; repeatable" },
 	        { "stable-address", 0, "true|ADDRESS", "Reserve its address, or use one that the account holds" },
 	        { "reverse-dns", 0, "NAME", "Name the stable address; an empty name removes it" },
-	        { 0 },
+	        {},
 	    },
 	.min_args = 1,
 	.max_args = 1,
@@ -104,7 +104,7 @@ const Command endpoint_recreate_command = {
 	.summary = "Replace a cluster's balancer, keeping its address",
 	.help = "Needs a stable address. On cloudscale the new balancer is built before the old one goes; on Linode the "
 	        "old one goes first, so there is a gap. If it is interrupted, the next pass finishes it.",
-	.examples = (const char *const[]){ "slipway endpoint recreate cluster/harbour", NULL },
+	.examples = (const char *const[]){ "slipway endpoint recreate cluster/harbour", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SESSION,

@@ -6,12 +6,12 @@
 
 #include <string.h>
 
-#define DEFAULT_TIMEOUT_MS 300000
-#define GAP 3
+constexpr int DEFAULT_TIMEOUT_MS = 300'000;
+constexpr int GAP = 3;
 
 static const char *namespace_of(const Session *session)
 {
-	return session->options.all_namespaces ? NULL : session->namespace;
+	return session->options.all_namespaces ? nullptr : session->namespace;
 }
 
 static bool is_blank(const Listing *listing, int column)
@@ -38,7 +38,7 @@ static GArray *choose_columns(const Invocation *call, const Listing *listing)
 	return chosen;
 }
 
-/* A NULL row is the titles. */
+/* A null row is the titles. */
 static void print_row(const Listing *listing, const Row *row, const GArray *columns)
 {
 	g_autoptr(GString) line = g_string_sized_new(160);
@@ -58,7 +58,7 @@ static void print_table(const Invocation *call, const Listing *listing)
 {
 	g_autoptr(GArray) columns = choose_columns(call, listing);
 	if (!flag_set(call, "no-headers"))
-		print_row(listing, NULL, columns);
+		print_row(listing, nullptr, columns);
 	for (int i = 0; i < listing_count(listing); i++)
 		print_row(listing, listing_row(listing, i), columns);
 }
@@ -85,7 +85,7 @@ static Error *get_table(const Invocation *call, const Table *whole, const char *
 	Table table = *whole;
 	table.only_name = name;
 	int64_t timeout_ms = call->request_options.timeout_ms;
-	g_autoptr(Listing) listing = listing_new(call->session, &table, NULL, NULL);
+	g_autoptr(Listing) listing = listing_new(call->session, &table, nullptr, nullptr);
 	/* What could be read is printed even if the rest could not. */
 	Error *err = listing_await(listing, clock_ms() + (timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS));
 	bool any = listing_count(listing) > 0;
@@ -106,7 +106,7 @@ static Error *get_table(const Invocation *call, const Table *whole, const char *
 	g_autoptr(Doc) note = doc_new();
 	doc_add(note, 0, TONE_PLAIN, "No %s%s%s.", table.name, call->session->options.selector ? " match" : "", where);
 	print_doc(stderr, note);
-	return NULL;
+	return nullptr;
 }
 
 typedef struct {
@@ -145,7 +145,7 @@ static void print_item(const char *text, size_t length, void *data)
 
 static Error *stream_objects(const Invocation *call, const Query *query)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	Stream stream = { .output = call->output, .text = text };
 	TRY(store_each(call->session->store, query, print_item, &stream));
 	if (stream.malformed)
@@ -156,7 +156,7 @@ static Error *stream_objects(const Invocation *call, const Query *query)
 		print_data(call, empty);
 	else if (call->output == OUTPUT_JSON)
 		puts("\n    ]\n}");
-	return NULL;
+	return nullptr;
 }
 
 static Error *get_objects(const Invocation *call, const Resource *resource, const char *name)
@@ -167,11 +167,11 @@ static Error *get_objects(const Invocation *call, const Resource *resource, cons
 		                                  .labels = session->options.selector, .may_lag = true));
 	if (resource->namespaced && session->options.all_namespaces)
 		return error_new(ERR_INVALID, "one object cannot be looked for in all namespaces. Name its namespace with -n");
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	TRY(store_get(session->store, REF(resource->kind, session->namespace, name), &object));
-	json_set(object, "metadata.managedFields", NULL);
+	json_set(object, "metadata.managedFields", nullptr);
 	print_data(call, object);
-	return NULL;
+	return nullptr;
 }
 
 static Error *get(const Invocation *call, const char *kind, const char *name)
@@ -182,7 +182,7 @@ static Error *get(const Invocation *call, const char *kind, const char *name)
 			TRY(table_for_kind(call->session, kind, &table));
 		return get_table(call, table, name);
 	}
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	g_autoptr(Error) err = store_resolve(call->session->store, kind, &resource);
 	if (table && error_is(err, ERR_NO_KIND))
 		return get_table(call, table, name);
@@ -210,10 +210,10 @@ const Command get_command = {
 	    "-o yaml it prints the objects themselves, without managedFields; only then does it show a Secret's values. "
 	    "A list that is forbidden or out of reach is an error, never an empty table.",
 	.examples = (const char *const[]){ "slipway get clusters -A", "slipway get linodeclusters -n shop -l env=prod",
-	                                   "slipway get cluster edge -n shop -o yaml", NULL },
+	                                   "slipway get cluster edge -n shop -o yaml", nullptr },
 	.flags = (const Flag[]){ { .name = "wide", .help = "Print every column" },
 	                         { .name = "no-headers", .help = "Leave out the line of titles" },
-	                         { 0 } },
+	                         {} },
 	.min_args = 1,
 	.max_args = 2,
 	.needs = NEEDS_SNAPSHOT,

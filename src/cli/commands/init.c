@@ -16,11 +16,11 @@ static void print_manifests(const Invocation *call, const cJSON *manifests)
 
 static Error *run_answers(Invocation *call)
 {
-	g_autoptr(cJSON) manifests = NULL;
+	g_autoptr(cJSON) manifests = nullptr;
 	TRY(guide_from_answers(call->request, call->data, &manifests));
 	if (manifests)
 		print_manifests(call, manifests);
-	return NULL;
+	return nullptr;
 }
 
 static Error *run(Invocation *call)
@@ -34,7 +34,7 @@ static Error *run(Invocation *call)
 			                 call->face->ask ? "with --dry-run" : "with no terminal");
 		return console_run(&(ConsoleOptions){ .session = *options, .theme = flag_value(call, "theme"), .guide = true });
 	}
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	bool sandbox = false;
 	TRY(guide_read_answers(flag_value(call, "answers"), &file, &sandbox));
 	options->sandbox |= sandbox;
@@ -54,8 +54,8 @@ const Command init_command = {
 	    "comes from where the cloud's own tools keep it, and the state is kept in the local store unless --context, "
 	    "--kubeconfig or --sandbox says otherwise; --dry-run -o yaml then prints the manifests, which hold no secret.",
 	.examples = (const char *const[]){ "slipway init", "slipway --sandbox init",
-	                                   "slipway init --answers answers.yaml --dry-run -o yaml", NULL },
-	.flags = (const Flag[]){ { "answers", 0, "FILE", "Take the answers from this YAML file" }, { 0 } },
+	                                   "slipway init --answers answers.yaml --dry-run -o yaml", nullptr },
+	.flags = (const Flag[]){ { "answers", 0, "FILE", "Take the answers from this YAML file" }, {} },
 	.changes = true,
 	.run = run,
 };

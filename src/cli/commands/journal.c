@@ -15,7 +15,7 @@ static void add_summary(Doc *doc, const cJSON *entry)
 static Error *run(Invocation *call)
 {
 	const char *id = call->args[0], *namespace = call->session_options.namespace;
-	g_autoptr(cJSON) entries = NULL;
+	g_autoptr(cJSON) entries = nullptr;
 	TRY(journal_read(call->session->journal, &entries));
 	if (id) {
 		const cJSON *entry = json_find(entries, "id", id);
@@ -24,7 +24,7 @@ static Error *run(Invocation *call)
 		if (call->output == OUTPUT_TABLE)
 			call->output = OUTPUT_YAML;
 		print_data(call, entry);
-		return NULL;
+		return nullptr;
 	}
 	g_autoptr(cJSON) shown = cJSON_CreateArray();
 	g_autoptr(Doc) doc = doc_new();
@@ -41,7 +41,7 @@ static Error *run(Invocation *call)
 	else
 		request_say(call->request, TONE_DIM, "Nothing has been done to %s from this account.",
 		            call->session->info->name);
-	return NULL;
+	return nullptr;
 }
 
 const Command journal_command = {
@@ -50,7 +50,7 @@ const Command journal_command = {
 	.summary = "Show what was done, and by whom",
 	.help = "Lists the changes and repairs made to this store from this user account, oldest first. An ID shows one "
 	        "entry whole: the object as it was, without its secrets, and the writes that followed.",
-	.examples = (const char *const[]){ "slipway journal -n shop", "slipway journal 3fa85f64a571", NULL },
+	.examples = (const char *const[]){ "slipway journal -n shop", "slipway journal 3fa85f64a571", nullptr },
 	.max_args = 1,
 	.needs = NEEDS_SNAPSHOT,
 	.run = run,

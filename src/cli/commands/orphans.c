@@ -6,9 +6,9 @@ static Error *run(Invocation *call)
 {
 	if (flag_set(call, "delete"))
 		return orphans_delete(call->request);
-	g_autoptr(Doc) doc = call->output == OUTPUT_TABLE ? doc_new() : NULL;
-	g_autoptr(cJSON) answer = NULL;
-	Error *err = orphans_report(call->request, doc, doc ? NULL : &answer);
+	g_autoptr(Doc) doc = call->output == OUTPUT_TABLE ? doc_new() : nullptr;
+	g_autoptr(cJSON) answer = nullptr;
+	Error *err = orphans_report(call->request, doc, doc ? nullptr : &answer);
 	if (doc)
 		print_doc(stdout, doc);
 	else if (answer)
@@ -25,9 +25,9 @@ const Command orphans_command = {
 	    "or an object has a token for. What an object in any namespace records is never listed. Only what bears this "
 	    "store's identity is certain; the rest may belong to another management cluster. It exits 1 if anything "
 	    "could not be read.",
-	.examples = (const char *const[]){ "slipway orphans", "slipway orphans --delete --dry-run", NULL },
+	.examples = (const char *const[]){ "slipway orphans", "slipway orphans --delete --dry-run", nullptr },
 	.flags =
-	    (const Flag[]){ { "delete", 0, NULL, "Delete those that are certain, with --allow unproven-owner" }, { 0 } },
+	    (const Flag[]){ { "delete", 0, nullptr, "Delete those that are certain, with --allow unproven-owner" }, {} },
 	.needs = NEEDS_SESSION,
 	.changes = true,
 	.run = run,

@@ -4,8 +4,8 @@
 
 static Error *run_diff(Invocation *call)
 {
-	g_autofree Ref *ref = NULL;
-	g_autoptr(cJSON) steps = NULL;
+	g_autofree Ref *ref = nullptr;
+	g_autoptr(cJSON) steps = nullptr;
 	TRY(request_target(call->request, call->args[0], &ref));
 	TRY(phases_diff(call->request, *ref, flag_value(call, "step"), &steps));
 	g_autoptr(Doc) doc = doc_new();
@@ -14,7 +14,7 @@ static Error *run_diff(Invocation *call)
 		print_doc(stdout, doc);
 	else
 		print_data(call, steps);
-	return differs ? error_new(ERR_FAILED, "%s", "") : NULL;
+	return differs ? error_new(ERR_FAILED, "%s", "") : nullptr;
 }
 
 const Command diff_command = {
@@ -23,8 +23,9 @@ const Command diff_command = {
 	.summary = "Compare a cluster with its phases and add-ons",
 	.help = "Reads the cluster, managed or observed, and shows how it differs from what slipway would apply. It "
 	        "changes nothing, and exits 1 if anything differs. With --step it also shows that step's last repair.",
-	.examples = (const char *const[]){ "slipway diff cluster/harbour", "slipway diff tcp/demo --step coredns", NULL },
-	.flags = (const Flag[]){ STEP_FLAG, { 0 } },
+	.examples =
+	    (const char *const[]){ "slipway diff cluster/harbour", "slipway diff tcp/demo --step coredns", nullptr },
+	.flags = (const Flag[]){ STEP_FLAG, {} },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SNAPSHOT,
@@ -33,13 +34,13 @@ const Command diff_command = {
 
 static Error *run_join_command(Invocation *call)
 {
-	g_autofree Ref *ref = NULL;
-	g_autofree char *command = NULL;
+	g_autofree Ref *ref = nullptr;
+	g_autofree char *command = nullptr;
 	TRY(request_target(call->request, call->args[0], &ref));
 	TRY(phases_join_command(call->request, *ref, &command));
 	if (!call->request_options.dry_run)
 		puts(command);
-	return NULL;
+	return nullptr;
 }
 
 const Command join_command = {
@@ -48,7 +49,7 @@ const Command join_command = {
 	.summary = "Make a token, and print the kubeadm command that joins a node with it",
 	.help = "For a machine that slipway does not make, such as a TenantControlPlane's worker. Whoever has the token "
 	        "can join the cluster until it expires, in an hour.",
-	.examples = (const char *const[]){ "slipway join-command tcp/demo", NULL },
+	.examples = (const char *const[]){ "slipway join-command tcp/demo", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SESSION,

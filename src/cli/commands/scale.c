@@ -11,13 +11,13 @@ static Error *await_group(Request *request, const cJSON *group)
 	g_autoptr(GPtrArray) refs = g_ptr_array_new();
 	g_ptr_array_add(refs, &ref);
 	TRY(reconcile_until_ready(request, refs));
-	g_autoptr(cJSON) cluster = NULL, infrastructure = NULL;
+	g_autoptr(cJSON) cluster = nullptr, infrastructure = nullptr;
 	TRY(store_find(request->store, REF(KIND_CLUSTER, ref.namespace, object_cluster_name(group)), &cluster));
 	TRY(store_find(request->store, object_follow(cluster, "spec.infrastructureRef"), &infrastructure));
 	RunBy run_by = RUN_BY_NOBODY;
 	if (infrastructure)
 		TRY(object_run_by(request, infrastructure, &run_by));
-	return run_by == RUN_BY_SLIPWAY ? reconcile_object(request, object_ref(infrastructure)) : NULL;
+	return run_by == RUN_BY_SLIPWAY ? reconcile_object(request, object_ref(infrastructure)) : nullptr;
 }
 
 static Error *run(Invocation *call)
@@ -25,8 +25,8 @@ static Error *run(Invocation *call)
 	Request *request = call->request;
 	if (!flag_value(call, "replicas"))
 		return error_new(ERR_INVALID, "usage: slipway scale KIND/NAME --replicas COUNT");
-	g_autofree Ref *target = NULL;
-	g_autoptr(cJSON) group = NULL;
+	g_autofree Ref *target = nullptr;
+	g_autoptr(cJSON) group = nullptr;
 	TRY(request_target(request, call->args[0], &target));
 	TRY(scale_target(request, *target, &group));
 	Ref ref = object_ref(group);
@@ -43,7 +43,7 @@ static Error *run(Invocation *call)
 		request_say(request, TONE_WARN, "No controller runs it, so no machine will come or go.");
 	else if (flag_set(call, "wait"))
 		request_say(request, TONE_DIM, "slipway does not run it, so there is nothing to wait for.");
-	return NULL;
+	return nullptr;
 }
 
 const Command scale_command = {
@@ -53,10 +53,10 @@ const Command scale_command = {
 	.help = "Takes a MachineDeployment, a KubeadmControlPlane or one of their Machines, and says what the change "
 	        "costs. Machines that go are drained first. A control plane needs an odd number.",
 	.examples = (const char *const[]){ "slipway scale md/harbour-md --replicas 5 --wait",
-	                                   "slipway scale kcp/harbour-cp --replicas 1 --yes", NULL },
+	                                   "slipway scale kcp/harbour-cp --replicas 1 --yes", nullptr },
 	.flags = (const Flag[]){ { "replicas", 0, "COUNT", "The number of machines" },
-	                         { "wait", 0, NULL, "Run the core until the objects are ready" },
-	                         { 0 } },
+	                         { "wait", 0, nullptr, "Run the core until the objects are ready" },
+	                         {} },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SESSION,

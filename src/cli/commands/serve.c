@@ -20,7 +20,7 @@ static void log_line(const char *event, cJSON *fields)
 	fprintf(stderr, "%s\n", safe);
 }
 
-static void log_warning(const char *text, G_GNUC_UNUSED void *data)
+static void log_warning(const char *text, void *)
 {
 	log_line("warning", JSON_OBJECT({ "message", json_str(text) }));
 }
@@ -34,14 +34,15 @@ static void log_role(Log *log)
 	EngineState state = engine_state(log->session->engine);
 	if (state.role != log->last_state.role || !str_eq(state.reason, log->last_state.reason))
 		log_line("role", JSON_OBJECT({ "role", json_str(roles[state.role]) },
-		                             { "reason", *state.reason ? json_str(state.reason) : NULL }));
+		                             { "reason", *state.reason ? json_str(state.reason) : nullptr }));
 	log->last_state = state;
 }
 
 /* One line each time that a pass ends differently from the one before. */
 static void log_pass(Log *log, Ref ref, const cJSON *progress)
 {
-	const char *state = json_get_str(progress, "state", "running"), *message = json_get_str(progress, "message", NULL);
+	const char *state = json_get_str(progress, "state", "running"),
+	           *message = json_get_str(progress, "message", nullptr);
 	bool deleting = json_get_bool(progress, "deleting", false);
 	g_autofree char *summary =
 	    g_strdup_printf("%s %d %s", state, (int)json_get_int(progress, "generation", 0), message ? message : "");
@@ -74,12 +75,12 @@ static Error *run(Invocation *call)
 	                              { "location", json_str(session->info->location) }));
 	engine_subscribe(session->engine, on_engine, &log);
 	engine_start(session->engine);
-	g_autoptr(Error) stopped = NULL;
+	g_autoptr(Error) stopped = nullptr;
 	while (!stopped)
 		stopped = request_wait(call->request, G_MAXINT);
 	engine_unsubscribe(session->engine, on_engine, &log);
 	log_line("stop", JSON_OBJECT({ "reason", json_str(stopped->message) }));
-	return NULL;
+	return nullptr;
 }
 
 const Command serve_command = {
@@ -88,7 +89,7 @@ const Command serve_command = {
 	.help =
 	    "Reconciles every managed object until SIGTERM or Ctrl-C, logging JSON lines to standard error. Several may "
 	    "run against one store: one leads, and another takes over when it stops.",
-	.examples = (const char *const[]){ "slipway serve --context prod-mgmt", "slipway --local serve", NULL },
+	.examples = (const char *const[]){ "slipway serve --context prod-mgmt", "slipway --local serve", nullptr },
 	.needs = NEEDS_SESSION,
 	.warn = log_warning,
 	.run = run,

@@ -23,14 +23,14 @@ static Error *read_given(const char *path, GString **out)
 
 static Error *read_file(const char *path, UserData **out)
 {
-	g_autoptr(GString) bytes = NULL;
+	g_autoptr(GString) bytes = nullptr;
 	TRY(read_given(path, &bytes));
 	*out = userdata_read(file_title(path), bytes->str, bytes->len);
-	return NULL;
+	return nullptr;
 }
 
 /* The findings have said why. */
-static Error *invalid(void)
+static Error *invalid()
 {
 	return error_new(ERR_INVALID, "%s", "");
 }
@@ -51,13 +51,14 @@ static void print_text(const char *text, size_t length)
 
 static cJSON *verdict_json(const UserData *data, const GString *plain, const GString *packed)
 {
-	static const char *const severities[] = {
-		[FINDING_ERROR] = "error", [FINDING_WARNING] = "warning", [FINDING_NOTE] = "note"
-	};
-	cJSON *verdict = JSON_OBJECT(
-	    { "valid", json_bool(plain) }, { "format", json_str(userdata_format_name(data)) },
-	    { "bytes", plain ? json_int(plain->len) : NULL }, { "gzippedBytes", plain ? json_int(packed->len) : NULL },
-	    { "linodeLimit", json_int(USERDATA_LINODE_LIMIT) }, { "findings", cJSON_CreateArray() });
+	static const char *const severities[] = { [FINDING_ERROR] = "error",
+		                                      [FINDING_WARNING] = "warning",
+		                                      [FINDING_NOTE] = "note" };
+	cJSON *verdict =
+	    JSON_OBJECT({ "valid", json_bool(plain) }, { "format", json_str(userdata_format_name(data)) },
+	                { "bytes", plain ? json_int(plain->len) : nullptr },
+	                { "gzippedBytes", plain ? json_int(packed->len) : nullptr },
+	                { "linodeLimit", json_int(USERDATA_LINODE_LIMIT) }, { "findings", cJSON_CreateArray() });
 	ARRAY_EACH(const Finding, finding, userdata_findings(data))
 		json_set(verdict, "findings[]",
 		         JSON_OBJECT({ "severity", json_str(severities[finding->severity]) },
@@ -79,28 +80,28 @@ static void add_verdict(Doc *doc, const char *title, const UserData *data, const
 
 static Error *validate(Invocation *call)
 {
-	g_autoptr(UserData) data = NULL;
-	g_autoptr(GString) plain = NULL;
+	g_autoptr(UserData) data = nullptr;
+	g_autoptr(GString) plain = nullptr;
 	TRY(read_file(call->args[0], &data));
 	g_autoptr(Error) err = userdata_render(data, &plain);
-	g_autoptr(GString) packed = plain ? gzip_pack(plain) : NULL;
+	g_autoptr(GString) packed = plain ? gzip_pack(plain) : nullptr;
 	if (call->output != OUTPUT_TABLE) {
 		g_autoptr(cJSON) verdict = verdict_json(data, plain, packed);
 		print_data(call, verdict);
-		return err ? invalid() : NULL;
+		return err ? invalid() : nullptr;
 	}
 	g_autoptr(Doc) doc = doc_new();
 	doc_add_findings(doc, data);
 	if (plain)
 		add_verdict(doc, file_title(call->args[0]), data, plain, packed);
 	print_doc(err ? stderr : stdout, doc);
-	return err ? invalid() : NULL;
+	return err ? invalid() : nullptr;
 }
 
 static Error *render(Invocation *call)
 {
-	g_autoptr(UserData) data = NULL;
-	g_autoptr(GString) bytes = NULL;
+	g_autoptr(UserData) data = nullptr;
+	g_autoptr(GString) bytes = nullptr;
 	g_autoptr(Doc) doc = doc_new();
 	TRY(read_file(call->args[0], &data));
 	doc_add_findings(doc, data);
@@ -111,20 +112,20 @@ static Error *render(Invocation *call)
 		userdata_set_hostname(data, flag_value(call, "hostname"));
 	TRY(userdata_render(data, &bytes));
 	print_text(bytes->str, bytes->len);
-	return NULL;
+	return nullptr;
 }
 
 static Error *get(Invocation *call)
 {
-	g_autofree Ref *target = NULL;
-	g_autofree char *text = NULL, *origin = NULL;
+	g_autofree Ref *target = nullptr;
+	g_autofree char *text = nullptr, *origin = nullptr;
 	TRY(request_target(call->request, call->args[0], &target));
 	TRY(user_data_get(call->request, *target, &text, &origin));
 	g_autofree char *shown = flag_set(call, "show-secrets") ? g_strdup(text) : text_redact(text);
 	request_say(call->request, TONE_DIM, "%s%s", origin,
 	            str_eq(shown, text) ? "" : ", with keys and tokens masked: --show-secrets prints them");
 	print_text(shown, strlen(shown));
-	return NULL;
+	return nullptr;
 }
 
 static Error *edit(Invocation *call)
@@ -135,8 +136,8 @@ static Error *edit(Invocation *call)
 static Error *set(Invocation *call)
 {
 	const char *path = flag_value(call, "filename");
-	g_autofree Ref *target = NULL;
-	g_autoptr(GString) bytes = NULL;
+	g_autofree Ref *target = nullptr;
+	g_autoptr(GString) bytes = nullptr;
 	if (!path || flag_values(call, "filename")->len > 1)
 		return error_new(ERR_INVALID, "name one file with -f FILE, or standard input with -f -");
 	TRY(read_given(path, &bytes));
@@ -158,7 +159,7 @@ const Command user_data_validate_command = {
 	    "cloud-config (also jinja, multipart or gzipped), scripts, and Ignition 2.3 and 3.0 to 3.6 as JSON or YAML. "
 	    "Invalid data exits 2; warnings do not.",
 	.examples = (const char *const[]){ "slipway user-data validate worker.yaml",
-	                                   "slipway user-data validate - -o json <node.ign", NULL },
+	                                   "slipway user-data validate - -o json <node.ign", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.run = validate,
@@ -169,9 +170,10 @@ const Command user_data_render_command = {
 	.usage = "FILE",
 	.summary = "Print user-data as a machine would read it",
 	.help = "Validates it, then prints Ignition as JSON with data URLs, and any other format as it is.",
-	.examples = (const char *const[]){ "slipway user-data render worker.yaml --hostname worker-1 >worker-1.ign", NULL },
+	.examples =
+	    (const char *const[]){ "slipway user-data render worker.yaml --hostname worker-1 >worker-1.ign", nullptr },
 	.flags =
-	    (const Flag[]){ { "hostname", 0, "NAME", "Name the machine, unless the data does so or is only text" }, { 0 } },
+	    (const Flag[]){ { "hostname", 0, "NAME", "Name the machine, unless the data does so or is only text" }, {} },
 	.min_args = 1,
 	.max_args = 1,
 	.run = render,
@@ -184,8 +186,8 @@ const Command user_data_get_command = {
 	.help =
 	    "Finds where the data comes from, and prints it decoded: a KubeadmConfig spec, cloud-config, or Ignition as "
 	    "YAML. Private keys and tokens are masked.",
-	.examples = (const char *const[]){ "slipway user-data get md/edge-workers -n shop", NULL },
-	.flags = (const Flag[]){ { "show-secrets", 0, NULL, "Print private keys and tokens too" }, { 0 } },
+	.examples = (const char *const[]){ "slipway user-data get md/edge-workers -n shop", nullptr },
+	.flags = (const Flag[]){ { "show-secrets", 0, nullptr, "Print private keys and tokens too" }, {} },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SNAPSHOT,
@@ -199,7 +201,7 @@ const Command user_data_edit_command = {
 	.help =
 	    "Opens it in $VISUAL or $EDITOR, validates it, shows the difference and which machines it replaces, and asks. "
 	    "If it is not saved, for any reason, your text is kept in a file and the message says where.",
-	.examples = (const char *const[]){ "slipway user-data edit md/edge-workers -n shop", NULL },
+	.examples = (const char *const[]){ "slipway user-data edit md/edge-workers -n shop", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SESSION,
@@ -212,8 +214,8 @@ const Command user_data_set_command = {
 	.usage = "KIND/NAME -f FILE",
 	.summary = "Replace user-data with a file's",
 	.help = "As edit, from a file in the form that get prints. Data with warnings needs --allow warnings.",
-	.examples = (const char *const[]){ "slipway user-data set md/edge-workers -f worker.yaml --dry-run", NULL },
-	.flags = (const Flag[]){ { "filename", 'f', "FILE", "The new user-data, or - for standard input" }, { 0 } },
+	.examples = (const char *const[]){ "slipway user-data set md/edge-workers -f worker.yaml --dry-run", nullptr },
+	.flags = (const Flag[]){ { "filename", 'f', "FILE", "The new user-data, or - for standard input" }, {} },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SESSION,
@@ -228,7 +230,7 @@ const Command user_data_undo_command = {
 	.help =
 	    "Finds the latest edit or set in your journal, shows what going back would do, and asks. Run it again to go "
 	    "back further.",
-	.examples = (const char *const[]){ "slipway user-data undo md/edge-workers -n shop", NULL },
+	.examples = (const char *const[]){ "slipway user-data undo md/edge-workers -n shop", nullptr },
 	.min_args = 1,
 	.max_args = 1,
 	.needs = NEEDS_SESSION,

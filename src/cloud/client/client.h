@@ -11,12 +11,12 @@
 
 typedef struct {
 	char *origin, *version; /* "https://api.linode.com", "v4" */
-	char *token, *ca_pem;   /* either may be NULL */
+	char *token, *ca_pem;   /* either may be null */
 } Settings;
 
 /* The first row that fits a request counts it, and the last fits all. The server's headers correct the figures. */
 typedef struct {
-	const char *methods, *prefix; /* NULL fits any */
+	const char *methods, *prefix; /* Null fits any */
 	bool whole_path, lists_only;
 	int limit, window_s;
 } RateRule;
@@ -41,7 +41,7 @@ typedef struct {
 	Shape shapes[ITEM_TYPE_COUNT];
 	Error *(*configure)(Settings *settings);
 	Error *(*list)(Cloud *cloud, const char *path, const cJSON *filter, cJSON *into);
-	/* Adds the cloud's words for a refusal, and may refine its kind. body may be NULL. */
+	/* Adds the cloud's words for a refusal, and may refine its kind. body may be null. */
 	void (*explain)(const HttpReply *reply, const cJSON *body, GString *words, ErrorKind *kind);
 	/* Makes a create's body look like its reply, and gives its id. */
 	char *(*plan)(const char *path, cJSON *body, int serial);
@@ -54,7 +54,7 @@ typedef struct {
 extern const Driver linode_driver, cloudscale_driver;
 extern const Provider linode_provider, cloudscale_provider;
 
-enum { MAX_RATE_RULES = 8 };
+constexpr int MAX_RATE_RULES = 8;
 
 typedef struct {
 	int limit, remaining, in_flight;
@@ -88,15 +88,15 @@ bool clouds_are_sandbox(const Clouds *clouds);
 /* Splits a URL into settings->origin and its path, which the caller frees. `name` says where it was set. */
 Error *settings_set_url(Settings *settings, const char *name, const char *url, char **path);
 
-/* A GET that counts as a listing. header may be NULL. */
+/* A GET that counts as a listing. header may be null. */
 Error *cloud_get_page(Cloud *cloud, const char *path, const char *header, cJSON **out);
-/* A GET that also gives the token's OAuth scopes, or NULL if the reply names none. The caller frees them. */
+/* A GET that also gives the token's OAuth scopes, or null if the reply names none. The caller frees them. */
 Error *cloud_get_with_scopes(Cloud *cloud, const char *path, cJSON **out, char **scopes);
 
 /* In a dry run, has later reads of the path give this, as the result of a write elsewhere. Takes resource. */
 void plan_side_effect(Cloud *cloud, const char *path, cJSON *resource);
 
-/* Takes one request's worth, or says when to come back. Give it back to rate_settle; reply may be NULL. */
+/* Takes one request's worth, or says when to come back. Give it back to rate_settle; reply may be null. */
 Error *rate_take(Cloud *cloud, const char *method, const char *path, bool listing, Allowance **out);
 /* Gives the time until the window ends. */
 int rate_settle(Cloud *cloud, Allowance *allowance, const HttpReply *reply);
@@ -104,12 +104,12 @@ int rate_settle(Cloud *cloud, Allowance *allowance, const HttpReply *reply);
 /* Takes raw. */
 Item *item_parse(const Driver *driver, ItemType type, cJSON *raw);
 Item *item_without_raw(const Item *item);
-GPtrArray *items_new(void);
+GPtrArray *items_new();
 Error *items_read(Cloud *cloud, ItemType type, const cJSON *filter, GPtrArray **out);
 
-/* Corrects the shared listing; a NULL item is gone. A dry run's handle corrects nothing. */
+/* Corrects the shared listing; a null item is gone. A dry run's handle corrects nothing. */
 void shelf_correct(Cloud *cloud, ItemType type, const char *id, const Item *item);
-/* The listed instance in that region that has this private address, or NULL. */
+/* The listed instance in that region that has this private address, or null. */
 Item *instance_at(Cloud *cloud, const char *region, const char *address);
 void shelf_free(Shelf *shelf);
 

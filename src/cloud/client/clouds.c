@@ -42,15 +42,15 @@ static void settings_clear(Settings *settings)
 	g_free(settings->version);
 	g_free(settings->token);
 	g_free(settings->ca_pem);
-	*settings = (Settings){ 0 };
+	*settings = (Settings){};
 }
 
 Clouds *clouds_new(const char *sandbox_url)
 {
 	Clouds *clouds = g_new0(Clouds, 1);
 	clouds->sandbox_url = g_strdup(sandbox_url);
-	pthread_mutex_init(&clouds->lock, NULL);
-	clouds->logins = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, login_free);
+	pthread_mutex_init(&clouds->lock, nullptr);
+	clouds->logins = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, login_free);
 	return clouds;
 }
 
@@ -72,22 +72,22 @@ void clouds_free(Clouds *clouds)
 
 Error *settings_set_url(Settings *settings, const char *name, const char *url, char **path)
 {
-	g_autofree char *whole = strstr(url, "://") ? g_strdup(url) : g_strconcat("https://", url, NULL);
-	g_autoptr(GUri) uri = g_uri_parse(g_strstrip(whole), G_URI_FLAGS_NONE, NULL);
-	const char *scheme = uri ? g_uri_get_scheme(uri) : NULL;
+	g_autofree char *whole = strstr(url, "://") ? g_strdup(url) : g_strconcat("https://", url, nullptr);
+	g_autoptr(GUri) uri = g_uri_parse(g_strstrip(whole), G_URI_FLAGS_NONE, nullptr);
+	const char *scheme = uri ? g_uri_get_scheme(uri) : nullptr;
 	if (!(str_eq(scheme, "https") || str_eq(scheme, "http")) || str_empty(g_uri_get_host(uri)))
 		return error_new(ERR_INVALID, "%s is not an http or https URL", name);
 	settings->origin =
-	    g_uri_join(G_URI_FLAGS_NONE, scheme, NULL, g_uri_get_host(uri), g_uri_get_port(uri), "", NULL, NULL);
+	    g_uri_join(G_URI_FLAGS_NONE, scheme, nullptr, g_uri_get_host(uri), g_uri_get_port(uri), "", nullptr, nullptr);
 	*path = g_strdup(g_uri_get_path(uri));
-	return NULL;
+	return nullptr;
 }
 
 static Error *configure(Clouds *clouds, CloudId id)
 {
 	Settings *settings = &clouds->settings[id];
 	if (settings->origin)
-		return NULL;
+		return nullptr;
 	if (clouds->sandbox_url) {
 		settings->origin = g_strdup(clouds->sandbox_url);
 		settings->token = g_strdup(SANDBOX_TOKEN);
@@ -100,7 +100,7 @@ static Error *configure(Clouds *clouds, CloudId id)
 	}
 	if (!settings->version)
 		settings->version = g_strdup(driver_of(id)->version);
-	return NULL;
+	return nullptr;
 }
 
 static Error *own_token(Clouds *clouds, CloudId id, const char **out)
@@ -109,7 +109,7 @@ static Error *own_token(Clouds *clouds, CloudId id, const char **out)
 	*out = clouds->settings[id].token;
 	if (str_empty(*out))
 		return error_new(ERR_DENIED, "no %s token. %s", cloud_about(id)->title, driver_of(id)->token_hint);
-	return NULL;
+	return nullptr;
 }
 
 Error *clouds_own_token(Clouds *clouds, CloudId id, const char **out)
@@ -120,7 +120,7 @@ Error *clouds_own_token(Clouds *clouds, CloudId id, const char **out)
 
 Error *clouds_check_token(Clouds *clouds, CloudId id)
 {
-	const char *token = NULL;
+	const char *token = nullptr;
 	return clouds_own_token(clouds, id, &token);
 }
 
@@ -128,7 +128,7 @@ static Login *find_login(Clouds *clouds, CloudId id, const char *token)
 {
 	/* The sandbox's port differs from run to run, while its accounts stay. */
 	const char *place = clouds->sandbox_url ? "sandbox" : clouds->settings[id].origin;
-	g_autofree char *identity = g_strjoin("\n", cloud_about(id)->name, place, token, NULL);
+	g_autofree char *identity = g_strjoin("\n", cloud_about(id)->name, place, token, nullptr);
 	g_autofree char *fingerprint = text_sha256(identity);
 	fingerprint[16] = '\0';
 	Login *login = g_hash_table_lookup(clouds->logins, fingerprint);
@@ -139,10 +139,10 @@ static Login *find_login(Clouds *clouds, CloudId id, const char *token)
 	login = g_new0(Login, 1);
 	login->driver = driver_of(id);
 	login->settings = &clouds->settings[id];
-	login->authorization = *token ? g_strconcat("Authorization: Bearer ", token, NULL) : NULL;
+	login->authorization = *token ? g_strconcat("Authorization: Bearer ", token, nullptr) : nullptr;
 	login->fingerprint = g_steal_pointer(&fingerprint);
-	pthread_mutex_init(&login->lock, NULL);
-	pthread_cond_init(&login->listed, NULL);
+	pthread_mutex_init(&login->lock, nullptr);
+	pthread_cond_init(&login->listed, nullptr);
 	g_hash_table_insert(clouds->logins, login->fingerprint, login);
 	return login;
 }
@@ -158,7 +158,7 @@ Error *cloud_open(Clouds *clouds, CloudId id, const char *token, Gate *gate, Clo
 		                 cloud_about(id)->title);
 	*out = g_new0(Cloud, 1);
 	**out = (Cloud){ .login = find_login(clouds, id, trimmed), .driver = driver_of(id), .gate = gate };
-	return NULL;
+	return nullptr;
 }
 
 Error *cloud_open_public(Clouds *clouds, CloudId id, Cloud **out)
@@ -167,7 +167,7 @@ Error *cloud_open_public(Clouds *clouds, CloudId id, Cloud **out)
 	TRY(configure(clouds, id));
 	*out = g_new0(Cloud, 1);
 	**out = (Cloud){ .login = find_login(clouds, id, ""), .driver = driver_of(id) };
-	return NULL;
+	return nullptr;
 }
 
 void cloud_free(Cloud *cloud)
@@ -190,7 +190,7 @@ const char *cloud_fingerprint(const Cloud *cloud)
 
 char *cloud_path_build(const char *pattern, const char *const *arguments)
 {
-	GString *path = g_string_new(NULL);
+	GString *path = g_string_new(nullptr);
 	for (const char *mark; *arguments && (mark = strstr(pattern, "%s")); pattern = mark + 2, arguments++) {
 		g_string_append_len(path, pattern, mark - pattern);
 		/* An empty or dotted segment would name another resource. */

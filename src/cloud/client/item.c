@@ -32,7 +32,7 @@ void item_unref(Item *item)
 		counted_unref(item, held_clear);
 }
 
-GPtrArray *items_new(void)
+GPtrArray *items_new()
 {
 	return g_ptr_array_new_with_free_func((GDestroyNotify)item_unref);
 }
@@ -80,7 +80,7 @@ static GPtrArray *collect_both(Held *held, const cJSON *raw, const char *const p
 
 static const char *const *end_list(GPtrArray *values)
 {
-	g_ptr_array_add(values, NULL);
+	g_ptr_array_add(values, nullptr);
 	return (const char *const *)g_ptr_array_free(values, false);
 }
 
@@ -111,7 +111,7 @@ static const char *const *read_tags(Held *held, const cJSON *raw)
 	JSON_EACH(tag, raw, "tags") {
 		const char *text = json_get_str(tag, "", "");
 		g_ptr_array_add(tags,
-		                (char *)keep(held, tag->string ? g_strjoin(":", tag->string, text, NULL) : g_strdup(text)));
+		                (char *)keep(held, tag->string ? g_strjoin(":", tag->string, text, nullptr) : g_strdup(text)));
 	}
 	return end_list(tags);
 }
@@ -127,7 +127,7 @@ static Item *read_item(const Driver *driver, ItemType type, const cJSON *raw)
 	read_addresses(held, shape, raw);
 	item->id = shape->id ? keep_field(held, raw, shape->id) : *item->address ? item->address : item->address6;
 	if (shape->id_scope)
-		item->id = keep(held, g_strjoin("/", json_get_str(raw, shape->id_scope, ""), item->id, NULL));
+		item->id = keep(held, g_strjoin("/", json_get_str(raw, shape->id_scope, ""), item->id, nullptr));
 	item->label = keep_field(held, raw, driver->label);
 	item->region = keep_field(held, raw, shape->region);
 	item->status = keep_field(held, raw, "status");
@@ -136,10 +136,10 @@ static Item *read_item(const Driver *driver, ItemType type, const cJSON *raw)
 	item->attached = end_list(collect_both(held, raw, shape->attached));
 	item->reverse_dns = keep_field(held, raw, driver->reverse_dns);
 	g_autofree char *rules =
-	    type == ITEM_FIREWALL && json_get(raw, "rules") ? json_print(json_get(raw, "rules")) : NULL;
+	    type == ITEM_FIREWALL && json_get(raw, "rules") ? json_print(json_get(raw, "rules")) : nullptr;
 	item->rules_digest = rules ? g_str_hash(rules) : 0;
 	item->size_gb = shape->size ? (int)json_get_int(raw, shape->size, 0) : 0;
-	item->created = clock_parse(json_get_str(raw, driver->created, NULL));
+	item->created = clock_parse(json_get_str(raw, driver->created, nullptr));
 	return item;
 }
 
@@ -189,7 +189,7 @@ const char *item_tag_value(const Item *item, const char *prefix)
 	for (const char *const *tag = item->tags; *tag; tag++)
 		if (g_str_has_prefix(*tag, prefix))
 			return *tag + strlen(prefix);
-	return NULL;
+	return nullptr;
 }
 
 const char *item_owner(const Item *item)

@@ -4,7 +4,8 @@
 #include <slipway/base/clock.h>
 
 /* A failure is shared for this long, so that a bad token costs one call and not one for each object. */
-enum { TROUBLE_AGE_MS = 2000, HOURS_IN_MONTH = 730 };
+constexpr int TROUBLE_AGE_MS = 2000;
+constexpr int HOURS_IN_MONTH = 730;
 
 /* One type's listing. The login's lock guards it. */
 struct Shelf {
@@ -20,7 +21,7 @@ static Shelf *shelf_of(Cloud *cloud, ItemType type)
 	Shelf **shelf = &cloud->login->shelves[type];
 	if (!*shelf) {
 		*shelf = g_new0(Shelf, 1);
-		(*shelf)->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)item_unref);
+		(*shelf)->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, (GDestroyNotify)item_unref);
 		(*shelf)->by_owner = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
 	}
 	return *shelf;
@@ -39,8 +40,8 @@ void shelf_free(Shelf *shelf)
 static void shelf_remove(Shelf *shelf, const char *id)
 {
 	Item *item = g_hash_table_lookup(shelf->by_id, id);
-	const char *owner = item ? item_owner(item) : NULL;
-	GPtrArray *owned = owner ? g_hash_table_lookup(shelf->by_owner, owner) : NULL;
+	const char *owner = item ? item_owner(item) : nullptr;
+	GPtrArray *owned = owner ? g_hash_table_lookup(shelf->by_owner, owner) : nullptr;
 	if (owned && g_ptr_array_remove(owned, item) && !owned->len)
 		g_hash_table_remove(shelf->by_owner, owner);
 	g_hash_table_remove(shelf->by_id, id);
@@ -102,15 +103,15 @@ static bool begin_reading(Cloud *cloud, ItemType type, int64_t max_age_ms, Error
 		*err = error_copy(shelf->trouble);
 		return false;
 	}
-	shelf->overtook = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	shelf->overtook = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	return true;
 }
 
 static Error *read_listing(Cloud *cloud, ItemType type)
 {
 	int64_t began = clock_ms();
-	g_autoptr(GPtrArray) items = NULL;
-	Error *err = items_read(cloud, type, NULL, &items);
+	g_autoptr(GPtrArray) items = nullptr;
+	Error *err = items_read(cloud, type, nullptr, &items);
 	LOCKED(&cloud->login->lock);
 	Shelf *shelf = shelf_of(cloud, type);
 	if (!err) {
@@ -128,7 +129,7 @@ static Error *read_listing(Cloud *cloud, ItemType type)
 
 Error *inventory_list(Cloud *cloud, ItemType type, int64_t max_age_ms, GPtrArray **out)
 {
-	Error *err = NULL;
+	Error *err = nullptr;
 	if (begin_reading(cloud, type, max_age_ms, &err))
 		err = read_listing(cloud, type);
 	if (!err && out)
@@ -142,7 +143,7 @@ GPtrArray *inventory_peek(Cloud *cloud, ItemType type)
 	LOCKED(&cloud->login->lock);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, shelf_of(cloud, type)->by_id);
-	for (void *item; g_hash_table_iter_next(&each, NULL, &item);)
+	for (void *item; g_hash_table_iter_next(&each, nullptr, &item);)
 		g_ptr_array_add(items, item_ref(item));
 	return items;
 }
@@ -150,8 +151,8 @@ GPtrArray *inventory_peek(Cloud *cloud, ItemType type)
 Item *inventory_find(Cloud *cloud, ItemType type, const char *id)
 {
 	LOCKED(&cloud->login->lock);
-	const Item *item = id ? g_hash_table_lookup(shelf_of(cloud, type)->by_id, id) : NULL;
-	return item ? item_ref(item) : NULL;
+	const Item *item = id ? g_hash_table_lookup(shelf_of(cloud, type)->by_id, id) : nullptr;
+	return item ? item_ref(item) : nullptr;
 }
 
 GPtrArray *inventory_owned_by(Cloud *cloud, ItemType type, const char *uid)
@@ -171,7 +172,7 @@ Item *instance_at(Cloud *cloud, const char *region, const char *address)
 		if (g_str_has_prefix(address, instance->private_address) && cidr_covers(address, instance->private_address) &&
 		    str_eq(instance->region, region))
 			return item_ref(instance);
-	return NULL;
+	return nullptr;
 }
 
 /* A catalogue never changes once it is set, so it may be read outside the lock. */
@@ -185,13 +186,13 @@ Error *prices_load(Cloud *cloud, ItemType type)
 {
 	const char *path = cloud->driver->shapes[type].prices;
 	if (!path || catalogue(cloud, type))
-		return NULL;
-	g_autoptr(cJSON) prices = NULL;
-	TRY(error_wrap(cloud_list(cloud, path, NULL, &prices), "read prices"));
+		return nullptr;
+	g_autoptr(cJSON) prices = nullptr;
+	TRY(error_wrap(cloud_list(cloud, path, nullptr, &prices), "read prices"));
 	LOCKED(&cloud->login->lock);
 	if (!cloud->login->prices[type])
 		cloud->login->prices[type] = g_steal_pointer(&prices);
-	return NULL;
+	return nullptr;
 }
 
 double price_of(Cloud *cloud, ItemType type, const char *plan, const char *region)

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum { LONGEST_WAIT_S = 600, DEFAULT_WAIT_S = 5 };
+constexpr int LONGEST_WAIT_S = 600;
+constexpr int DEFAULT_WAIT_S = 5;
 
 static bool rule_fits(const RateRule *rule, const char *method, const char *path, bool listing)
 {
@@ -35,13 +36,13 @@ Error *rate_take(Cloud *cloud, const char *method, const char *path, bool listin
 	allowance->remaining--;
 	allowance->in_flight++;
 	*out = allowance;
-	return NULL;
+	return nullptr;
 }
 
 static int64_t header_number(const HttpReply *reply, const char *name)
 {
-	const char *text = reply ? g_hash_table_lookup(reply->headers, name) : NULL;
-	return text && g_ascii_isdigit(*text) ? MIN(g_ascii_strtoll(text, NULL, 10), G_MAXUINT32) : -1;
+	const char *text = reply ? g_hash_table_lookup(reply->headers, name) : nullptr;
+	return text && g_ascii_isdigit(*text) ? MIN(g_ascii_strtoll(text, nullptr, 10), G_MAXUINT32) : -1;
 }
 
 /* Retry-After comes first because it does not depend on our clock. Negative when the server does not say. */

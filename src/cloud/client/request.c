@@ -7,13 +7,16 @@
 #include <string.h>
 
 /* cloudscale's own controller allows a write two minutes: under load a create takes over one. */
-enum { WRITE_TIMEOUT_MS = 120000, BUSY_WAIT_MS = 2000, QUICK_FAILURE_MS = 3000, LONGEST_REFUSAL = 600 };
-enum { PUBLIC_PATIENCE_MS = 3500 };
+constexpr int WRITE_TIMEOUT_MS = 120'000;
+constexpr int BUSY_WAIT_MS = 2000;
+constexpr int QUICK_FAILURE_MS = 3000;
+constexpr int LONGEST_REFUSAL = 600;
+constexpr int PUBLIC_PATIENCE_MS = 3500;
 
 typedef struct {
 	const char *method, *path, *header;
 	const cJSON *body;
-	const char *action; /* NULL for a read */
+	const char *action; /* Null for a read */
 	bool listing;
 	char **scopes; /* if set, gets those that the reply says the token holds */
 } Call;
@@ -33,7 +36,7 @@ static ErrorKind kind_of_status(int status, const cJSON *body)
 static Error *refusal(const Driver *driver, const Call *call, const HttpReply *reply, const cJSON *body, int window_ms)
 {
 	ErrorKind kind = kind_of_status(reply->status, body);
-	g_autoptr(GString) words = g_string_new(NULL);
+	g_autoptr(GString) words = g_string_new(nullptr);
 	driver->explain(reply, body, words, &kind);
 	if (kind == ERR_FAILED && reply->status == 400 && driver->delays_deletions && str_eq(call->method, "DELETE"))
 		kind = ERR_UNAVAILABLE;
@@ -52,11 +55,11 @@ static Error *refusal(const Driver *driver, const Call *call, const HttpReply *r
 static Error *send_call(Cloud *cloud, const Call *call, HttpReply **reply)
 {
 	const Settings *settings = cloud->login->settings;
-	g_autofree char *url = g_strconcat(settings->origin, "/", settings->version, call->path, NULL);
-	g_autofree char *text = call->body ? json_print(call->body) : NULL;
+	g_autofree char *url = g_strconcat(settings->origin, "/", settings->version, call->path, nullptr);
+	g_autofree char *text = call->body ? json_print(call->body) : nullptr;
 	const char *token = cloud->login->authorization;
-	const char *headers[] = { "Content-Type: application/json", token ?: call->header, token ? call->header : NULL,
-		                      NULL };
+	const char *headers[] = { "Content-Type: application/json", token ?: call->header, token ? call->header : nullptr,
+		                      nullptr };
 	if (call->action)
 		TRY(gate_admit(cloud->gate, "%s", call->action));
 	HttpRequest request = { .method = call->method,
@@ -73,14 +76,14 @@ static Error *send_call(Cloud *cloud, const Call *call, HttpReply **reply)
 
 static Error *exchange(Cloud *cloud, const Call *call, cJSON **out)
 {
-	Allowance *allowance = NULL;
+	Allowance *allowance = nullptr;
 	TRY(rate_take(cloud, call->method, call->path, call->listing, &allowance));
-	g_autoptr(HttpReply) reply = NULL;
+	g_autoptr(HttpReply) reply = nullptr;
 	Error *err = send_call(cloud, call, &reply);
 	int window_ms = rate_settle(cloud, allowance, reply);
 	TRY(err);
 
-	g_autoptr(cJSON) body = NULL;
+	g_autoptr(cJSON) body = nullptr;
 	if (reply->status == 204)
 		body = cJSON_CreateObject();
 	else
@@ -93,7 +96,7 @@ static Error *exchange(Cloud *cloud, const Call *call, cJSON **out)
 		*call->scopes = g_strdup(g_hash_table_lookup(reply->headers, "x-oauth-scopes"));
 	if (out)
 		*out = g_steal_pointer(&body);
-	return NULL;
+	return nullptr;
 }
 
 /* A read is safe to repeat, so a passing fault gets one more try at once. */
@@ -131,7 +134,7 @@ Error *cloud_get(Cloud *cloud, const char *path, cJSON **out)
 	const cJSON *planned = json_member(cloud->planned, path);
 	if (json_get(planned, "made")) {
 		*out = json_copy(json_get(planned, "made"));
-		return NULL;
+		return nullptr;
 	}
 	if (json_get(planned, "gone"))
 		return error_new(ERR_NOT_FOUND, "%s would be gone", path);
@@ -140,7 +143,7 @@ Error *cloud_get(Cloud *cloud, const char *path, cJSON **out)
 	TRY(read_call(cloud, &(Call){ .method = "GET", .path = path }, out));
 	if (planned)
 		json_merge(out, json_get(planned, "changed"));
-	return NULL;
+	return nullptr;
 }
 
 Error *cloud_list(Cloud *cloud, const char *path, const cJSON *filter, cJSON **out)
@@ -149,7 +152,7 @@ Error *cloud_list(Cloud *cloud, const char *path, const cJSON *filter, cJSON **o
 	if (!below_planned(cloud, path))
 		TRY(cloud->driver->list(cloud, path, filter, list));
 	*out = g_steal_pointer(&list);
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *plan_write(Cloud *cloud, const Call *call)
@@ -160,7 +163,7 @@ static cJSON *plan_write(Cloud *cloud, const Call *call)
 	cJSON *made = json_get(json_member(cloud->planned, call->path), "made");
 	if (str_eq(call->method, "POST")) {
 		g_autofree char *id = cloud->driver->plan(call->path, reply, json_count(cloud->planned, "") + 1);
-		g_autofree char *path = g_strconcat(call->path, "/", id, NULL);
+		g_autofree char *path = g_strconcat(call->path, "/", id, nullptr);
 		json_set_member(cloud->planned, path, JSON_OBJECT({ "made", json_copy(reply) }));
 	} else if (str_eq(call->method, "DELETE")) {
 		json_set_member(cloud->planned, call->path, JSON_OBJECT({ "gone", json_bool(true) }));
@@ -200,5 +203,5 @@ Error *cloud_write(Cloud *cloud, const char *method, const char *path, const cJS
 	g_autoptr(cJSON) reply = plan_write(cloud, &call);
 	if (out)
 		*out = g_steal_pointer(&reply);
-	return NULL;
+	return nullptr;
 }

@@ -8,7 +8,7 @@ static Error *configure(Settings *settings)
 	const char *url = g_getenv("CLOUDSCALE_API_URL");
 	settings->token = g_strdup(g_getenv("CLOUDSCALE_API_TOKEN"));
 	/* Some of its tools want /v1 in the URL and some do not, so the path is dropped. */
-	g_autofree char *path = NULL;
+	g_autofree char *path = nullptr;
 	return settings_set_url(settings, "CLOUDSCALE_API_URL", str_empty(url) ? "https://api.cloudscale.ch" : url, &path);
 }
 
@@ -17,15 +17,15 @@ static Error *list(Cloud *cloud, const char *path, const cJSON *filter, cJSON *i
 	g_autoptr(GString) query = g_string_new(path);
 	JSON_EACH(tag, filter, "") {
 		g_string_append(query, tag == filter->child ? "?tag:" : "&tag:");
-		g_string_append_c(g_string_append_uri_escaped(query, tag->string, NULL, false), '=');
-		g_string_append_uri_escaped(query, json_get_str(tag, "", ""), NULL, false);
+		g_string_append_c(g_string_append_uri_escaped(query, tag->string, nullptr, false), '=');
+		g_string_append_uri_escaped(query, json_get_str(tag, "", ""), nullptr, false);
 	}
-	g_autoptr(cJSON) reply = NULL;
-	TRY(cloud_get_page(cloud, query->str, NULL, &reply));
+	g_autoptr(cJSON) reply = nullptr;
+	TRY(cloud_get_page(cloud, query->str, nullptr, &reply));
 	if (!cJSON_IsArray(reply))
 		return error_new(ERR_UNAVAILABLE, "cloudscale's reply is not a list");
 	into->child = g_steal_pointer(&reply->child);
-	return NULL;
+	return nullptr;
 }
 
 static void add_words(const cJSON *node, GString *words)

@@ -35,17 +35,17 @@ static cJSON *config_body(const cJSON *design, const cJSON *port, const cJSON *f
 
 static cJSON *balancer_body(const cJSON *design)
 {
-	const char *firewall = json_get_str(design, "firewall", NULL);
+	const char *firewall = json_get_str(design, "firewall", nullptr);
 	cJSON *body = JSON_OBJECT({ "label", json_copy(json_get(design, "label")) },
 	                          { "region", json_copy(json_get(design, "region")) },
 	                          { "ipv4", json_copy(json_get(design, "address")) },
-	                          { "firewall_id", firewall ? json_int(g_ascii_strtoll(firewall, NULL, 10)) : NULL });
+	                          { "firewall_id", firewall ? json_int(g_ascii_strtoll(firewall, nullptr, 10)) : nullptr });
 	JSON_EACH(port, design, "ports")
-		json_set(body, "configs[]", config_body(design, port, NULL));
+		json_set(body, "configs[]", config_body(design, port, nullptr));
 	return body;
 }
 
-static cJSON *address_body(const char *region, G_GNUC_UNUSED int version)
+static cJSON *address_body(const char *region, [[maybe_unused]] int version)
 {
 	return JSON_OBJECT({ "region", json_str(region) });
 }
@@ -54,9 +54,9 @@ static Error *read_nodes(Cloud *cloud, const Item *balancer, cJSON *port)
 {
 	g_autofree char *path =
 	    CLOUD_PATH("/nodebalancers/%s/configs/%s/nodes", balancer->id, json_get_str(port, "id", ""));
-	cJSON *nodes = NULL;
+	cJSON *nodes = nullptr;
 	if (json_get_int(port, "up", 0) + json_get_int(port, "down", 0))
-		TRY(cloud_list(cloud, path, NULL, &nodes));
+		TRY(cloud_list(cloud, path, nullptr, &nodes));
 	json_set(port, "nodes", nodes);
 	json_set(port, "backends", cJSON_CreateArray());
 	g_autofree char *suffix = g_strdup_printf(":%d", (int)json_get_int(port, "port", 0));
@@ -68,14 +68,14 @@ static Error *read_nodes(Cloud *cloud, const Item *balancer, cJSON *port)
 			json_set(port, "fault",
 			         json_strf("has the back end %s set to %s", address, json_get_str(node, "mode", "")));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_ports(Cloud *cloud, const Item *balancer, bool with_backends, cJSON **out)
 {
 	g_autofree char *path = CLOUD_PATH("/nodebalancers/%s/configs", balancer->id);
-	g_autoptr(cJSON) configs = NULL;
-	TRY(cloud_list(cloud, path, NULL, &configs));
+	g_autoptr(cJSON) configs = nullptr;
+	TRY(cloud_list(cloud, path, nullptr, &configs));
 	g_autoptr(cJSON) ports = cJSON_CreateArray();
 	JSON_EACH(config, configs, "") {
 		g_autofree char *id = id_text(json_get(config, "id"));
@@ -92,26 +92,26 @@ static Error *read_ports(Cloud *cloud, const Item *balancer, bool with_backends,
 				    json_strf("has %s set to %s", settings[i][0], json_get_str(config, settings[i][0], "nothing")));
 	}
 	*out = g_steal_pointer(&ports);
-	return NULL;
+	return nullptr;
 }
 
-/* The rules of the enabled firewall on a NodeBalancer or an instance; *out stays NULL if there is none. */
+/* The rules of the enabled firewall on a NodeBalancer or an instance; *out stays null if there is none. */
 static Error *rules_in_force(Cloud *cloud, const char *pattern, const char *id, cJSON **out)
 {
 	g_autofree char *path = CLOUD_PATH(pattern, id);
-	g_autoptr(cJSON) firewalls = NULL;
-	TRY(cloud_list(cloud, path, NULL, &firewalls));
+	g_autoptr(cJSON) firewalls = nullptr;
+	TRY(cloud_list(cloud, path, nullptr, &firewalls));
 	*out = json_copy(json_get(json_find(firewalls, "status", "enabled"), "rules"));
-	return NULL;
+	return nullptr;
 }
 
 static Error *find_exposed(Cloud *cloud, const Item *balancer, cJSON *port)
 {
 	TRY(read_nodes(cloud, balancer, port));
-	TRY(inventory_list(cloud, ITEM_INSTANCE, LISTING_AGE_MS, NULL));
+	TRY(inventory_list(cloud, ITEM_INSTANCE, LISTING_AGE_MS, nullptr));
 	JSON_EACH(backend, port, "backends") {
 		g_autoptr(Item) instance = instance_at(cloud, balancer->region, backend->valuestring);
-		g_autoptr(cJSON) rules = NULL;
+		g_autoptr(cJSON) rules = nullptr;
 		if (!instance || !*instance->address)
 			continue;
 		TRY(rules_in_force(cloud, "/linode/instances/%s/firewalls", instance->id, &rules));
@@ -121,19 +121,19 @@ static Error *find_exposed(Cloud *cloud, const Item *balancer, cJSON *port)
 			break;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_exposure(Cloud *cloud, const Item *balancer, cJSON *ports)
 {
-	g_autoptr(cJSON) rules = NULL;
+	g_autoptr(cJSON) rules = nullptr;
 	TRY(rules_in_force(cloud, "/nodebalancers/%s/firewalls", balancer->id, &rules));
 	JSON_EACH(port, ports, "") {
 		json_set(port, "allowed", firewall_admits(rules, json_get_int(port, "port", 0)));
 		if (!cidrs_open(json_get(port, "allowed")))
 			TRY(find_exposed(cloud, balancer, port));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *put_port(Cloud *cloud, const Item *balancer, const cJSON *design, const cJSON *port, const cJSON *found)
@@ -142,33 +142,33 @@ static Error *put_port(Cloud *cloud, const Item *balancer, const cJSON *design, 
 	    found ? CLOUD_PATH("/nodebalancers/%s/configs/%s/rebuild", balancer->id, json_get_str(found, "id", ""))
 	          : CLOUD_PATH("/nodebalancers/%s/configs", balancer->id);
 	g_autoptr(cJSON) body = config_body(design, port, found);
-	return cloud_write(cloud, "POST", path, body, NULL, "%s port %d of %s, with %d back end%s", found ? "set" : "add",
-	                   (int)json_get_int(port, "port", 0), item_text(balancer).text, json_count(body, "nodes"),
-	                   json_count(body, "nodes") == 1 ? "" : "s");
+	return cloud_write(cloud, "POST", path, body, nullptr, "%s port %d of %s, with %d back end%s",
+	                   found ? "set" : "add", (int)json_get_int(port, "port", 0), item_text(balancer).text,
+	                   json_count(body, "nodes"), json_count(body, "nodes") == 1 ? "" : "s");
 }
 
 static Error *remove_port(Cloud *cloud, const Item *balancer, const cJSON *found)
 {
 	g_autofree char *path = CLOUD_PATH("/nodebalancers/%s/configs/%s", balancer->id, json_get_str(found, "id", ""));
-	return cloud_write(cloud, "DELETE", path, NULL, NULL, "remove port %d of %s", (int)json_get_int(found, "port", 0),
-	                   item_text(balancer).text);
+	return cloud_write(cloud, "DELETE", path, nullptr, nullptr, "remove port %d of %s",
+	                   (int)json_get_int(found, "port", 0), item_text(balancer).text);
 }
 
 static Error *reserve_address(Cloud *cloud, const char *address)
 {
 	g_autofree char *path = CLOUD_PATH("/networking/ips/%s", address);
 	g_autoptr(cJSON) body = JSON_OBJECT({ "reserved", json_bool(true) });
-	TRY(cloud_write(cloud, "PUT", path, body, NULL, "reserve the address %s", address));
+	TRY(cloud_write(cloud, "PUT", path, body, nullptr, "reserve the address %s", address));
 	g_autofree char *reserved = CLOUD_PATH("/networking/reserved/ips/%s", address);
 	plan_side_effect(cloud, reserved, JSON_OBJECT({ "address", json_str(address) }));
-	return NULL;
+	return nullptr;
 }
 
 static Error *set_reverse_dns(Cloud *cloud, const Item *address, const char *name)
 {
 	g_autofree char *path = CLOUD_PATH("/networking/ips/%s", address->id);
 	g_autoptr(cJSON) body = JSON_OBJECT({ "rdns", name ? json_str(name) : json_null() });
-	return cloud_write(cloud, "PUT", path, body, NULL, "set the reverse DNS of %s to %s", address->id,
+	return cloud_write(cloud, "PUT", path, body, nullptr, "set the reverse DNS of %s to %s", address->id,
 	                   name ? name : "its default");
 }
 

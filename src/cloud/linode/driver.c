@@ -3,7 +3,9 @@
 
 #include <string.h>
 
-enum { PAGE_SIZE = 500, MAX_PAGES = 1000, MAX_STARTS = 3 };
+constexpr int PAGE_SIZE = 500;
+constexpr int MAX_PAGES = 1000;
+constexpr int MAX_STARTS = 3;
 
 /* Pages are offsets, so a deletion between two of them can hide a row: then *shifted is set. */
 static Error *read_pages(Cloud *cloud, const char *path, const char *header, cJSON *into, bool *shifted)
@@ -11,7 +13,7 @@ static Error *read_pages(Cloud *cloud, const char *path, const char *header, cJS
 	int64_t pages = 1, results = 0;
 	for (int page = 1; page <= pages; page++) {
 		g_autofree char *query = g_strdup_printf("%s?page=%d&page_size=%d", path, page, PAGE_SIZE);
-		g_autoptr(cJSON) reply = NULL;
+		g_autoptr(cJSON) reply = nullptr;
 		TRY(cloud_get_page(cloud, query, header, &reply));
 		pages = json_get_int(reply, "pages", -1);
 		if (pages < 0 || pages > MAX_PAGES)
@@ -21,13 +23,13 @@ static Error *read_pages(Cloud *cloud, const char *path, const char *header, cJS
 		for (cJSON *data = json_get(reply, "data"); data && data->child;)
 			cJSON_AddItemToArray(into, cJSON_DetachItemFromArray(data, 0));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *list(Cloud *cloud, const char *path, const cJSON *filter, cJSON *into)
 {
-	g_autofree char *text = filter ? json_print(filter) : NULL;
-	g_autofree char *header = text ? g_strconcat("X-Filter: ", text, NULL) : NULL;
+	g_autofree char *text = filter ? json_print(filter) : nullptr;
+	g_autofree char *header = text ? g_strconcat("X-Filter: ", text, nullptr) : nullptr;
 	bool shifted = true;
 	for (int start = 0; shifted && start < MAX_STARTS; start++) {
 		while (into->child)
@@ -35,14 +37,14 @@ static Error *list(Cloud *cloud, const char *path, const cJSON *filter, cJSON *i
 		shifted = false;
 		TRY(read_pages(cloud, path, header, into, &shifted));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Linode has no error codes: 400 is validation, conflict and quota alike. */
 static void explain(const HttpReply *reply, const cJSON *body, GString *words, ErrorKind *kind)
 {
 	JSON_EACH(entry, body, "errors") {
-		const char *field = json_get_str(entry, "field", NULL);
+		const char *field = json_get_str(entry, "field", nullptr);
 		g_string_append_printf(words, "%s%s%s%s", words->len ? "; " : "", field ? field : "", field ? ": " : "",
 		                       json_get_str(entry, "reason", ""));
 	}
@@ -96,7 +98,7 @@ static const RateRule rates[] = {
 	{ .lists_only = true, .limit = 200, .window_s = 60 },
 	{ .limit = 1600, .window_s = 60 },
 };
-G_STATIC_ASSERT(G_N_ELEMENTS(rates) <= MAX_RATE_RULES);
+static_assert(G_N_ELEMENTS(rates) <= MAX_RATE_RULES);
 
 const Driver linode_driver = {
 	.info = { .id = CLOUD_LINODE, .name = "linode", .title = "Linode", .currency = "USD" },

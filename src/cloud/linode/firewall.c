@@ -4,13 +4,15 @@
 
 #include <string.h>
 
-enum { MAX_RULES = 25, MAX_ADDRESSES = 255, MAX_PORTS = 15 };
+constexpr int MAX_RULES = 25;
+constexpr int MAX_ADDRESSES = 255;
+constexpr int MAX_PORTS = 15;
 
 static const char *const directions[][2] = { { "inbound", "inbound_policy" }, { "outbound", "outbound_policy" } };
 
 void firewall_add_rule(cJSON *list, const cJSON *rule, const cJSON *cidrs)
 {
-	cJSON *current = NULL;
+	cJSON *current = nullptr;
 	int count = 0;
 	JSON_EACH(cidr, cidrs, "") {
 		if (count++ % MAX_ADDRESSES == 0)
@@ -23,7 +25,7 @@ Error *firewall_check_size(const cJSON *rules)
 {
 	int count = json_count(rules, "inbound") + json_count(rules, "outbound");
 	if (count <= MAX_RULES)
-		return NULL;
+		return nullptr;
 	return error_new(ERR_INVALID, "that takes %d firewall rules of up to %d addresses each, and Linode allows %d",
 	                 count, MAX_ADDRESSES, MAX_RULES);
 }
@@ -42,10 +44,10 @@ Error *firewall_rules_for(const cJSON *ports, cJSON **out)
 	    JSON_OBJECT({ "inbound", cJSON_CreateArray() }, { "inbound_policy", json_str("DROP") },
 	                { "outbound", cJSON_CreateArray() }, { "outbound_policy", json_str("ACCEPT") });
 	g_autoptr(cJSON) everyone = JSON_LIST(json_str("0.0.0.0/0"), json_str("::/0"));
-	g_autoptr(GString) open = g_string_new(NULL);
+	g_autoptr(GString) open = g_string_new(nullptr);
 	int open_count = 0;
 	JSON_EACH(port, ports, "") {
-		g_autofree char *number = id_text(json_get(port, "port")), *label = g_strconcat("port-", number, NULL);
+		g_autofree char *number = id_text(json_get(port, "port")), *label = g_strconcat("port-", number, nullptr);
 		if (json_get(port, "allowed"))
 			accept_ports(rules, label, number, json_get(port, "allowed"));
 		else
@@ -57,7 +59,7 @@ Error *firewall_rules_for(const cJSON *ports, cJSON **out)
 	}
 	TRY(firewall_check_size(rules));
 	*out = g_steal_pointer(&rules);
-	return NULL;
+	return nullptr;
 }
 
 static bool rule_meets(const cJSON *rule, int64_t port)
@@ -67,7 +69,8 @@ static bool rule_meets(const cJSON *rule, int64_t port)
 	g_auto(GStrv) pieces = g_strsplit(json_get_str(rule, "ports", ""), ",", -1);
 	for (char **piece = pieces; *piece; piece++) {
 		const char *dash = strchr(*piece, '-');
-		if (port >= g_ascii_strtoll(*piece, NULL, 10) && port <= g_ascii_strtoll(dash ? dash + 1 : *piece, NULL, 10))
+		if (port >= g_ascii_strtoll(*piece, nullptr, 10) &&
+		    port <= g_ascii_strtoll(dash ? dash + 1 : *piece, nullptr, 10))
 			return true;
 	}
 	return !*pieces;
@@ -86,7 +89,7 @@ cJSON *firewall_admits(const cJSON *rules, int64_t port)
 	g_autoptr(cJSON) admitted = cJSON_CreateArray();
 	g_autoptr(cJSON) dropped = cJSON_CreateArray();
 	JSON_EACH(rule, rules, "inbound") {
-		g_autoptr(cJSON) sources = rule_meets(rule, port) ? rule_sources(rule) : NULL;
+		g_autoptr(cJSON) sources = rule_meets(rule, port) ? rule_sources(rule) : nullptr;
 		JSON_EACH(cidr, sources, "")
 			if (!cidrs_cover(dropped, cidr->valuestring))
 				cidrs_add(json_is(rule, "action", "ACCEPT") ? admitted : dropped, cidr->valuestring);
@@ -98,7 +101,7 @@ cJSON *firewall_admits(const cJSON *rules, int64_t port)
 			cidrs_add(admitted, families[i]);
 		whole += cidrs_cover(admitted, families[i]);
 	}
-	return whole == 2 ? NULL : g_steal_pointer(&admitted);
+	return whole == 2 ? nullptr : g_steal_pointer(&admitted);
 }
 
 /* What the rules do, without their labels, spelling or the order of their addresses. */
@@ -138,13 +141,13 @@ bool firewall_is(const Item *firewall, const cJSON *rules, bool enabled)
 Error *firewall_put(Cloud *cloud, const Item *firewall, const cJSON *rules, bool enabled)
 {
 	g_autofree char *path = CLOUD_PATH("/networking/firewalls/%s", firewall->id);
-	g_autofree char *rules_path = g_strconcat(path, "/rules", NULL);
+	g_autofree char *rules_path = g_strconcat(path, "/rules", nullptr);
 	if (!has_rules(firewall, rules))
-		TRY(cloud_write(cloud, "PUT", rules_path, rules, NULL, "set the rules of %s", item_text(firewall).text));
+		TRY(cloud_write(cloud, "PUT", rules_path, rules, nullptr, "set the rules of %s", item_text(firewall).text));
 	if (is_enabled(firewall) == enabled)
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) body = JSON_OBJECT({ "status", json_str(enabled ? "enabled" : "disabled") });
-	return cloud_write(cloud, "PUT", path, body, NULL, "%s %s", enabled ? "enable" : "disable",
+	return cloud_write(cloud, "PUT", path, body, nullptr, "%s %s", enabled ? "enable" : "disable",
 	                   item_text(firewall).text);
 }
 
@@ -152,7 +155,7 @@ bool firewall_guards(const Item *firewall, const Item *balancer)
 {
 	JSON_EACH(entity, firewall->raw, "entities")
 		if (json_is(entity, "type", "nodebalancer") &&
-		    json_get_int(entity, "id", 0) == g_ascii_strtoll(balancer->id, NULL, 10))
+		    json_get_int(entity, "id", 0) == g_ascii_strtoll(balancer->id, nullptr, 10))
 			return true;
 	return false;
 }
@@ -160,8 +163,8 @@ bool firewall_guards(const Item *firewall, const Item *balancer)
 Error *firewall_attach(Cloud *cloud, const Item *firewall, const Item *balancer)
 {
 	g_autofree char *path = CLOUD_PATH("/networking/firewalls/%s/devices", firewall->id);
-	g_autoptr(cJSON) body =
-	    JSON_OBJECT({ "id", json_int(g_ascii_strtoll(balancer->id, NULL, 10)) }, { "type", json_str("nodebalancer") });
-	return cloud_write(cloud, "POST", path, body, NULL, "put %s behind %s", item_text(balancer).text,
+	g_autoptr(cJSON) body = JSON_OBJECT({ "id", json_int(g_ascii_strtoll(balancer->id, nullptr, 10)) },
+	                                    { "type", json_str("nodebalancer") });
+	return cloud_write(cloud, "POST", path, body, nullptr, "put %s behind %s", item_text(balancer).text,
 	                   item_text(firewall).text);
 }

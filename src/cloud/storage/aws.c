@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-enum { LONGEST_REFUSAL = 400, THROTTLED_MS = 3000 };
+constexpr int LONGEST_REFUSAL = 400;
+constexpr int THROTTLED_MS = 3000;
 
 struct Aws {
 	char *url, *scope, *credentials, *session_header, *ca_pem;
@@ -22,10 +23,10 @@ Aws *aws_new(const AwsOptions *options)
 		text_keep_secret(options->session_token);
 	Aws aws = {
 		.url = g_strndup(options->url, strlen(options->url) - g_str_has_suffix(options->url, "/")),
-		.scope = g_strjoin(":", "aws:amz", options->region, options->service, NULL),
-		.credentials = g_strjoin(":", options->access_key, options->secret_key, NULL),
+		.scope = g_strjoin(":", "aws:amz", options->region, options->service, nullptr),
+		.credentials = g_strjoin(":", options->access_key, options->secret_key, nullptr),
 		.session_header =
-		    options->session_token ? g_strconcat("x-amz-security-token: ", options->session_token, NULL) : NULL,
+		    options->session_token ? g_strconcat("x-amz-security-token: ", options->session_token, nullptr) : nullptr,
 		.ca_pem = g_strdup(options->ca_pem),
 		.forms = str_eq(options->service, "iam"),
 		.gate = options->gate,
@@ -47,12 +48,12 @@ void aws_free(Aws *aws)
 
 static char *encode_query(const char *const *query)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	for (; query && query[0]; query += 2) {
 		if (!query[1])
 			continue;
 		g_string_append_printf(text, "%s%s=", text->len ? "&" : "", query[0]);
-		g_string_append_uri_escaped(text, query[1], NULL, false);
+		g_string_append_uri_escaped(text, query[1], nullptr, false);
 	}
 	return g_string_free(text, false);
 }
@@ -61,7 +62,7 @@ static char *url_of(const Aws *aws, const AwsCall *call, const char *query)
 {
 	GString *url = g_string_append_c(g_string_new(aws->url), '/');
 	if (call->bucket)
-		g_string_append_uri_escaped(url, call->bucket, NULL, false);
+		g_string_append_uri_escaped(url, call->bucket, nullptr, false);
 	if (call->key)
 		g_string_append_uri_escaped(g_string_append_c(url, '/'), call->key, "/", false);
 	if (*query && !aws->forms)
@@ -78,7 +79,7 @@ static char *md5_header(const char *body)
 	g_checksum_update(checksum, (const guchar *)body, -1);
 	g_checksum_get_digest(checksum, digest, &size);
 	g_autofree char *encoded = g_base64_encode(digest, size);
-	return g_strconcat("Content-MD5: ", encoded, NULL);
+	return g_strconcat("Content-MD5: ", encoded, nullptr);
 }
 
 static Error *send_call(const Aws *aws, const AwsCall *call, HttpReply **reply)
@@ -87,9 +88,9 @@ static Error *send_call(const Aws *aws, const AwsCall *call, HttpReply **reply)
 	const char *body = aws->forms ? query : call->body;
 	g_autofree char *digest = text_sha256(body ?: "");
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_null_terminated(4, g_free, true);
-	g_ptr_array_add(headers, g_strconcat("x-amz-content-sha256: ", digest, NULL));
+	g_ptr_array_add(headers, g_strconcat("x-amz-content-sha256: ", digest, nullptr));
 	g_ptr_array_add(headers,
-	                g_strconcat("Content-Type: application/", aws->forms ? "x-www-form-urlencoded" : "xml", NULL));
+	                g_strconcat("Content-Type: application/", aws->forms ? "x-www-form-urlencoded" : "xml", nullptr));
 	if (call->body)
 		g_ptr_array_add(headers, md5_header(call->body));
 	if (aws->session_header)
@@ -130,10 +131,10 @@ static ErrorKind kind_of_refusal(int status, const char *code)
 	                                                           : ERR_FAILED;
 }
 
-/* fault is the reply's Error element, or NULL. */
+/* fault is the reply's Error element, or null. */
 static Error *refusal(const Aws *aws, int status, const cJSON *fault)
 {
-	const char *code = json_get_str(fault, "Code", NULL), *message = json_get_str(fault, "Message", "");
+	const char *code = json_get_str(fault, "Code", nullptr), *message = json_get_str(fault, "Message", "");
 	g_autofree char *words = g_utf8_make_valid(message, (gssize)MIN(strlen(message), LONGEST_REFUSAL));
 	ErrorKind kind = kind_of_refusal(status, code);
 	Error *err =
@@ -146,7 +147,7 @@ static Error *refusal(const Aws *aws, int status, const cJSON *fault)
 
 static Error *exchange(const Aws *aws, const AwsCall *call, cJSON **out)
 {
-	g_autoptr(HttpReply) reply = NULL;
+	g_autoptr(HttpReply) reply = nullptr;
 	TRY(send_call(aws, call, &reply));
 	g_autoptr(cJSON) document = xml_parse(reply->body->str, reply->body->len);
 	/* S3 may send an error after a status of 200. */
@@ -158,7 +159,7 @@ static Error *exchange(const Aws *aws, const AwsCall *call, cJSON **out)
 		return error_new(ERR_UNAVAILABLE, "the reply from %s is not a %s", aws->url, call->root);
 	if (out && call->root)
 		*out = json_take(document, call->root);
-	return NULL;
+	return nullptr;
 }
 
 Error *aws_call(Aws *aws, const AwsCall *call, cJSON **out)
@@ -168,5 +169,5 @@ Error *aws_call(Aws *aws, const AwsCall *call, cJSON **out)
 	if (!aws->gate)
 		return error_new(ERR_DENIED, "%s: this connection only reads", call->action);
 	TRY(gate_admit(aws->gate, "%s", call->action));
-	return aws->gate->dry_run ? NULL : error_wrap(exchange(aws, call, out), "%s", call->action);
+	return aws->gate->dry_run ? nullptr : error_wrap(exchange(aws, call, out), "%s", call->action);
 }

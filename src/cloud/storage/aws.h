@@ -20,24 +20,24 @@ void aws_free(Aws *aws);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aws, aws_free)
 
 typedef struct {
-	const char *method; /* NULL is GET */
+	const char *method; /* Null is GET */
 	const char *bucket, *key;
-	/* A name, its value, and so on, sorted by name and ending with NULL. A NULL value leaves the name out. IAM gets
+	/* A name, its value, and so on, sorted by name and ending with null. A null value leaves the name out. IAM gets
 	 * them as a form. */
 	const char *const *query;
 	const char *body;   /* XML */
-	const char *action; /* describes a write for the gate; NULL for a read */
+	const char *action; /* describes a write for the gate; null for a read */
 	const char *root;   /* if set, a reply with any other root element is an error */
 } AwsCall;
-#define AWS_QUERY(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define AWS_QUERY(...) ((const char *const[]){ __VA_ARGS__, nullptr })
 #define AWS_CALL(aws, out, ...) aws_call(aws, &(const AwsCall){ __VA_ARGS__ }, out)
 
-/* Gives the reply's root element as xml_parse does; *out stays NULL in a dry run's write, and out may be NULL.
+/* Gives the reply's root element as xml_parse does; *out stays null in a dry run's write, and out may be null.
  * ERR_NOT_FOUND and ERR_EXISTS come from the reply's code, never from its status alone. */
 Error *aws_call(Aws *aws, const AwsCall *call, cJSON **out);
 
 /* The root element as a map with one member. An element is its text, or a map of its children, in which a name may
- * repeat: walk it with JSON_EACH. Attributes are dropped. NULL if it is not XML. */
+ * repeat: walk it with JSON_EACH. Attributes are dropped. Null if it is not XML. */
 cJSON *xml_parse(const char *text, size_t length);
 
 /* contents.c */

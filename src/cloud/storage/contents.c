@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum { EMPTYING_MS = 10000, AT_ONCE = 1000 };
+constexpr int EMPTYING_MS = 10'000;
+constexpr int AT_ONCE = 1000;
 
 typedef struct {
 	const char *query[5], *root;
@@ -22,7 +23,7 @@ static const Listing listings[] = {
 
 static bool is_entry(const cJSON *element)
 {
-	static const char *const names[] = { "Version", "DeleteMarker", "Contents", "Upload", NULL };
+	static const char *const names[] = { "Version", "DeleteMarker", "Contents", "Upload", nullptr };
 	return g_strv_contains(names, element->string);
 }
 
@@ -36,7 +37,7 @@ static cJSON *entries_of(const cJSON *page)
 			continue;
 		g_autofree char *key = g_strdup(json_get_str(element, "Key", ""));
 		if (escaped)
-			str_replace(&key, g_uri_unescape_string(g_strdelimit(key, "+", ' '), NULL));
+			str_replace(&key, g_uri_unescape_string(g_strdelimit(key, "+", ' '), nullptr));
 		cJSON_AddItemToArray(entries, JSON_OBJECT({ "Key", json_str(key) },
 		                                          { "VersionId", json_copy(json_get(element, "VersionId")) },
 		                                          { "UploadId", json_copy(json_get(element, "UploadId")) }));
@@ -44,34 +45,34 @@ static cJSON *entries_of(const cJSON *page)
 	return entries;
 }
 
-/* The first page of the first listing that has anything. *out stays NULL for an empty bucket. */
+/* The first page of the first listing that has anything. *out stays null for an empty bucket. */
 static Error *next_page(Aws *s3, const char *bucket, cJSON **out)
 {
 	bool more = false;
 	for (const Listing *listing = listings; listing < listings + G_N_ELEMENTS(listings); listing++) {
-		g_autoptr(cJSON) page = NULL;
+		g_autoptr(cJSON) page = nullptr;
 		g_autoptr(Error) err = AWS_CALL(s3, &page, .bucket = bucket, .query = listing->query, .root = listing->root);
 		if (err && !(listing->optional && err->http_status == 501))
 			return error_wrap(g_steal_pointer(&err), "list bucket %s", bucket);
 		g_autoptr(cJSON) entries = entries_of(page);
 		if (entries->child) {
 			*out = g_steal_pointer(&entries);
-			return NULL;
+			return nullptr;
 		}
 		/* A page may be empty where it passed over many delete markers. */
 		more |= json_is(page, "IsTruncated", "true");
 	}
 	return more ? error_new(ERR_UNAVAILABLE, "the listing of bucket %s names nothing, yet says that there is more",
 	                        bucket)
-	            : NULL;
+	            : nullptr;
 }
 
 Error *s3_holds_anything(Aws *s3, const char *bucket, bool *out)
 {
-	g_autoptr(cJSON) page = NULL;
+	g_autoptr(cJSON) page = nullptr;
 	TRY(next_page(s3, bucket, &page));
-	*out = page != NULL;
-	return NULL;
+	*out = page != nullptr;
+	return nullptr;
 }
 
 /* A parser would turn a raw carriage return into a line feed, and so name another object. */
@@ -97,14 +98,14 @@ static bool goes_alone(const cJSON *entry)
 
 static Error *delete_alone(Aws *s3, const char *bucket, const cJSON *entry)
 {
-	const char *key = json_get_str(entry, "Key", ""), *upload = json_get_str(entry, "UploadId", NULL);
+	const char *key = json_get_str(entry, "Key", ""), *upload = json_get_str(entry, "UploadId", nullptr);
 	/* Such a request would name something else. */
 	if (!*key || (upload && !*upload) || g_regex_match_simple("(^|/)\\.\\.?(/|$)", key, G_REGEX_RAW, 0))
 		return error_new(ERR_FAILED, "\"%.200s\" cannot be deleted from bucket %s by its name", key, bucket);
 	g_autofree char *action =
 	    g_strdup_printf("delete an %s in bucket %s", upload ? "unfinished upload" : "object", bucket);
-	const char *const *query = AWS_QUERY("uploadId", upload, "versionId", json_get_str(entry, "VersionId", NULL));
-	return error_ignore(AWS_CALL(s3, NULL, "DELETE", bucket, key, query, .action = action), ERR_NOT_FOUND);
+	const char *const *query = AWS_QUERY("uploadId", upload, "versionId", json_get_str(entry, "VersionId", nullptr));
+	return error_ignore(AWS_CALL(s3, nullptr, "DELETE", bucket, key, query, .action = action), ERR_NOT_FOUND);
 }
 
 static Error *delete_page(Aws *s3, const char *bucket, const cJSON *page, int64_t until_ms)
@@ -120,18 +121,18 @@ static Error *delete_page(Aws *s3, const char *bucket, const cJSON *page, int64_
 		}
 		count++;
 		add_element(g_string_append(xml, "<Object>"), "Key", json_get_str(entry, "Key", ""));
-		add_element(xml, "VersionId", json_get_str(entry, "VersionId", NULL));
+		add_element(xml, "VersionId", json_get_str(entry, "VersionId", nullptr));
 		g_string_append(xml, "</Object>");
 	}
 	if (!count)
-		return NULL;
+		return nullptr;
 	g_autofree char *action = g_strdup_printf("delete %d object%s in bucket %s", count, count == 1 ? "" : "s", bucket);
-	g_autoptr(cJSON) result = NULL;
+	g_autoptr(cJSON) result = nullptr;
 	TRY(AWS_CALL(s3, &result, "POST", bucket, .query = AWS_QUERY("delete", ""),
 	             .body = g_string_append(xml, "</Delete>")->str, .action = action, .root = "DeleteResult"));
 	const cJSON *fault = json_get(result, "Error");
 	if (!fault)
-		return NULL;
+		return nullptr;
 	return error_new(json_is(fault, "Code", "InternalError") ? ERR_UNAVAILABLE : ERR_FAILED,
 	                 "%.200s cannot be deleted from bucket %s: %.60s: %.300s", json_get_str(fault, "Key", "an object"),
 	                 bucket, json_get_str(fault, "Code", ""), json_get_str(fault, "Message", ""));
@@ -139,12 +140,12 @@ static Error *delete_page(Aws *s3, const char *bucket, const cJSON *page, int64_
 
 Error *s3_empty(Aws *s3, const char *bucket)
 {
-	g_autoptr(cJSON) last = NULL;
+	g_autoptr(cJSON) last = nullptr;
 	for (int64_t until_ms = clock_ms() + EMPTYING_MS; clock_ms() < until_ms;) {
-		g_autoptr(cJSON) page = NULL;
+		g_autoptr(cJSON) page = nullptr;
 		TRY(next_page(s3, bucket, &page));
 		if (!page)
-			return NULL;
+			return nullptr;
 		if (json_equal(page, last))
 			return error_new(ERR_UNAVAILABLE, "bucket %s still lists what was deleted from it", bucket);
 		TRY(delete_page(s3, bucket, page, until_ms));

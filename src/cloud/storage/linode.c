@@ -6,7 +6,8 @@
 
 #define PREFIX "cosi.linode.com/v1/"
 #define PARAMETER(name) "[" PREFIX name "]"
-enum { NEW_KEY_TRIES = 5, NEW_KEY_PAUSE_MS = 1000 };
+constexpr int NEW_KEY_TRIES = 5;
+constexpr int NEW_KEY_PAUSE_MS = 1000;
 
 static const Parameter parameters[] = {
 	{ "region", "^[a-z0-9-]+$", "a region's id, such as us-ord", .required = true },
@@ -16,28 +17,28 @@ static const Parameter parameters[] = {
 	{ "cleanup", "^force$", "force" },
 	{ "endpoint-type", "^E[0-3]$", "E0, E1, E2 or E3" },
 	{ PARAMETER_SECRET, "^[^/]+/[^/]+$", "NAMESPACE/NAME" },
-	{ 0 },
+	{},
 };
 
 static Error *open_linode(Storage *storage, Clouds *clouds, const cJSON *login)
 {
-	const char *token = json_get_str(login, "LINODE_TOKEN", json_get_str(login, "apiToken", NULL));
+	const char *token = json_get_str(login, "LINODE_TOKEN", json_get_str(login, "apiToken", nullptr));
 	if (login && !token)
 		return error_new(ERR_DENIED, "it needs the key LINODE_TOKEN or apiToken");
-	g_autoptr(Error) none = login ? NULL : clouds_check_token(clouds, CLOUD_LINODE);
+	g_autoptr(Error) none = login ? nullptr : clouds_check_token(clouds, CLOUD_LINODE);
 	if (error_is(none, ERR_DENIED))
 		return error_new(
 		    ERR_DENIED,
 		    "no Linode token. Set LINODE_TOKEN, run `linode-cli configure`, or give the class a " PARAMETER_SECRET);
 	TRY(cloud_open(clouds, CLOUD_LINODE, token, storage->gate, &storage->cloud));
 	storage->fingerprint = g_strdup(cloud_fingerprint(storage->cloud));
-	return NULL;
+	return nullptr;
 }
 
 static char *bucket_id(const cJSON *class_parameters, const char *name)
 {
 	return g_strconcat(json_get_str(class_parameters, PARAMETER("region"), ""), "/", name,
-	                   json_is(class_parameters, PARAMETER("cleanup"), "force") ? "/force" : NULL, NULL);
+	                   json_is(class_parameters, PARAMETER("cleanup"), "force") ? "/force" : nullptr, nullptr);
 }
 
 static cJSON *bucket_from(const Item *item)
@@ -56,10 +57,10 @@ static Error *find_bucket(Storage *storage, const char *id, cJSON **out)
 {
 	if (!g_regex_match_simple("^[^/]+/[^/]+$", id, 0, 0))
 		return error_new(ERR_FAILED, "\"%s\" is not the id of a Linode bucket, which reads REGION/LABEL", id);
-	g_autoptr(Item) item = NULL;
+	g_autoptr(Item) item = nullptr;
 	TRY(item_get(storage->cloud, ITEM_BUCKET, id, &item));
 	*out = bucket_from(item);
-	return NULL;
+	return nullptr;
 }
 
 static Error *create_bucket(Storage *storage, const char *name, cJSON **out)
@@ -71,11 +72,11 @@ static Error *create_bucket(Storage *storage, const char *name, cJSON **out)
 	g_autoptr(cJSON) body =
 	    JSON_OBJECT({ "label", json_str(name) }, { "region", json_copy(json_get(given, PARAMETER("region"))) },
 	                { "acl", json_str(json_get_str(given, PARAMETER("acl"), "private")) },
-	                { "cors_enabled", has_cors ? json_bool(cors) : NULL }, { "endpoint_type", json_copy(type) });
-	g_autoptr(Item) item = NULL;
-	TRY(item_create(storage->cloud, ITEM_BUCKET, body, NULL, &item));
+	                { "cors_enabled", has_cors ? json_bool(cors) : nullptr }, { "endpoint_type", json_copy(type) });
+	g_autoptr(Item) item = nullptr;
+	TRY(item_create(storage->cloud, ITEM_BUCKET, body, nullptr, &item));
 	*out = bucket_from(item);
-	return NULL;
+	return nullptr;
 }
 
 /* Linode's count of objects lags behind, so outside a dry run its refusal decides. */
@@ -86,7 +87,7 @@ static Error *delete_bucket(Storage *storage, const cJSON *bucket, bool emptied)
 		return bucket_not_empty(bucket);
 	const char *name = json_get_str(bucket, "name", "");
 	g_autofree char *path = CLOUD_PATH("/object-storage/buckets/%s/%s", json_get_str(bucket, "region", ""), name);
-	Error *err = cloud_write(storage->cloud, "DELETE", path, NULL, NULL, "delete bucket %s", name);
+	Error *err = cloud_write(storage->cloud, "DELETE", path, nullptr, nullptr, "delete bucket %s", name);
 	if (error_is(err, ERR_FAILED) && err->http_status &&
 	    (counted || g_regex_match_simple("empty", err->message, G_REGEX_CASELESS, 0)))
 		err->kind = ERR_EXISTS;
@@ -98,7 +99,7 @@ static Error *empty_with(Storage *storage, const cJSON *bucket, const cJSON *key
 	/* The endpoint is a bare host name, reached in the way that the API is. */
 	const Settings *settings = storage->cloud->login->settings;
 	g_autofree char *url =
-	    g_strconcat(g_uri_peek_scheme(settings->origin), "://", json_get_str(bucket, "endpoint", ""), NULL);
+	    g_strconcat(g_uri_peek_scheme(settings->origin), "://", json_get_str(bucket, "endpoint", ""), nullptr);
 	g_autoptr(Aws) s3 =
 	    aws_new(&(AwsOptions){ url, json_get_str(bucket, "region", ""), "s3", json_get_str(key, "access_key", ""),
 	                           json_get_str(key, "secret_key", ""), .gate = storage->gate });
@@ -107,13 +108,13 @@ static Error *empty_with(Storage *storage, const cJSON *bucket, const cJSON *key
 		g_autoptr(Error) err = s3_empty(s3, json_get_str(bucket, "name", ""));
 		if (!err || err->http_status != 403 || tries == NEW_KEY_TRIES)
 			return g_steal_pointer(&err);
-		TRY(http_pause(NULL, NEW_KEY_PAUSE_MS));
+		TRY(http_pause(nullptr, NEW_KEY_PAUSE_MS));
 	}
 }
 
 static Error *empty_bucket(Storage *storage, const cJSON *bucket, const char *holder)
 {
-	g_autoptr(cJSON) key = NULL;
+	g_autoptr(cJSON) key = nullptr;
 	TRY(storage_create_key(storage, holder, bucket, true, &key));
 	g_autoptr(Error) outcome = empty_with(storage, bucket, key);
 	TRY(storage_revoke(storage, holder));
@@ -129,17 +130,17 @@ static cJSON *key_from(const Item *item)
 
 static Error *list_keys(Storage *storage, const char *holder, const char *account, cJSON *into)
 {
-	g_autoptr(GPtrArray) items = NULL;
-	TRY(items_read(storage->cloud, ITEM_STORAGE_KEY, NULL, &items));
+	g_autoptr(GPtrArray) items = nullptr;
+	TRY(items_read(storage->cloud, ITEM_STORAGE_KEY, nullptr, &items));
 	ARRAY_EACH(const Item, item, items) {
 		bool held = str_eq(item->label, holder);
 		if (!held && !str_eq(item->id, account))
 			continue;
 		cJSON *key = key_from(item);
-		json_set(key, "stranger", held ? NULL : json_bool(true));
+		json_set(key, "stranger", held ? nullptr : json_bool(true));
 		cJSON_AddItemToArray(into, key);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *create_key(Storage *storage, const char *holder, const cJSON *bucket, bool writable, cJSON **out)
@@ -149,11 +150,11 @@ static Error *create_key(Storage *storage, const char *holder, const cJSON *buck
 	                           { "permissions", json_str(writable ? "read_write" : "read_only") });
 	g_autoptr(cJSON) body = JSON_OBJECT({ "label", json_str(holder) }, { "bucket_access", JSON_LIST(grant) },
 	                                    { "regions", JSON_LIST(json_copy(json_get(bucket, "region"))) });
-	g_autoptr(Item) item = NULL;
-	TRY(item_create(storage->cloud, ITEM_STORAGE_KEY, body, NULL, &item));
+	g_autoptr(Item) item = nullptr;
+	TRY(item_create(storage->cloud, ITEM_STORAGE_KEY, body, nullptr, &item));
 	*out = key_from(item);
 	json_set(*out, "secret_key", json_copy(json_get(item->raw, "secret_key")));
-	return NULL;
+	return nullptr;
 }
 
 static Error *delete_key(Storage *storage, const cJSON *key)

@@ -14,7 +14,7 @@
 static const Parameter parameters[] = {
 	{ "endpoint", URL_PATTERN, URL_WORDS, .required = true }, { "iamEndpoint", URL_PATTERN, URL_WORDS },
 	{ "region", "^[A-Za-z0-9_-]+$", "a region's name" },      { "cleanup", "^force$", "force" },
-	{ PARAMETER_SECRET, "^[^/]+/[^/]+$", "NAMESPACE/NAME" },  { 0 },
+	{ PARAMETER_SECRET, "^[^/]+/[^/]+$", "NAMESPACE/NAME" },  {},
 };
 
 static const char *region_of(const Storage *storage)
@@ -22,13 +22,13 @@ static const char *region_of(const Storage *storage)
 	return json_get_str(storage->parameters, "region", DEFAULT_REGION);
 }
 
-/* A value saved with `echo` ends in a line break. NULL when it is not set. */
+/* A value saved with `echo` ends in a line break. Null when it is not set. */
 static char *login_value(Clouds *clouds, const cJSON *login, const char *name)
 {
 	const char *value = login                        ? cJSON_GetStringValue(json_member(login, name))
-	                    : clouds_are_sandbox(clouds) ? NULL
+	                    : clouds_are_sandbox(clouds) ? nullptr
 	                                                 : g_getenv(name);
-	return str_empty(value) ? NULL : g_strstrip(g_strdup(value));
+	return str_empty(value) ? nullptr : g_strstrip(g_strdup(value));
 }
 
 static Error *open_s3(Storage *storage, Clouds *clouds, const cJSON *login)
@@ -62,12 +62,12 @@ static Error *open_s3(Storage *storage, Clouds *clouds, const cJSON *login)
 	    g_regex_match_simple("//iam\\.amazonaws\\.com/?$", options.url, 0, 0) ? DEFAULT_REGION : options.region;
 	options.service = "iam";
 	storage->iam = aws_new(&options);
-	g_autofree char *identity = g_strjoin("\n", url, options.url, key, NULL), *digest = text_sha256(identity);
+	g_autofree char *identity = g_strjoin("\n", url, options.url, key, nullptr), *digest = text_sha256(identity);
 	storage->fingerprint = g_strndup(digest, 16);
-	return NULL;
+	return nullptr;
 }
 
-static char *bucket_id(G_GNUC_UNUSED const cJSON *class_parameters, const char *name)
+static char *bucket_id([[maybe_unused]] const cJSON *class_parameters, const char *name)
 {
 	return g_strdup(name);
 }
@@ -76,7 +76,7 @@ static char *bucket_id(G_GNUC_UNUSED const cJSON *class_parameters, const char *
 static Error *check_name(const char *name)
 {
 	if (g_regex_match_simple("^[A-Za-z0-9][A-Za-z0-9._-]+$", name, G_REGEX_DOLLAR_ENDONLY, 0))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_FAILED, "\"%s\" is not a bucket's name", name);
 }
 
@@ -90,11 +90,11 @@ static cJSON *bucket_named(const Storage *storage, const char *name)
 static Error *find_bucket(Storage *storage, const char *id, cJSON **out)
 {
 	TRY(check_name(id));
-	TRY(error_wrap(AWS_CALL(storage->s3, NULL, .bucket = id, .query = AWS_QUERY("list-type", "2", "max-keys", "1"),
+	TRY(error_wrap(AWS_CALL(storage->s3, nullptr, .bucket = id, .query = AWS_QUERY("list-type", "2", "max-keys", "1"),
 	                        .root = "ListBucketResult"),
 	               "read bucket %s", id));
 	*out = bucket_named(storage, id);
-	return NULL;
+	return nullptr;
 }
 
 static Error *create_bucket(Storage *storage, const char *name, cJSON **out)
@@ -103,13 +103,13 @@ static Error *create_bucket(Storage *storage, const char *name, cJSON **out)
 	g_autofree char *action = g_strdup_printf("create bucket %s", name);
 	/* Amazon refuses to be told its first region. */
 	g_autofree char *body = str_eq(region_of(storage), DEFAULT_REGION)
-	                            ? NULL
+	                            ? nullptr
 	                            : g_markup_printf_escaped("<CreateBucketConfiguration><LocationConstraint>%s"
 	                                                      "</LocationConstraint></CreateBucketConfiguration>",
 	                                                      region_of(storage));
-	TRY(AWS_CALL(storage->s3, NULL, "PUT", name, .body = body, .action = action));
+	TRY(AWS_CALL(storage->s3, nullptr, "PUT", name, .body = body, .action = action));
 	*out = bucket_named(storage, name);
-	return NULL;
+	return nullptr;
 }
 
 /* It looks first, because SeaweedFS by default deletes a bucket with all that is in it. */
@@ -122,26 +122,26 @@ static Error *delete_bucket(Storage *storage, const cJSON *bucket, bool emptied)
 	if (holds)
 		return bucket_not_empty(bucket);
 	g_autofree char *action = g_strdup_printf("delete bucket %s", name);
-	return AWS_CALL(storage->s3, NULL, "DELETE", name, .action = action);
+	return AWS_CALL(storage->s3, nullptr, "DELETE", name, .action = action);
 }
 
-static Error *empty_bucket(Storage *storage, const cJSON *bucket, G_GNUC_UNUSED const char *holder)
+static Error *empty_bucket(Storage *storage, const cJSON *bucket, [[maybe_unused]] const char *holder)
 {
 	return s3_empty(storage->s3, json_get_str(bucket, "name", ""));
 }
 
 static cJSON *key_from(const cJSON *element, const char *holder)
 {
-	const char *id = json_get_str(element, "AccessKeyId", NULL);
+	const char *id = json_get_str(element, "AccessKeyId", nullptr);
 	return JSON_OBJECT({ "id", json_str(id) }, { "access_key", json_str(id) }, { "account", json_str(holder) },
-	                   { "secret_key", json_str(json_get_str(element, "SecretAccessKey", NULL)) });
+	                   { "secret_key", json_str(json_get_str(element, "SecretAccessKey", nullptr)) });
 }
 
-static Error *list_keys(Storage *storage, const char *holder, G_GNUC_UNUSED const char *account, cJSON *into)
+static Error *list_keys(Storage *storage, const char *holder, [[maybe_unused]] const char *account, cJSON *into)
 {
-	g_autofree char *marker = NULL;
+	g_autofree char *marker = nullptr;
 	do {
-		g_autoptr(cJSON) reply = NULL;
+		g_autoptr(cJSON) reply = nullptr;
 		Error *err =
 		    AWS_CALL(storage->iam, &reply, .root = "ListAccessKeysResponse",
 		             .query = AWS_QUERY("Action", "ListAccessKeys", "Marker", marker, "UserName", holder, IAM_VERSION));
@@ -153,36 +153,36 @@ static Error *list_keys(Storage *storage, const char *holder, G_GNUC_UNUSED cons
 		const char *next = json_get_str(result, "Marker", "");
 		if (more && (!*next || str_eq(next, marker)))
 			return error_new(ERR_UNAVAILABLE, "the list of the keys of %s does not end", holder);
-		str_replace(&marker, more ? g_strdup(next) : NULL);
+		str_replace(&marker, more ? g_strdup(next) : nullptr);
 	} while (marker);
-	return NULL;
+	return nullptr;
 }
 
 static Error *create_key(Storage *storage, const char *holder, const cJSON *bucket, bool writable, cJSON **out)
 {
-	g_autoptr(cJSON) policy = NULL, reply = NULL;
+	g_autoptr(cJSON) policy = nullptr, reply = nullptr;
 	TRY(template_fill(json_get(asset_yaml("cloud/storage/policy.yaml"), writable ? "read_write" : "read_only"), bucket,
 	                  &policy));
 	g_autofree char *document = json_print(policy), *create_user = g_strdup_printf("create IAM user %s", holder);
 	g_autofree char *limit = g_strdup_printf("limit %s to bucket %s", holder, json_get_str(bucket, "name", ""));
 	g_autofree char *create = g_strdup_printf("create a key for %s", holder);
-	TRY(error_ignore(AWS_CALL(storage->iam, NULL, .action = create_user,
+	TRY(error_ignore(AWS_CALL(storage->iam, nullptr, .action = create_user,
 	                          .query = AWS_QUERY("Action", "CreateUser", "UserName", holder, IAM_VERSION)),
 	                 ERR_EXISTS));
-	TRY(AWS_CALL(storage->iam, NULL, .action = limit,
+	TRY(AWS_CALL(storage->iam, nullptr, .action = limit,
 	             .query = AWS_QUERY("Action", "PutUserPolicy", "PolicyDocument", document, "PolicyName", POLICY_NAME,
 	                                "UserName", holder, IAM_VERSION)));
 	TRY(AWS_CALL(storage->iam, &reply, .action = create, .root = "CreateAccessKeyResponse",
 	             .query = AWS_QUERY("Action", "CreateAccessKey", "UserName", holder, IAM_VERSION)));
 	*out = key_from(json_get(reply, "CreateAccessKeyResult.AccessKey"), holder);
-	return NULL;
+	return nullptr;
 }
 
 static Error *delete_key(Storage *storage, const cJSON *key)
 {
 	const char *id = json_get_str(key, "id", ""), *holder = json_get_str(key, "account", "");
 	g_autofree char *action = g_strdup_printf("delete key %s of %s", id, holder);
-	return AWS_CALL(storage->iam, NULL, .action = action,
+	return AWS_CALL(storage->iam, nullptr, .action = action,
 	                .query =
 	                    AWS_QUERY("AccessKeyId", id, "Action", "DeleteAccessKey", "UserName", holder, IAM_VERSION));
 }
@@ -190,17 +190,17 @@ static Error *delete_key(Storage *storage, const cJSON *key)
 /* Amazon keeps a user for as long as it has a policy. */
 static Error *delete_user(Storage *storage, const char *holder)
 {
-	Error *err = AWS_CALL(storage->iam, NULL, .root = "GetUserResponse",
+	Error *err = AWS_CALL(storage->iam, nullptr, .root = "GetUserResponse",
 	                      .query = AWS_QUERY("Action", "GetUser", "UserName", holder, IAM_VERSION));
 	if (err)
 		return error_wrap(error_ignore(err, ERR_NOT_FOUND), "read IAM user %s", holder);
 	g_autofree char *policy = g_strdup_printf("delete the policy of %s", holder);
 	g_autofree char *user = g_strdup_printf("delete IAM user %s", holder);
-	TRY(error_ignore(AWS_CALL(storage->iam, NULL, .action = policy,
+	TRY(error_ignore(AWS_CALL(storage->iam, nullptr, .action = policy,
 	                          .query = AWS_QUERY("Action", "DeleteUserPolicy", "PolicyName", POLICY_NAME, "UserName",
 	                                             holder, IAM_VERSION)),
 	                 ERR_NOT_FOUND));
-	return error_ignore(AWS_CALL(storage->iam, NULL, .action = user,
+	return error_ignore(AWS_CALL(storage->iam, nullptr, .action = user,
 	                             .query = AWS_QUERY("Action", "DeleteUser", "UserName", holder, IAM_VERSION)),
 	                    ERR_NOT_FOUND);
 }

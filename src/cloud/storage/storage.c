@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define FORCE_SUFFIX "/force"
-enum { GOING_POLL_MS = 2000 };
+constexpr int GOING_POLL_MS = 2000;
 
 const StorageDriver *storage_driver_named(const char *name)
 {
@@ -14,21 +14,21 @@ const StorageDriver *storage_driver_named(const char *name)
 	for (size_t i = 0; name && i < G_N_ELEMENTS(drivers); i++)
 		if (g_ascii_strcasecmp(name, drivers[i]->name) == 0)
 			return drivers[i];
-	return NULL;
+	return nullptr;
 }
 
 static const char *prefixed(const StorageDriver *driver, const cJSON *parameters, const char *name)
 {
-	g_autofree char *key = g_strconcat(driver->prefix, name, NULL);
+	g_autofree char *key = g_strconcat(driver->prefix, name, nullptr);
 	return cJSON_GetStringValue(json_member(parameters, key));
 }
 
 static Error *check_value(const Parameter *rule, const char *key, const cJSON *value)
 {
 	if (!value)
-		return rule->required ? error_new(ERR_FAILED, "the parameter %s is missing", key) : NULL;
+		return rule->required ? error_new(ERR_FAILED, "the parameter %s is missing", key) : nullptr;
 	if (cJSON_IsString(value) && g_regex_match_simple(rule->pattern, value->valuestring, G_REGEX_DOLLAR_ENDONLY, 0))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_FAILED, "the parameter %s must be %s", key, rule->expected);
 }
 
@@ -37,7 +37,7 @@ static Error *check_parameters(const StorageDriver *driver, const Parameter *rul
 	g_autoptr(GPtrArray) keys = g_ptr_array_new_null_terminated(0, g_free, true);
 	for (const Parameter *rule = rules; rule->name; rule++)
 		g_ptr_array_add(keys,
-		                g_strconcat(str_eq(rule->name, PARAMETER_SECRET) ? "" : driver->prefix, rule->name, NULL));
+		                g_strconcat(str_eq(rule->name, PARAMETER_SECRET) ? "" : driver->prefix, rule->name, nullptr));
 	JSON_EACH(given, parameters, "") {
 		if (given->string && g_strv_contains((const char *const *)keys->pdata, given->string))
 			continue;
@@ -47,7 +47,7 @@ static Error *check_parameters(const StorageDriver *driver, const Parameter *rul
 	}
 	for (guint i = 0; i < keys->len; i++)
 		TRY(check_value(&rules[i], keys->pdata[i], json_member(parameters, keys->pdata[i])));
-	return NULL;
+	return nullptr;
 }
 
 Error *storage_check_class(const StorageDriver *driver, const cJSON *parameters)
@@ -57,7 +57,7 @@ Error *storage_check_class(const StorageDriver *driver, const cJSON *parameters)
 
 Error *storage_check_access_class(const StorageDriver *driver, const cJSON *parameters, bool *writable)
 {
-	static const Parameter rules[] = { { "permissions", "^read_(only|write)$", "read_only or read_write" }, { 0 } };
+	static const Parameter rules[] = { { "permissions", "^read_(only|write)$", "read_only or read_write" }, {} };
 	*writable = str_eq(prefixed(driver, parameters, "permissions"), "read_write");
 	return check_parameters(driver, rules, parameters);
 }
@@ -69,7 +69,7 @@ Error *storage_open(Clouds *clouds, const StorageDriver *driver, const cJSON *pa
 	*storage = (Storage){ .driver = driver, .parameters = json_copy(parameters), .gate = gate };
 	TRY(driver->open(storage, clouds, login));
 	*out = g_steal_pointer(&storage);
-	return NULL;
+	return nullptr;
 }
 
 void storage_free(Storage *storage)
@@ -93,10 +93,10 @@ bool storage_lists(Storage *storage, ItemType type, const char *id)
 {
 	if (!storage->cloud || !id)
 		return false;
-	g_autoptr(Error) unlisted = inventory_list(storage->cloud, type, LISTING_AGE_MS, NULL);
+	g_autoptr(Error) unlisted = inventory_list(storage->cloud, type, LISTING_AGE_MS, nullptr);
 	g_autofree char *bare = storage_bare_id(id);
-	g_autoptr(Item) item = unlisted ? NULL : inventory_find(storage->cloud, type, bare);
-	g_autoptr(GPtrArray) keys = item && type == ITEM_STORAGE_KEY ? inventory_peek(storage->cloud, type) : NULL;
+	g_autoptr(Item) item = unlisted ? nullptr : inventory_find(storage->cloud, type, bare);
+	g_autoptr(GPtrArray) keys = item && type == ITEM_STORAGE_KEY ? inventory_peek(storage->cloud, type) : nullptr;
 	ARRAY_EACH(const Item, key, keys)
 		if (!str_eq(key->id, item->id) && str_eq(key->label, item->label))
 			return false;
@@ -147,11 +147,11 @@ static Error *still_going(const char *noun, const char *name)
 
 static Error *delete_and_confirm(Storage *storage, const cJSON *bucket, bool emptied)
 {
-	g_autoptr(cJSON) left = NULL;
+	g_autoptr(cJSON) left = nullptr;
 	TRY(error_ignore(storage->driver->delete_bucket(storage, bucket, emptied), ERR_NOT_FOUND));
 	if (!storage->gate->dry_run)
 		TRY(storage_find_bucket(storage, json_get_str(bucket, "id", ""), &left));
-	return left ? still_going("bucket", json_get_str(bucket, "name", "")) : NULL;
+	return left ? still_going("bucket", json_get_str(bucket, "name", "")) : nullptr;
 }
 
 Error *storage_delete_bucket(Storage *storage, const cJSON *bucket)
@@ -176,12 +176,12 @@ Error *storage_keys(Storage *storage, const char *holder, const char *account, c
 	g_autoptr(cJSON) keys = cJSON_CreateArray();
 	TRY(storage->driver->keys(storage, holder, account, keys));
 	*out = g_steal_pointer(&keys);
-	return NULL;
+	return nullptr;
 }
 
 Error *storage_create_key(Storage *storage, const char *holder, const cJSON *bucket, bool writable, cJSON **out)
 {
-	g_autoptr(cJSON) key = NULL;
+	g_autoptr(cJSON) key = nullptr;
 	TRY(storage->driver->create_key(storage, holder, bucket, writable, &key));
 	const char *secret = json_get_str(key, "secret_key", "");
 	if (!storage->gate->dry_run && (!*secret || !json_get(key, "access_key")))
@@ -189,7 +189,7 @@ Error *storage_create_key(Storage *storage, const char *holder, const cJSON *buc
 	if (*secret)
 		text_keep_secret(secret);
 	*out = g_steal_pointer(&key);
-	return NULL;
+	return nullptr;
 }
 
 Error *storage_delete_key(Storage *storage, const cJSON *key)
@@ -199,14 +199,14 @@ Error *storage_delete_key(Storage *storage, const cJSON *key)
 
 Error *storage_revoke(Storage *storage, const char *holder)
 {
-	g_autoptr(cJSON) keys = NULL, left = NULL;
-	TRY(storage_keys(storage, holder, NULL, &keys));
+	g_autoptr(cJSON) keys = nullptr, left = nullptr;
+	TRY(storage_keys(storage, holder, nullptr, &keys));
 	JSON_EACH(key, keys, "")
 		TRY(storage_delete_key(storage, key));
 	if (keys->child && !storage->gate->dry_run)
-		TRY(storage_keys(storage, holder, NULL, &left));
+		TRY(storage_keys(storage, holder, nullptr, &left));
 	if (json_count(left, ""))
 		return still_going("the keys of", holder);
 	/* Keys first: SeaweedFS goes on accepting those of a deleted user. */
-	return storage->driver->delete_holder ? storage->driver->delete_holder(storage, holder) : NULL;
+	return storage->driver->delete_holder ? storage->driver->delete_holder(storage, holder) : nullptr;
 }

@@ -1,6 +1,6 @@
 #include "aws.h"
 
-enum { DEEPEST = 32 };
+constexpr int DEEPEST = 32;
 
 typedef struct {
 	cJSON *open[DEEPEST];
@@ -8,8 +8,8 @@ typedef struct {
 	GString *text;
 } Reading;
 
-static void on_start(G_GNUC_UNUSED GMarkupParseContext *context, G_GNUC_UNUSED const char *name,
-                     G_GNUC_UNUSED const char **keys, G_GNUC_UNUSED const char **values, void *data, GError **error)
+static void on_start(GMarkupParseContext *, [[maybe_unused]] const char *name, [[maybe_unused]] const char **keys,
+                     [[maybe_unused]] const char **values, void *data, GError **error)
 {
 	Reading *reading = data;
 	if (reading->depth + 1 == DEEPEST)
@@ -19,8 +19,7 @@ static void on_start(G_GNUC_UNUSED GMarkupParseContext *context, G_GNUC_UNUSED c
 	g_string_truncate(reading->text, 0);
 }
 
-static void on_end(G_GNUC_UNUSED GMarkupParseContext *context, const char *name, void *data,
-                   G_GNUC_UNUSED GError **error)
+static void on_end(GMarkupParseContext *, const char *name, void *data, GError **)
 {
 	Reading *reading = data;
 	g_autoptr(cJSON) element = reading->open[reading->depth--];
@@ -28,8 +27,7 @@ static void on_end(G_GNUC_UNUSED GMarkupParseContext *context, const char *name,
 	                      element->child ? g_steal_pointer(&element) : json_str(reading->text->str));
 }
 
-static void on_text(G_GNUC_UNUSED GMarkupParseContext *context, const char *text, gsize length, void *data,
-                    G_GNUC_UNUSED GError **error)
+static void on_text(GMarkupParseContext *, const char *text, gsize length, void *data, GError **)
 {
 	g_string_append_len(((Reading *)data)->text, text, (gssize)length);
 }
@@ -37,14 +35,14 @@ static void on_text(G_GNUC_UNUSED GMarkupParseContext *context, const char *text
 cJSON *xml_parse(const char *text, size_t length)
 {
 	static const GMarkupParser parser = { on_start, on_end, on_text };
-	g_autoptr(GString) characters = g_string_new(NULL);
+	g_autoptr(GString) characters = g_string_new(nullptr);
 	Reading reading = { .open = { cJSON_CreateObject() }, .text = characters };
 	g_autoptr(GMarkupParseContext) context =
-	    g_markup_parse_context_new(&parser, G_MARKUP_TREAT_CDATA_AS_TEXT, &reading, NULL);
-	if (g_markup_parse_context_parse(context, text, (gssize)length, NULL) &&
-	    g_markup_parse_context_end_parse(context, NULL))
+	    g_markup_parse_context_new(&parser, G_MARKUP_TREAT_CDATA_AS_TEXT, &reading, nullptr);
+	if (g_markup_parse_context_parse(context, text, (gssize)length, nullptr) &&
+	    g_markup_parse_context_end_parse(context, nullptr))
 		return reading.open[0];
 	for (; reading.depth >= 0; reading.depth--)
 		cJSON_Delete(reading.open[reading.depth]);
-	return NULL;
+	return nullptr;
 }

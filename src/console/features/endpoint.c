@@ -4,15 +4,15 @@
 #include <slipway/cloud/cidr.h>
 #include <slipway/operations/endpoint.h>
 
-#define ENDPOINT_EVERY_S 30
+constexpr int ENDPOINT_EVERY_S = 30;
 #define EVERYONE "all"
 
-static Error *make_endpoint(Request *request, Ref ref, G_GNUC_UNUSED const cJSON *args, Doc *doc)
+static Error *make_endpoint(Request *request, Ref ref, [[maybe_unused]] const cJSON *args, Doc *doc)
 {
-	g_autoptr(cJSON) shown = NULL;
+	g_autoptr(cJSON) shown = nullptr;
 	TRY(endpoint_show(request, ref, &shown));
 	endpoint_describe(shown, doc);
-	return NULL;
+	return nullptr;
 }
 
 static char *cidrs_of(const cJSON *port)
@@ -25,14 +25,14 @@ static cJSON *settings_of(const cJSON *shown)
 	cJSON *choices = cJSON_CreateArray();
 	JSON_EACH(port, shown, "ports") {
 		g_autofree char *number = g_strdup_printf("%d", (int)json_get_int(port, "port", 0)), *cidrs = cidrs_of(port);
-		g_autofree char *label = g_strconcat("Who may connect to ", number, NULL);
+		g_autofree char *label = g_strconcat("Who may connect to ", number, nullptr);
 		cJSON *choice = form_choice(number, label, cidrs);
 		json_set(choice, "now", json_str(cidrs));
 		cJSON_AddItemToArray(choices, choice);
 	}
 	if (json_count(shown, "addresses"))
-		cJSON_AddItemToArray(choices,
-		                     form_choice("name", "Reverse DNS", json_get_str(shown, "addresses[0].reverseDNS", NULL)));
+		cJSON_AddItemToArray(
+		    choices, form_choice("name", "Reverse DNS", json_get_str(shown, "addresses[0].reverseDNS", nullptr)));
 	else
 		cJSON_AddItemToArray(choices,
 		                     form_choice("address", "Make its address stable", "so that it outlives the balancer"));
@@ -43,10 +43,10 @@ static cJSON *settings_of(const cJSON *shown)
 static Error *ask_and_set(Request *request, Ref ref, Form form, const char *port)
 {
 	g_autofree char *typed = g_strdup(form.initial);
-	for (g_autoptr(Error) refusal = NULL;;) {
+	for (g_autoptr(Error) refusal = nullptr;;) {
 		form.initial = typed;
-		form.error = refusal ? refusal->message : NULL;
-		char *answer = NULL;
+		form.error = refusal ? refusal->message : nullptr;
+		char *answer = nullptr;
 		TRY(job_ask(request, &form, &answer));
 		str_replace(&typed, g_strstrip(answer));
 		g_autoptr(cJSON) access = cJSON_CreateObject();
@@ -62,16 +62,16 @@ static Error *ask_and_set(Request *request, Ref ref, Form form, const char *port
 
 static Error *edit(Request *request, Ref ref)
 {
-	g_autoptr(cJSON) shown = NULL;
+	g_autoptr(cJSON) shown = nullptr;
 	TRY(endpoint_show(request, ref, &shown));
 	g_autoptr(cJSON) choices = settings_of(shown);
-	g_autofree char *title = g_strdup_printf("The endpoint of %s", ref_text(ref).text), *chosen = NULL;
+	g_autofree char *title = g_strdup_printf("The endpoint of %s", ref_text(ref).text), *chosen = nullptr;
 	TRY(job_ask(request, &(Form){ .title = title, .choices = choices }, &chosen));
 	if (str_eq(chosen, "address"))
 		return endpoint_set(request, ref, &(EndpointChange){ .stable_address = "true" });
 
 	const cJSON *choice = json_find(choices, "value", chosen);
-	const char *cidrs = json_get_str(choice, "now", NULL);
+	const char *cidrs = json_get_str(choice, "now", nullptr);
 	g_autoptr(Doc) help = doc_new();
 	doc_add(help, 0, TONE_DIM, "%s",
 	        cidrs ? "CIDRs, apart by commas or spaces, or \"" EVERYONE
@@ -81,18 +81,18 @@ static Error *edit(Request *request, Ref ref)
 	Form form = { .title = json_get_str(choice, "label", ""),
 		          .body = help,
 		          .prompt = cidrs ? "CIDRs" : "Name",
-		          .initial = str_eq(cidrs, EVERYONE) ? NULL : cidrs };
-	return ask_and_set(request, ref, form, cidrs ? chosen : NULL);
+		          .initial = str_eq(cidrs, EVERYONE) ? nullptr : cidrs };
+	return ask_and_set(request, ref, form, cidrs ? chosen : nullptr);
 }
 
-static const char *const kinds[] = { KIND_LINODE_CLUSTER, KIND_CLOUDSCALE_CLUSTER, NULL };
+static const char *const kinds[] = { KIND_LINODE_CLUSTER, KIND_CLOUDSCALE_CLUSTER, nullptr };
 
 /* clang-format off */
 const Action balancer_actions[] = {
 	{ "Enter i", "endpoint", "Show its ports, addresses and DNS records", .footer = true, .kinds = kinds, .show = &endpoint_document },
 	{ "s", "set", "Set who may connect, a stable address or reverse DNS", .footer = true, .kinds = kinds, .operate = edit },
 	{ "x", "recreate", "Replace the balancer, keeping its stable address", .footer = true, .kinds = kinds, .operate = endpoint_recreate },
-	{ 0 },
+	{},
 };
 /* clang-format on */
 

@@ -7,7 +7,7 @@
 #include <slipway/base/file.h>
 
 /* Many terminals drop a longer OSC 52 without a word. */
-#define LONGEST_COPY 74000
+constexpr int LONGEST_COPY = 74'000;
 
 static char *text_in_view(const Console *console)
 {
@@ -23,7 +23,7 @@ void copy_name(Console *console, const Target *target)
 	console_say(console, TONE_GOOD, "Sent %s to the terminal's clipboard.", target->ref.name);
 }
 
-void copy_screen(Console *console, G_GNUC_UNUSED const Target *target)
+void copy_screen(Console *console, const Target *)
 {
 	g_autofree char *text = text_in_view(console);
 	if (strlen(text) > LONGEST_COPY) {
@@ -34,10 +34,10 @@ void copy_screen(Console *console, G_GNUC_UNUSED const Target *target)
 	console_say(console, TONE_GOOD, "Sent the text to the terminal's clipboard.");
 }
 
-void save_screen(Console *console, G_GNUC_UNUSED const Target *target)
+void save_screen(Console *console, const Target *)
 {
 	g_autofree char *text = text_in_view(console), *now = clock_format_precise();
-	g_autofree char *name = g_strconcat("saved/", now, ".txt", NULL), *path = file_state_path(name);
+	g_autofree char *name = g_strconcat("saved/", now, ".txt", nullptr), *path = file_state_path(name);
 	g_autoptr(Error) err = file_create_private(path, text, strlen(text));
 	if (err)
 		console_say(console, TONE_BAD, "%s", err->message);

@@ -3,14 +3,14 @@
 
 #include <slipway/operations/phases.h>
 
-#define COMPARE_EVERY_S 10
+constexpr int COMPARE_EVERY_S = 10;
 
 static Error *make_diff(Request *request, Ref ref, const cJSON *args, Doc *doc)
 {
-	g_autoptr(cJSON) steps = NULL;
-	TRY(phases_diff(request, ref, json_get_str(args, "id", NULL), &steps));
+	g_autoptr(cJSON) steps = nullptr;
+	TRY(phases_diff(request, ref, json_get_str(args, "id", nullptr), &steps));
 	phases_diff_describe(steps, doc);
-	return NULL;
+	return nullptr;
 }
 
 static Error *run_step(Request *request, Ref ref, cJSON *args)
@@ -25,7 +25,7 @@ static void start_step(Console *console, const Target *target)
 }
 
 /* The row's object is the whole control plane, which is not what anyone means to delete or scale here. */
-static void explain_changing(Console *console, G_GNUC_UNUSED const Target *target)
+static void explain_changing(Console *console, const Target *)
 {
 	console_say(console, TONE_DIM,
 	            "A step is changed or turned off in its control plane's spec: press e to edit that.");
@@ -36,7 +36,7 @@ const Action step_actions[] = {
 	{ "Enter", "diff", "Compare the cluster with this step, and show its last repair", .footer = true, .show = &diff_document },
 	{ "r", "run", "Run this step now, or wake its controller", .footer = true, .run = start_step },
 	{ "Ctrl-D s u U", "change", "Say how a step is changed or turned off", .run = explain_changing },
-	{ 0 },
+	{},
 };
 /* clang-format on */
 

@@ -4,26 +4,26 @@
 #include <slipway/operations/delete.h>
 #include <slipway/operations/orphans.h>
 
-static Error *make_orphans(Request *request, G_GNUC_UNUSED Ref ref, G_GNUC_UNUSED const cJSON *args, Doc *doc)
+static Error *make_orphans(Request *request, Ref, [[maybe_unused]] const cJSON *args, Doc *doc)
 {
-	Error *err = orphans_report(request, doc, NULL);
+	Error *err = orphans_report(request, doc, nullptr);
 	/* The report itself says what it lacks. */
 	return doc->len ? error_ignore(err, ERR_FAILED) : err;
 }
 
-static Error *run_delete(Request *request, G_GNUC_UNUSED Ref ref, G_GNUC_UNUSED cJSON *args)
+static Error *run_delete(Request *request, Ref, [[maybe_unused]] cJSON *args)
 {
 	return orphans_delete(request);
 }
 
-static void delete_orphans(Console *console, G_GNUC_UNUSED const Target *target)
+static void delete_orphans(Console *console, const Target *)
 {
 	job_start(console, &(JobSpec){ .title = "delete orphans", .run = run_delete });
 }
 
-void show_orphans(Console *console, G_GNUC_UNUSED const Target *target)
+void show_orphans(Console *console, const Target *)
 {
-	document_open(console, &orphans_document, (Ref){ 0 }, NULL);
+	document_open(console, &orphans_document, (Ref){}, nullptr);
 }
 
 /* clang-format off */
@@ -32,7 +32,7 @@ const Document orphans_document = {
 	.make = make_orphans,
 	.actions = (const Action[]){
 		{ "Ctrl-D", "delete", "Delete the certain orphans, and no others", .footer = true, .untargeted = true, .run = delete_orphans },
-		{ 0 },
+		{},
 	},
 };
 
@@ -41,6 +41,6 @@ const Action stuck_actions[] = {
 	{ "w", "why", "The same", .show = &why_document },
 	{ "Ctrl-D", "drain", "Finish the deletion: show the plan, ask once, and clean up", .footer = true, .operate = drain_object },
 	{ "$", "orphans", "List what earlier deletions left in the cloud", .footer = true, .untargeted = true, .run = show_orphans },
-	{ 0 },
+	{},
 };
 /* clang-format on */

@@ -4,16 +4,16 @@
 #include <slipway/operations/delete.h>
 #include <slipway/operations/why.h>
 
-static Error *make(Request *request, Ref ref, G_GNUC_UNUSED const cJSON *args, Doc *doc)
+static Error *make(Request *request, Ref ref, [[maybe_unused]] const cJSON *args, Doc *doc)
 {
-	g_autoptr(Error) err = why_explain(request, ref, doc, NULL);
+	g_autoptr(Error) err = why_explain(request, ref, doc, nullptr);
 	if (!error_is(err, ERR_NOT_FOUND))
 		return g_steal_pointer(&err);
 	doc_mark(doc, 0, TONE_GOOD, "%s is gone.", ref_text(ref).text);
-	return NULL;
+	return nullptr;
 }
 
-static Error *run_drain(Request *request, Ref ref, G_GNUC_UNUSED cJSON *args)
+static Error *run_drain(Request *request, Ref ref, [[maybe_unused]] cJSON *args)
 {
 	return drain_object(request, ref);
 }
@@ -32,6 +32,6 @@ const Document why_document = {
 	    (const Action[]){
 	        { "Enter", "drain", "Finish the deletion: show the plan, ask once, and clean up", .footer = true,
 	          .run = drain_subject },
-	        { 0 },
+	        {},
 	    },
 };

@@ -4,10 +4,11 @@
 #include <slipway/operations/state.h>
 #include <slipway/reconcile/buckets.h>
 
-enum { SPACING_MS = 200, CACHE_PATIENCE_MS = 60000 };
+constexpr int SPACING_MS = 200;
+constexpr int CACHE_PATIENCE_MS = 60'000;
 
 static const char *const kinds[] = { KIND_BUCKET_CLAIM,          KIND_BUCKET, KIND_BUCKET_ACCESS, KIND_BUCKET_REQUEST,
-	                                 KIND_BUCKET_ACCESS_REQUEST, NULL };
+	                                 KIND_BUCKET_ACCESS_REQUEST, nullptr };
 static const char *const fields[] = {
 	"metadata.name",
 	"metadata.namespace",
@@ -18,7 +19,7 @@ static const char *const fields[] = {
 	(ANNOTATION_PATH(ANNOTATION_RETAINED)),
 	"spec",
 	"status",
-	NULL,
+	nullptr,
 };
 
 /* Accesses name their claims, and nothing points back. */
@@ -28,7 +29,7 @@ typedef struct {
 	int64_t made_ms;
 } Index;
 
-static GHashTable *by_claim_new(void)
+static GHashTable *by_claim_new()
 {
 	return g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
 }
@@ -63,8 +64,8 @@ static bool is_access(const cJSON *object)
 static GPtrArray *claims_of(const cJSON *access)
 {
 	GPtrArray *refs = g_ptr_array_new_with_free_func(g_free);
-	const char *namespace = object_namespace(access), *claim = json_get_str(access, "spec.bucketClaimName", NULL);
-	const char *request = json_get_str(access, "spec.bucketRequestName", NULL);
+	const char *namespace = object_namespace(access), *claim = json_get_str(access, "spec.bucketClaimName", nullptr);
+	const char *request = json_get_str(access, "spec.bucketRequestName", nullptr);
 	if (claim || request)
 		g_ptr_array_add(refs,
 		                ref_copy(REF(claim ? KIND_BUCKET_CLAIM : KIND_BUCKET_REQUEST, namespace, claim ?: request)));
@@ -101,7 +102,7 @@ static int64_t time_to_turn(Index *index)
 }
 
 /* What keeps a kind from loading is the listing's to report. */
-static Error *gather(Request *request, G_GNUC_UNUSED cJSON *items)
+static Error *gather(Request *request, [[maybe_unused]] cJSON *items)
 {
 	Cache *cache = request->session->cache;
 	Index *index = index_of(request->session);
@@ -116,7 +117,7 @@ static Error *gather(Request *request, G_GNUC_UNUSED cJSON *items)
 	g_hash_table_unref(index->by_claim);
 	index->by_claim = by_claim;
 	index->made_ms = clock_ms();
-	return NULL;
+	return nullptr;
 }
 
 /* A JSON list, which is empty for anything but a claim. */
@@ -132,18 +133,18 @@ static cJSON *accesses_of(const RowSource *source)
 
 static cJSON *cached(const RowSource *source, Ref ref)
 {
-	g_autoptr(Entry) entry = ref.name ? cache_get(source->session->cache, ref) : NULL;
-	return entry ? entry_pick(entry, fields) : NULL;
+	g_autoptr(Entry) entry = ref.name ? cache_get(source->session->cache, ref) : nullptr;
+	return entry ? entry_pick(entry, fields) : nullptr;
 }
 
-/* The row's Bucket, or NULL. */
+/* The row's Bucket, or null. */
 static cJSON *bucket_of(const RowSource *source)
 {
 	if (!is_claim(source->object))
-		return is_access(source->object) ? NULL : json_copy(source->object);
+		return is_access(source->object) ? nullptr : json_copy(source->object);
 	g_autofree char *name = claim_bucket_name(source->object);
 	g_autoptr(cJSON) bucket = cached(source, REF(KIND_BUCKET, "", name));
-	return bucket_is_bound_to(bucket, source->object) ? g_steal_pointer(&bucket) : NULL;
+	return bucket_is_bound_to(bucket, source->object) ? g_steal_pointer(&bucket) : nullptr;
 }
 
 static bool has_claim(const RowSource *source)
@@ -173,7 +174,7 @@ static RowState state_alone(Session *session, const cJSON *object)
 	             json_get_bool(object, "status.bucketReady", json_get_bool(object, "status.bucketAvailable", false));
 	RowState working = row_state_of_progress(progress);
 	if (object_deleting(object) && working.tone != TONE_BAD && !json_is(progress, "state", "consent"))
-		return row_state_deleting(clock_parse(json_get_str(object, "metadata.deletionTimestamp", NULL)));
+		return row_state_deleting(clock_parse(json_get_str(object, "metadata.deletionTimestamp", nullptr)));
 	if (*working.text && working.tone != TONE_BUSY)
 		return working;
 	if (json_get(object, "status.error.message"))
@@ -191,7 +192,7 @@ static RowState state_of(const RowSource *source)
 	const cJSON *object = source->object;
 	RowState own = state_alone(source->session, object);
 	if (!is_claim(object)) {
-		bool bound = is_access(object) || !str_empty(json_get_str(bucket_claim_reference(object), "uid", NULL));
+		bool bound = is_access(object) || !str_empty(json_get_str(bucket_claim_reference(object), "uid", nullptr));
 		if (object_deleting(object) || is_trouble(own))
 			return own;
 		return bound ? row_state(TONE_WARN, "No claim")
@@ -215,7 +216,7 @@ static RowState state_of(const RowSource *source)
 static cJSON *expand(const RowSource *source)
 {
 	if (!is_claim(source->object) && has_claim(source))
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) bucket = bucket_of(source), accesses = accesses_of(source);
 	int granted = 0, count = json_count(accesses, "");
 	JSON_EACH(access, accesses, "")
@@ -238,11 +239,11 @@ static cJSON *expand(const RowSource *source)
 	    { "created", json_copy(json_get(source->object, "metadata.creationTimestamp")) }));
 }
 
-/* Why it is not simply ready, in its own words; or NULL. The caller frees it. */
+/* Why it is not simply ready, in its own words; or null. The caller frees it. */
 static char *complaint(Session *session, const cJSON *object)
 {
 	g_autoptr(cJSON) progress = engine_progress(session->engine, object);
-	return g_strdup(json_get_str(progress, "message", json_get_str(object, "status.error.message", NULL)));
+	return g_strdup(json_get_str(progress, "message", json_get_str(object, "status.error.message", nullptr)));
 }
 
 static void describe_access(Session *session, const cJSON *access, Doc *doc)
@@ -250,7 +251,7 @@ static void describe_access(Session *session, const cJSON *access, Doc *doc)
 	RowState state = state_alone(session, access);
 	g_autofree char *words = complaint(session, access);
 	const char *secret = json_get_str(access, "spec.credentialsSecretName",
-	                                  json_get_str(access, "spec.bucketClaims[0].accessSecretName", NULL));
+	                                  json_get_str(access, "spec.bucketClaims[0].accessSecretName", nullptr));
 	bool serves = !words && secret && state.tone == TONE_GOOD;
 	doc_mark(doc, 0, state.tone, "Access %s: %s%s%s", object_name(access), words ?: state.text,
 	         serves ? ", in Secret " : "", serves ? secret : "")
@@ -279,7 +280,7 @@ static void describe(const RowSource *source, Doc *doc)
 	const cJSON *object = source->object;
 	g_autoptr(cJSON) bucket = bucket_of(source), accesses = accesses_of(source);
 	doc_add_deletion(doc, object);
-	g_autofree char *words = is_claim(object) && !bucket ? complaint(source->session, object) : NULL;
+	g_autofree char *words = is_claim(object) && !bucket ? complaint(source->session, object) : nullptr;
 	if (bucket)
 		describe_bucket(source, bucket, doc);
 	else if (is_claim(object))
@@ -294,7 +295,7 @@ static void describe(const RowSource *source, Doc *doc)
 const Table buckets_table = {
 	.name = "buckets",
 	.title = "Buckets",
-	.aliases = (const char *const[]){ "cosi", NULL },
+	.aliases = (const char *const[]){ "cosi", nullptr },
 	.empty = "No buckets. A BucketClaim makes one: see examples/bucket.yaml.",
 	.kinds = kinds,
 	.fields = fields,
@@ -308,7 +309,7 @@ const Table buckets_table = {
 	        { .title = "BUCKET", .path = "bucket", .grow = true },
 	        { .title = "DRIVER", .path = "driver", .priority = PRIORITY_WIDE },
 	        { .title = "AGE", .path = "created", .type = CELL_AGE, .priority = 2 },
-	        { 0 },
+	        {},
 	    },
 	.state = state_of,
 	.expand = expand,

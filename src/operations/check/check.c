@@ -11,7 +11,7 @@
 
 static Error *load_file(const char *path, GPtrArray *validations)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	Error *err = yaml_read_file(path, &file);
 	if (err)
 		err->kind = ERR_INVALID;
@@ -21,7 +21,7 @@ static Error *load_file(const char *path, GPtrArray *validations)
 static Error *load_built_in(GPtrArray *validations)
 {
 	static const char name[] = "operations/check/builtin.yaml";
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	TRY(yaml_read(name, asset_text(name), strlen(asset_text(name)), YAML_KUBECTL, &file));
 	return validations_load(name, file, validations);
 }
@@ -30,9 +30,9 @@ static Error *load_usual(GPtrArray *validations)
 {
 	TRY(load_built_in(validations));
 	g_autofree char *pattern = file_config_path("checks/*.{yaml,yml,json}");
-	glob_t own = { 0 };
-	glob(pattern, GLOB_BRACE, NULL, &own);
-	Error *err = NULL;
+	glob_t own = {};
+	glob(pattern, GLOB_BRACE, nullptr, &own);
+	Error *err = nullptr;
 	for (size_t i = 0; !err && i < own.gl_pathc; i++)
 		err = load_file(own.gl_pathv[i], validations);
 	globfree(&own);
@@ -47,7 +47,7 @@ static Error *seek_consent(const CheckRun *run, const CheckOptions *options)
 			doc_mark(objects, 0, TONE_PLAIN, "%s", ref_text(object_ref(object)).text);
 	Request *request = run->request;
 	if (!objects->len || (options->may_create && !request->session->read_only))
-		return NULL;
+		return nullptr;
 	if (!request->face->ask && !request->options.yes && !request->options.dry_run && !request->session->read_only)
 		return error_new(ERR_CONSENT, "it creates objects, which needs consent: add --confirm-execution");
 	g_autofree char *title =
@@ -71,7 +71,7 @@ static Error *collect(CheckRun *run)
 
 static Error *judge(CheckRun *run, const CheckOptions *options)
 {
-	const cJSON *provider = options->collect_only ? NULL : run->validation->provider;
+	const cJSON *provider = options->collect_only ? nullptr : run->validation->provider;
 	if (json_is(provider, "type", "kyverno"))
 		return error_new(ERR_FAILED, "kyverno policies are not supported: only opa is. --collect still gives its data");
 	if (provider)
@@ -80,7 +80,7 @@ static Error *judge(CheckRun *run, const CheckOptions *options)
 	Error *err = collect(run);
 	check_clean_up(run);
 	TRY(err);
-	return provider ? opa_evaluate(run) : NULL;
+	return provider ? opa_evaluate(run) : nullptr;
 }
 
 static cJSON *run_one(Request *request, Store *store, const Validation *validation, const CheckOptions *options)
@@ -102,9 +102,9 @@ static cJSON *run_one(Request *request, Store *store, const Validation *validati
 
 static Error *run_all(Request *request, const GPtrArray *validations, const CheckOptions *options, cJSON **out)
 {
-	g_autoptr(Store) tenant = NULL;
+	g_autoptr(Store) tenant = nullptr;
 	if (options->cluster.name) {
-		g_autoptr(cJSON) cluster = NULL;
+		g_autoptr(cJSON) cluster = nullptr;
 		TRY(store_get(request->store, options->cluster, &cluster));
 		TRY(error_wrap(tenant_open(request->session->engine, request->store, &request->gate, cluster, &tenant),
 		               "reach %s", ref_text(options->cluster).text));
@@ -115,7 +115,7 @@ static Error *run_all(Request *request, const GPtrArray *validations, const Chec
 		cJSON_AddItemToArray(results, run_one(request, tenant ? tenant : request->store, validation, options));
 	}
 	*out = g_steal_pointer(&results);
-	return NULL;
+	return nullptr;
 }
 
 Error *checks_run(Request *request, const CheckOptions *options, cJSON **out)
@@ -133,12 +133,12 @@ Error *checks_verdict(const cJSON *results)
 	int failed = 0;
 	JSON_EACH(result, results, "")
 		failed += !json_is(result, "result", "satisfied");
-	return failed ? error_new(ERR_FAILED, "%d of %d checks not satisfied", failed, json_count(results, "")) : NULL;
+	return failed ? error_new(ERR_FAILED, "%d of %d checks not satisfied", failed, json_count(results, "")) : nullptr;
 }
 
 Error *check_cluster(Request *request, Ref cluster)
 {
-	g_autoptr(cJSON) results = NULL;
+	g_autoptr(cJSON) results = nullptr;
 	TRY(checks_run(request, &(CheckOptions){ .cluster = cluster }, &results));
 	return checks_verdict(results);
 }
@@ -146,7 +146,7 @@ Error *check_cluster(Request *request, Ref cluster)
 Error *check_new_cluster(Request *request, Ref cluster)
 {
 	g_autoptr(GPtrArray) validations = g_ptr_array_new_with_free_func((GDestroyNotify)validation_free);
-	g_autoptr(cJSON) results = NULL;
+	g_autoptr(cJSON) results = nullptr;
 	TRY(load_built_in(validations));
 	TRY(run_all(request, validations, &(CheckOptions){ .cluster = cluster, .may_create = true }, &results));
 	return checks_verdict(results);

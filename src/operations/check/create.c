@@ -1,7 +1,7 @@
 /* Creating a check's objects, and removing exactly those. */
 #include "validation.h"
 
-#define GRACE_MS 15000
+constexpr int GRACE_MS = 15'000;
 #define ANNOTATION_DISPOSABLE "slipway.dev/disposable"
 
 static bool is_disposable(const cJSON *object)
@@ -13,30 +13,30 @@ static bool is_disposable(const cJSON *object)
 static Error *clear_leftover(CheckRun *run, const cJSON *object)
 {
 	Ref ref = object_ref(object);
-	g_autoptr(cJSON) earlier = NULL;
+	g_autoptr(cJSON) earlier = nullptr;
 	if (*ref.name && is_disposable(object))
 		TRY(store_find(run->store, ref, &earlier));
 	if (!is_disposable(earlier))
-		return NULL;
-	TRY(request_journal(run->request, "delete what a check left", ref, earlier, NULL));
+		return nullptr;
+	TRY(request_journal(run->request, "delete what a check left", ref, earlier, nullptr));
 	TRY(store_delete(run->store, ref, object_uid(earlier), DELETE_BACKGROUND));
 	request_say(run->request, TONE_GOOD, "delete %s, which an earlier run left", ref_text(ref).text);
 	check_wake_core(run, ref.kind);
-	return run->request->options.dry_run ? NULL : check_await_gone(run, earlier);
+	return run->request->options.dry_run ? nullptr : check_await_gone(run, earlier);
 }
 
 /* Records it for the clean-up, even when the reply is lost. */
 static Error *create(CheckRun *run, const cJSON *object, cJSON **out)
 {
 	Ref ref = object_ref(object);
-	g_autoptr(cJSON) earlier = NULL;
-	g_autoptr(Error) unknown = *ref.name ? store_find(run->store, ref, &earlier) : NULL;
-	TRY(request_journal(run->request, "create for a check", ref, NULL, NULL));
-	g_autoptr(cJSON) made = NULL;
+	g_autoptr(cJSON) earlier = nullptr;
+	g_autoptr(Error) unknown = *ref.name ? store_find(run->store, ref, &earlier) : nullptr;
+	TRY(request_journal(run->request, "create for a check", ref, nullptr, nullptr));
+	g_autoptr(cJSON) made = nullptr;
 	Error *err = store_create(run->store, object, &made);
 	if (error_is(err, ERR_UNAVAILABLE) && *ref.name && !unknown && !earlier)
 		error_free(store_find(run->store, ref, &made));
-	json_set(made, "metadata.managedFields", NULL);
+	json_set(made, "metadata.managedFields", nullptr);
 	if (made)
 		cJSON_InsertItemInArray(run->created, 0, json_copy(made));
 	if (!err) {
@@ -49,11 +49,11 @@ static Error *create(CheckRun *run, const cJSON *object, cJSON **out)
 
 static Error *ensure_namespace(CheckRun *run, const char *name)
 {
-	g_autoptr(cJSON) found = NULL;
+	g_autoptr(cJSON) found = nullptr;
 	if (*name)
 		TRY(store_find(run->store, REF(KIND_NAMESPACE, "", name), &found));
 	if (found || !*name)
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) namespace = JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str("Namespace") },
 	                                         { "metadata.name", json_str(name) });
 	return error_wrap(create(run, namespace, &found), "create the namespace %s", name);
@@ -62,16 +62,16 @@ static Error *ensure_namespace(CheckRun *run, const char *name)
 /* A refusal is no error: admission checks count on it, and find the object missing from the list. */
 static Error *offer(CheckRun *run, const cJSON *object, cJSON *accepted)
 {
-	cJSON *made = NULL;
+	cJSON *made = nullptr;
 	g_autoptr(Error) err = create(run, object, &made);
 	cJSON_AddItemToArray(accepted, made);
 	if (!err || error_retryable(err) || err->kind == ERR_CANCELLED || err->http_status == 401)
 		return g_steal_pointer(&err);
-	g_autofree char *key = g_strconcat("refused ", ref_text(object_ref(object)).text, NULL);
+	g_autofree char *key = g_strconcat("refused ", ref_text(object_ref(object)).text, nullptr);
 	request_say(run->request, TONE_WARN, "%s: %s", key, err->message);
 	json_set_member(run->observations, key, json_str(err->message));
 	run->refused = true;
-	return NULL;
+	return nullptr;
 }
 
 Error *check_create(CheckRun *run)
@@ -86,13 +86,13 @@ Error *check_create(CheckRun *run)
 			TRY(offer(run, object, accepted));
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Takes err. The verdict stands, but what is left is said. */
 static void report_leftover(CheckRun *run, const cJSON *object, Error *err)
 {
-	g_autofree char *key = g_strconcat("not yet removed: ", ref_text(object_ref(object)).text, NULL);
+	g_autofree char *key = g_strconcat("not yet removed: ", ref_text(object_ref(object)).text, nullptr);
 	request_say(run->request, TONE_WARN, "%s: %s", key, err->message);
 	json_set_member(run->observations, key, json_str(err->message));
 	error_free(err);
@@ -119,7 +119,7 @@ void check_clean_up(CheckRun *run)
 			g_ptr_array_add(going, object);
 	}
 	/* An interrupted check still waits a little: this process may be the one that does the removing. */
-	g_autoptr(Request) grace = NULL;
+	g_autoptr(Request) grace = nullptr;
 	CheckRun lingering = *run;
 	ARRAY_EACH(const cJSON, object, going) {
 		Error *err = check_await_gone(run, object);

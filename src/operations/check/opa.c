@@ -9,10 +9,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-Error *opa_available(void)
+Error *opa_available()
 {
 	g_autofree char *program = g_find_program_in_path("opa");
-	return program ? NULL
+	return program ? nullptr
 	               : error_new(ERR_FAILED,
 	                           "its policy needs the opa program, which is not on PATH. --collect works without it");
 }
@@ -31,21 +31,21 @@ static Error *run_opa(const char *directory, const char *const *argv, const char
 		close(fd);
 		return err;
 	}
-	g_autofree char *output = NULL, *complaint = NULL;
-	GError *failure = NULL;
-	bool ran = g_spawn_sync(directory, (char **)argv, (char *[]){ NULL }, G_SPAWN_SEARCH_PATH, read_input_from, &fd,
-	                        &output, &complaint, NULL, &failure);
+	g_autofree char *output = nullptr, *complaint = nullptr;
+	GError *failure = nullptr;
+	bool ran = g_spawn_sync(directory, (char **)argv, (char *[]){ nullptr }, G_SPAWN_SEARCH_PATH, read_input_from, &fd,
+	                        &output, &complaint, nullptr, &failure);
 	close(fd);
 	if (!ran)
 		return error_from_glib(ERR_FAILED, failure);
 	g_autoptr(Error) unreadable = json_parse(output, strlen(output), out);
 	return unreadable ? error_new(ERR_FAILED, "opa: %s", *complaint ? g_strstrip(complaint) : "it gave no answer")
-	                  : NULL;
+	                  : nullptr;
 }
 
 static Error *write_into(const char *directory, const char *name, const char *text)
 {
-	g_autofree char *path = g_build_filename(directory, name, NULL);
+	g_autofree char *path = g_build_filename(directory, name, nullptr);
 	return file_write_private(path, text, strlen(text));
 }
 
@@ -53,8 +53,8 @@ static Error *write_into(const char *directory, const char *name, const char *te
 static Error *write_capabilities(const char *directory)
 {
 	static const char *const reaching_out[] = { "http.send", "net.lookup_ip_addr" };
-	g_autoptr(cJSON) capabilities = NULL;
-	TRY(run_opa(directory, (const char *const[]){ "opa", "capabilities", "--current", "--v0-compatible", NULL }, "",
+	g_autoptr(cJSON) capabilities = nullptr;
+	TRY(run_opa(directory, (const char *const[]){ "opa", "capabilities", "--current", "--v0-compatible", nullptr }, "",
 	            &capabilities));
 	cJSON *builtins = json_get(capabilities, "builtins");
 	for (size_t i = 0; i < G_N_ELEMENTS(reaching_out); i++)
@@ -75,30 +75,23 @@ static Error *evaluate_in(const char *directory, const cJSON *spec, const cJSON 
 	}
 	g_autofree char *text = json_print(input);
 	/* Most of Lula's policies are Rego v0; this reads v1 too, where it is imported. */
-	const char *const argv[] = { "opa",
-		                         "eval",
-		                         "--v0-compatible",
-		                         "--capabilities=./capabilities",
-		                         "--timeout=5m",
-		                         "--format=json",
-		                         "--data=.",
-		                         "--stdin-input",
-		                         "data",
-		                         NULL };
+	const char *const argv[] = { "opa",          "eval",          "--v0-compatible", "--capabilities=./capabilities",
+		                         "--timeout=5m", "--format=json", "--data=.",        "--stdin-input",
+		                         "data",         nullptr };
 	TRY(run_opa(directory, argv, text, out));
 	const cJSON *fault = json_first(*out, "errors");
 	if (fault)
 		return error_new(ERR_FAILED, "the policy is at fault: %s:%d: %s",
 		                 json_get_str(fault, "location.file", "validate.rego"),
 		                 (int)json_get_int(fault, "location.row", 0), json_get_str(fault, "message", ""));
-	return NULL;
+	return nullptr;
 }
 
 static void remove_directory(const char *directory)
 {
-	g_autoptr(GDir) files = g_dir_open(directory, 0, NULL);
+	g_autoptr(GDir) files = g_dir_open(directory, 0, nullptr);
 	for (const char *name; files && (name = g_dir_read_name(files));) {
-		g_autofree char *path = g_build_filename(directory, name, NULL);
+		g_autofree char *path = g_build_filename(directory, name, nullptr);
 		g_unlink(path);
 	}
 	g_rmdir(directory);
@@ -109,18 +102,18 @@ Error *opa_evaluate(CheckRun *run)
 	if (!run->resources->child)
 		return error_new(ERR_FAILED, "nothing was collected for the policy to judge");
 	const cJSON *spec = json_get(run->validation->provider, "opa-spec");
-	GError *failure = NULL;
+	GError *failure = nullptr;
 	g_autofree char *directory = g_dir_make_tmp("slipway-policy-XXXXXX", &failure);
 	if (!directory)
 		return error_from_glib(ERR_FAILED, failure);
-	g_autoptr(cJSON) answer = NULL;
+	g_autoptr(cJSON) answer = nullptr;
 	Error *err = evaluate_in(directory, spec, run->resources, &answer);
 	remove_directory(directory);
 	TRY(err);
 
 	const cJSON *data = json_get(answer, "result[0].expressions[0].value");
 	JSON_EACH(path, spec, "output.observations") {
-		const char *observed = json_get_str(data, path->valuestring, NULL);
+		const char *observed = json_get_str(data, path->valuestring, nullptr);
 		json_set_member(run->observations, path->valuestring, json_str(observed));
 		if (observed)
 			request_say(run->request, TONE_PLAIN, "%s: %s", path->valuestring, observed);
@@ -128,6 +121,6 @@ Error *opa_evaluate(CheckRun *run)
 	const char *path = json_get_str(spec, "output.validation", "");
 	path = *path ? path : "validate.validate";
 	if (cJSON_IsTrue(json_get(data, path)))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_FAILED, "the policy's %s is %s", path, json_get(data, path) ? "not true" : "undefined");
 }

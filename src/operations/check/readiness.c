@@ -11,13 +11,13 @@ static bool holds(const cJSON *object, const char *type)
 static const char *words_of(const cJSON *object, const char *type)
 {
 	const cJSON *condition = object_condition(object, type);
-	const char *message = json_get_str(condition, "message", NULL);
+	const char *message = json_get_str(condition, "message", nullptr);
 	return str_empty(message) ? json_get_str(condition, "reason", "no reason is given") : message;
 }
 
 static Error *await_condition(const cJSON *object, const char *type)
 {
-	return holds(object, type) ? NULL : error_new(ERR_WAITING, "not %s: %s", type, words_of(object, type));
+	return holds(object, type) ? nullptr : error_new(ERR_WAITING, "not %s: %s", type, words_of(object, type));
 }
 
 static Error *await_counts(const cJSON *object, int64_t wanted, const char *const *names)
@@ -27,14 +27,14 @@ static Error *await_counts(const cJSON *object, int64_t wanted, const char *cons
 		if (count != wanted)
 			return error_new(ERR_WAITING, "%s is %d of %d", *names, (int)count, (int)wanted);
 	}
-	return NULL;
+	return nullptr;
 }
-#define AWAIT_COUNTS(object, wanted, ...) await_counts(object, wanted, (const char *const[]){ __VA_ARGS__, NULL })
+#define AWAIT_COUNTS(object, wanted, ...) await_counts(object, wanted, (const char *const[]){ __VA_ARGS__, nullptr })
 
 static Error *of_pod(const cJSON *pod)
 {
 	if (json_is(pod, "status.phase", "Succeeded") || json_is(pod, "status.phase", "Failed"))
-		return NULL;
+		return nullptr;
 	const cJSON *crashing =
 	    json_find(json_get(pod, "status.containerStatuses"), "state.waiting.reason", "CrashLoopBackOff");
 	if (crashing)
@@ -60,7 +60,7 @@ static Error *of_stateful_set(const cJSON *set)
 {
 	TRY(AWAIT_COUNTS(set, json_get_int(set, "spec.replicas", 1), "replicas", "readyReplicas", "currentReplicas"));
 	bool settled = json_equal(json_get(set, "status.currentRevision"), json_get(set, "status.updateRevision"));
-	return settled ? NULL : error_new(ERR_WAITING, "it is rolling out");
+	return settled ? nullptr : error_new(ERR_WAITING, "it is rolling out");
 }
 
 static Error *of_daemon_set(const cJSON *set)
@@ -76,7 +76,7 @@ static Error *of_job(const cJSON *job)
 	if (holds(job, "Failed"))
 		return error_new(ERR_FAILED, "it failed: %s", words_of(job, "Failed"));
 	bool begun = holds(job, "Complete") || holds(job, "Suspended") || json_get(job, "status.startTime");
-	return begun ? NULL : error_new(ERR_WAITING, "it has not started");
+	return begun ? nullptr : error_new(ERR_WAITING, "it has not started");
 }
 
 static Error *of_crd(const cJSON *crd)
@@ -88,7 +88,7 @@ static Error *of_crd(const cJSON *crd)
 
 static Error *of_volume_claim(const cJSON *claim)
 {
-	return json_is(claim, "status.phase", "Bound") ? NULL : error_new(ERR_WAITING, "it is not Bound");
+	return json_is(claim, "status.phase", "Bound") ? nullptr : error_new(ERR_WAITING, "it is not Bound");
 }
 
 static Error *of_node(const cJSON *node)
@@ -108,7 +108,7 @@ static Error *of_bucket(const cJSON *bucket)
 	bool ready = json_get_bool(bucket, "status.bucketReady", false) ||
 	             json_get_bool(bucket, "status.accessGranted", false) ||
 	             json_get_bool(bucket, "status.readyToUse", false);
-	return ready ? NULL
+	return ready ? nullptr
 	             : error_new(ERR_WAITING, "%s",
 	                         json_get_str(bucket, "status.error.message", "its driver has not finished"));
 }
@@ -145,7 +145,7 @@ static Error *by_status(const cJSON *object)
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
 		if (object_is(object, kinds[i].kind))
 			return kinds[i].readiness(object);
-	return object_condition(object, "Ready") ? await_condition(object, "Ready") : NULL;
+	return object_condition(object, "Ready") ? await_condition(object, "Ready") : nullptr;
 }
 
 /* A managed object's status may not say why it is not ready; the record of its latest pass does. */
@@ -153,10 +153,10 @@ Error *readiness_of(const cJSON *object)
 {
 	g_autoptr(Error) not_yet = by_status(object);
 	const char *text = object_annotation(object, ANNOTATION_PROGRESS);
-	g_autoptr(cJSON) progress = NULL;
+	g_autoptr(cJSON) progress = nullptr;
 	if (error_is(not_yet, ERR_WAITING) && text)
 		error_free(json_parse(text, strlen(text), &progress));
-	const char *message = json_get_str(progress, "message", NULL);
+	const char *message = json_get_str(progress, "message", nullptr);
 	if (!message || !json_equal(json_get(progress, "generation"), json_get(object, "metadata.generation")))
 		return g_steal_pointer(&not_yet);
 	return error_new(json_is(progress, "state", "failed") ? ERR_FAILED : ERR_WAITING, "%s", message);

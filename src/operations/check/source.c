@@ -6,16 +6,16 @@
 
 #include <string.h>
 
-#define LARGEST_SOURCE (16u << 20)
+constexpr unsigned LARGEST_SOURCE = 16 << 20;
 
 static Error *download(const char *url, GString **out)
 {
-	g_autoptr(HttpReply) reply = NULL;
+	g_autoptr(HttpReply) reply = nullptr;
 	TRY(http_send(&(HttpRequest){ .url = url }, &reply));
 	if (reply->status != 200)
 		return error_new(ERR_INVALID, "%s: HTTP %d", url, reply->status);
 	*out = g_string_new_len(reply->body->str, (gssize)reply->body->len);
-	return NULL;
+	return nullptr;
 }
 
 static Error *fetch(const char *place, const char *beside, GString **out)
@@ -27,7 +27,7 @@ static Error *fetch(const char *place, const char *beside, GString **out)
 		path += strlen(g_str_has_prefix(place, "file://") ? "file://" : "file:");
 	if (g_path_is_absolute(path) || g_file_test(path, G_FILE_TEST_EXISTS))
 		return file_read(path, LARGEST_SOURCE, out);
-	g_autofree char *directory = g_path_get_dirname(beside), *neighbour = g_build_filename(directory, path, NULL);
+	g_autofree char *directory = g_path_get_dirname(beside), *neighbour = g_build_filename(directory, path, nullptr);
 	return file_read(neighbour, LARGEST_SOURCE, out);
 }
 
@@ -49,11 +49,11 @@ Error *source_read(const char *source, const char *beside, GString **out)
 	if (!at || !is_checksum(at + 1, &type))
 		return fetch(source, beside, out);
 	g_autofree char *place = g_strndup(source, at - source);
-	g_autoptr(GString) text = NULL;
+	g_autoptr(GString) text = nullptr;
 	TRY(fetch(place, beside, &text));
 	g_autofree char *actual = g_compute_checksum_for_string(type, text->str, (gssize)text->len);
 	if (g_ascii_strcasecmp(actual, at + 1) != 0)
 		return error_new(ERR_INVALID, "%s has the checksum %s, not %s", place, actual, at + 1);
 	*out = g_steal_pointer(&text);
-	return NULL;
+	return nullptr;
 }

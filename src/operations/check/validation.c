@@ -34,15 +34,15 @@ static Error *check_fields(const Loading *loading, const cJSON *map, const char 
 		if (fields->required && (!value || json_is(value, "", "")))
 			return yaml_error(loading->file, map, "%s lacks %s", what, fields->path);
 	}
-	return NULL;
+	return nullptr;
 }
-#define CHECK_FIELDS(loading, map, what, ...) check_fields(loading, map, what, (const Field[]){ __VA_ARGS__, { 0 } })
+#define CHECK_FIELDS(loading, map, what, ...) check_fields(loading, map, what, (const Field[]){ __VA_ARGS__, {} })
 
 /* Takes err. */
 static Error *at_node(const Loading *loading, const cJSON *node, Error *err)
 {
 	g_autoptr(Error) cause = err;
-	return cause ? yaml_error(loading->file, node, "%s", cause->message) : NULL;
+	return cause ? yaml_error(loading->file, node, "%s", cause->message) : nullptr;
 }
 
 static Error *claim_name(Loading *loading, const cJSON *entry)
@@ -50,7 +50,7 @@ static Error *claim_name(Loading *loading, const cJSON *entry)
 	const char *name = json_get_str(entry, "name", "");
 	if (!g_hash_table_add(loading->names, (char *)name))
 		return yaml_error(loading->file, entry, "the name %s is used twice, and one result would hide the other", name);
-	return NULL;
+	return nullptr;
 }
 
 static Error *load_creation(Loading *loading, cJSON *entry)
@@ -61,18 +61,18 @@ static Error *load_creation(Loading *loading, cJSON *entry)
 	const char *manifest = json_get_str(entry, "manifest", ""), *source = json_get_str(entry, "file", "");
 	if (!*manifest == !*source)
 		return yaml_error(loading->file, entry, "give exactly one of manifest and file");
-	g_autoptr(GString) text = *manifest ? g_string_new(manifest) : NULL;
+	g_autoptr(GString) text = *manifest ? g_string_new(manifest) : nullptr;
 	if (!text)
 		TRY(at_node(loading, entry, source_read(source, loading->path, &text)));
-	g_autoptr(YamlFile) objects = NULL;
+	g_autoptr(YamlFile) objects = nullptr;
 	TRY(at_node(loading, entry,
 	            yaml_read(*source ? source : "its manifest", text->str, text->len, YAML_KUBECTL, &objects)));
 	JSON_EACH(object, yaml_documents(objects), "")
-		if (!json_get_str(object, "apiVersion", NULL) || !json_get_str(object, "kind", NULL))
+		if (!json_get_str(object, "apiVersion", nullptr) || !json_get_str(object, "kind", nullptr))
 			return at_node(loading, entry,
 			               yaml_error(objects, object, "not a Kubernetes object: it needs apiVersion and kind"));
 	json_set(entry, "objects", json_copy(yaml_documents(objects)));
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_wait_entry(const Loading *loading, const cJSON *wait)
@@ -83,7 +83,7 @@ static Error *check_wait_entry(const Loading *loading, const cJSON *wait)
 	const char *timeout = json_get_str(wait, "timeout", "");
 	if (*timeout && clock_parse_duration_ms(timeout) < 0)
 		return yaml_error(loading->file, json_get(wait, "timeout"), "timeout must be a duration, such as 1m30s");
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_reading(Loading *loading, const cJSON *entry)
@@ -92,18 +92,18 @@ static Error *check_reading(Loading *loading, const cJSON *entry)
 	TRY(claim_name(loading, entry));
 	const cJSON *rule = json_get(entry, "resource-rule"), *field = json_get(rule, "field");
 	TRY(CHECK_FIELDS(loading, rule, "resource-rule", { "version", TEXT, true }, { "resource", TEXT, true },
-	                 { "group", TEXT }, { "namespaces", LIST }, { "name", TEXT, field != NULL }));
+	                 { "group", TEXT }, { "namespaces", LIST }, { "name", TEXT, field != nullptr }));
 	JSON_EACH(namespace, rule, "namespaces")
 		if (!cJSON_IsString(namespace))
 			return yaml_error(loading->file, namespace, "a namespace must be text");
-	if (!str_empty(json_get_str(rule, "name", NULL)) && json_count(rule, "namespaces") > 1)
+	if (!str_empty(json_get_str(rule, "name", nullptr)) && json_count(rule, "namespaces") > 1)
 		return yaml_error(loading->file, rule, "a rule with a name takes one namespace at most");
 	if (!field)
-		return NULL;
+		return nullptr;
 	TRY(CHECK_FIELDS(loading, field, "field", { "jsonpath", TEXT, true }, { "type", TEXT }, { "base64", SWITCH }));
-	if (!g_strv_contains((const char *const[]){ "", "json", "yaml", NULL }, json_get_str(field, "type", "")))
+	if (!g_strv_contains((const char *const[]){ "", "json", "yaml", nullptr }, json_get_str(field, "type", "")))
 		return yaml_error(loading->file, json_get(field, "type"), "type must be json or yaml");
-	return NULL;
+	return nullptr;
 }
 
 static Error *load_domain(Loading *loading, cJSON *document)
@@ -125,13 +125,13 @@ static Error *load_domain(Loading *loading, cJSON *document)
 		TRY(check_wait_entry(loading, wait));
 	JSON_EACH(entry, spec, "resources")
 		TRY(check_reading(loading, entry));
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_output_path(const Loading *loading, const cJSON *path)
 {
 	if (!path || json_is(path, "", "") || strchr(json_get_str(path, "", ""), '.'))
-		return NULL;
+		return nullptr;
 	return yaml_error(loading->file, path, "an output path needs a package and a rule, such as validate.validate");
 }
 
@@ -139,7 +139,7 @@ static Error *load_provider(const Loading *loading, cJSON *provider)
 {
 	TRY(CHECK_FIELDS(loading, provider, "provider", { "type", TEXT, true }));
 	if (json_is(provider, "type", "kyverno"))
-		return NULL;
+		return nullptr;
 	if (!json_is(provider, "type", "opa"))
 		return yaml_error(loading->file, provider, "unknown provider %s: Lula has opa and kyverno",
 		                  json_get_str(provider, "type", ""));
@@ -153,11 +153,11 @@ static Error *load_provider(const Loading *loading, cJSON *provider)
 	JSON_EACH(module, spec, "modules") {
 		if (!cJSON_IsString(module) || str_eq(module->string, "validate.rego"))
 			return yaml_error(loading->file, module, "a module is a name other than validate.rego, and a file or URL");
-		g_autoptr(GString) text = NULL;
+		g_autoptr(GString) text = nullptr;
 		TRY(at_node(loading, module, source_read(module->valuestring, loading->path, &text)));
 		str_replace(&module->valuestring, g_strdup(text->str));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Lula drops unknown keys. But with no provider a check passes by its stages alone, so a policy or a stage that is
@@ -178,7 +178,7 @@ static Error *refuse_strays(const Loading *loading, const cJSON *document)
 				    loading->file, member,
 				    "%s names no policy and no stage here, so the check would pass without it. A policy goes under provider, beside domain",
 				    member->string);
-	return NULL;
+	return nullptr;
 }
 
 void validation_free(Validation *validation)
@@ -207,5 +207,5 @@ Error *validations_load(const char *path, const YamlFile *file, GPtrArray *valid
 		};
 		g_ptr_array_add(validations, g_memdup2(&validation, sizeof validation));
 	}
-	return NULL;
+	return nullptr;
 }

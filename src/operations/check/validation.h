@@ -6,7 +6,7 @@
 typedef struct {
 	char *name;
 	cJSON *spec;     /* kubernetes-spec. Each create-resources entry gains "objects"; wait is always a list */
-	cJSON *provider; /* NULL for none. Each of opa-spec.modules is the module's text */
+	cJSON *provider; /* Null for none. Each of opa-spec.modules is the module's text */
 } Validation;
 
 void validation_free(Validation *validation);
@@ -34,7 +34,7 @@ void check_clean_up(CheckRun *run);
 /* Adds the policy's observations, and fails unless it is satisfied. */
 Error *opa_evaluate(CheckRun *run);
 /* Fails if the opa program is missing. */
-Error *opa_available(void);
+Error *opa_available();
 
 /* The kind that a rule's or a wait's group and resource name. */
 Error *check_resolve(CheckRun *run, const cJSON *rule, const Resource **out);
@@ -44,5 +44,5 @@ void check_wake_core(CheckRun *run, const char *kind);
 /* Waits until the object with this UID is gone. */
 Error *check_await_gone(CheckRun *run, const cJSON *object);
 
-/* NULL when the object is ready, ERR_WAITING while it may become so, ERR_FAILED when it will not. */
+/* Null when the object is ready, ERR_WAITING while it may become so, ERR_FAILED when it will not. */
 Error *readiness_of(const cJSON *object);

@@ -4,20 +4,20 @@
 #include <slipway/base/clock.h>
 
 #define DEFAULT_TIMEOUT "30s"
-#define REMOVAL_TIMEOUT_MS 300000
+constexpr int REMOVAL_TIMEOUT_MS = 300'000;
 
 typedef struct {
 	Request *request;
 	const char *doomed_uid; /* if set, wait for this to be gone, and not for readiness */
 	pthread_mutex_t lock;
-	GHashTable *verdicts; /* a UID to its Error, or to NULL when it is ready */
+	GHashTable *verdicts; /* a UID to its Error, or to null when it is ready */
 	bool current;
 	Error *trouble;
 } Vigil;
 
 static void note_object(Vigil *vigil, const WatchEvent *event)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	error_free(json_parse(event->text, event->length, &object));
 	if (event->type == WATCH_DELETE)
 		g_hash_table_remove(vigil->verdicts, object_uid(object));
@@ -51,13 +51,13 @@ static Error *verdict(Vigil *vigil, Ref ref)
 	if (vigil->doomed_uid)
 		return g_hash_table_contains(vigil->verdicts, vigil->doomed_uid)
 		           ? error_new(ERR_WAITING, "%s is still being deleted", ref_text(ref).text)
-		           : NULL;
+		           : nullptr;
 	if (!g_hash_table_size(vigil->verdicts))
 		return error_new(ERR_WAITING, "there is no %s", ref.name ? ref_text(ref).text : kind_name(ref.kind));
-	const Error *gravest = NULL;
+	const Error *gravest = nullptr;
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, vigil->verdicts);
-	for (void *found; g_hash_table_iter_next(&each, NULL, &found);)
+	for (void *found; g_hash_table_iter_next(&each, nullptr, &found);)
 		if (found && !error_is(gravest, ERR_FAILED))
 			gravest = found;
 	return error_copy(gravest);
@@ -85,7 +85,7 @@ static Error *keep_vigil(CheckRun *run, Ref ref, const char *doomed_uid, int64_t
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)error_free),
 	};
-	g_autofree char *fields = ref.name ? g_strconcat("metadata.name=", ref.name, NULL) : NULL;
+	g_autofree char *fields = ref.name ? g_strconcat("metadata.name=", ref.name, nullptr) : nullptr;
 	Watch *watch = store_watch(run->store, QUERY(.kind = ref.kind, .namespace = ref.namespace, .fields = fields),
 	                           on_event, &vigil);
 	Error *err = await_verdict(&vigil, ref, timeout_ms);
@@ -106,13 +106,13 @@ void check_wake_core(CheckRun *run, const char *kind)
 static Error *check_version(CheckRun *run, const Resource *resource, const char *version)
 {
 	if (check_is_preferred(resource, version) || store_info(run->store)->local)
-		return NULL;
+		return nullptr;
 	const char *group = kind_group(resource->kind);
-	g_autofree char *escaped = g_uri_escape_string(version, NULL, false);
-	g_autofree char *path = g_strconcat(*group ? "/apis/" : "/api", group, "/", escaped, NULL);
-	g_autoptr(GString) reply = NULL;
-	return error_wrap(store_request(run->store, "GET", path, NULL, NULL, &reply), "%s in version %s", resource->plural,
-	                  version);
+	g_autofree char *escaped = g_uri_escape_string(version, nullptr, false);
+	g_autofree char *path = g_strconcat(*group ? "/apis/" : "/api", group, "/", escaped, nullptr);
+	g_autoptr(GString) reply = nullptr;
+	return error_wrap(store_request(run->store, "GET", path, nullptr, nullptr, &reply), "%s in version %s",
+	                  resource->plural, version);
 }
 
 Error *check_await_gone(CheckRun *run, const cJSON *object)
@@ -123,19 +123,19 @@ Error *check_await_gone(CheckRun *run, const cJSON *object)
 Error *check_wait(CheckRun *run)
 {
 	JSON_EACH(wait, run->validation->spec, "wait") {
-		const Resource *resource = NULL;
+		const Resource *resource = nullptr;
 		TRY(check_resolve(run, wait, &resource));
 		TRY(check_version(run, resource, json_get_str(wait, "version", "")));
 		check_wake_core(run, resource->kind);
-		const char *timeout = json_get_str(wait, "timeout", NULL);
+		const char *timeout = json_get_str(wait, "timeout", nullptr);
 		Ref ref = REF(resource->kind, resource->namespaced ? json_get_str(wait, "namespace", "") : "",
-		              json_get_bool(wait, "all", false) ? NULL : json_get_str(wait, "name", ""));
+		              json_get_bool(wait, "all", false) ? nullptr : json_get_str(wait, "name", ""));
 		g_autofree char *what =
 		    ref.name ? g_strdup(ref_text(ref).text)
 		             : g_strdup_printf("all %s%s%s", resource->plural, *ref.namespace ? " in " : "", ref.namespace);
 		request_say(run->request, TONE_BUSY, "wait for %s", what);
 		if (!run->request->options.dry_run)
-			TRY(keep_vigil(run, ref, NULL, clock_parse_duration_ms(str_empty(timeout) ? DEFAULT_TIMEOUT : timeout)));
+			TRY(keep_vigil(run, ref, nullptr, clock_parse_duration_ms(str_empty(timeout) ? DEFAULT_TIMEOUT : timeout)));
 	}
-	return NULL;
+	return nullptr;
 }

@@ -22,7 +22,7 @@ typedef struct {
 	bool known;
 } Count;
 
-/* role is "controlPlane", "workers", or NULL for both. A tenant's control plane is pods, and its nodes are not known.
+/* role is "controlPlane", "workers", or null for both. A tenant's control plane is pods, and its nodes are not known.
  */
 static Count count_of(const RowSource *source, const char *role)
 {
@@ -38,7 +38,7 @@ static Count count_of(const RowSource *source, const char *role)
 	}
 	const cJSON *replicas = json_get(newer_status(object), role);
 	return (Count){ json_get_int(replicas, "readyReplicas", 0), json_get_int(replicas, "desiredReplicas", 0),
-		            json_get(replicas, "desiredReplicas") != NULL };
+		            json_get(replicas, "desiredReplicas") != nullptr };
 }
 
 static char *format_count(const RowSource *source, const char *role)
@@ -48,22 +48,22 @@ static char *format_count(const RowSource *source, const char *role)
 	                   : g_strdup("-");
 }
 
-static char *format_nodes(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_nodes(const RowSource *source, const Column *)
 {
-	return format_count(source, NULL);
+	return format_count(source, nullptr);
 }
 
-static char *format_control_plane(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_control_plane(const RowSource *source, const Column *)
 {
 	return format_count(source, "controlPlane");
 }
 
-static char *format_workers(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_workers(const RowSource *source, const Column *)
 {
 	return format_count(source, "workers");
 }
 
-static char *format_endpoint(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_endpoint(const RowSource *source, const Column *)
 {
 	if (is_tenant(source))
 		return g_strdup(json_get_str(source->object, "status.controlPlaneEndpoint", "-"));
@@ -72,7 +72,7 @@ static char *format_endpoint(const RowSource *source, G_GNUC_UNUSED const Column
 	return *host ? g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, port) : g_strdup("-");
 }
 
-static char *format_provider(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_provider(const RowSource *source, const Column *)
 {
 	const char *kind = is_tenant(source) ? "Kamaji" : json_get_str(source->object, "spec.infrastructureRef.kind", "-");
 	return g_ascii_strdown(kind, (gssize)(strlen(kind) - (g_str_has_suffix(kind, "Cluster") ? strlen("Cluster") : 0)));
@@ -80,14 +80,14 @@ static char *format_provider(const RowSource *source, G_GNUC_UNUSED const Column
 
 static const char *runner_of(Session *session, const char *kind, bool managed)
 {
-	static const char *const names[] = {
-		[RUN_BY_NOBODY] = "nobody", [RUN_BY_UPSTREAM] = "upstream", [RUN_BY_SLIPWAY] = "slipway"
-	};
+	static const char *const names[] = { [RUN_BY_NOBODY] = "nobody",
+		                                 [RUN_BY_UPSTREAM] = "upstream",
+		                                 [RUN_BY_SLIPWAY] = "slipway" };
 	RunBy run_by;
 	return engine_run_by_known(session->engine, kind, managed || session->info->local, &run_by) ? names[run_by] : "?";
 }
 
-static char *format_run_by(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_run_by(const RowSource *source, const Column *)
 {
 	return g_strdup(runner_of(source->session, source->entry->ref.kind, source->entry->managed));
 }
@@ -100,10 +100,10 @@ static Entry *infrastructure_of(const RowSource *source)
 /* A Cluster only waits for its infrastructure, whose own trouble says more. */
 static RowState state_of_infrastructure(const RowSource *source)
 {
-	static const char *const paths[] = { "metadata.uid", (ANNOTATION_PATH(ANNOTATION_PROGRESS)), NULL };
+	static const char *const paths[] = { "metadata.uid", (ANNOTATION_PATH(ANNOTATION_PROGRESS)), nullptr };
 	g_autoptr(Entry) entry = infrastructure_of(source);
 	if (!entry)
-		return (RowState){ 0 };
+		return (RowState){};
 	if (entry->deleted)
 		return (RowState){ .tone = TONE_BAD, .text = "Losing endpoint", .since = entry->deleted };
 	g_autoptr(cJSON) object = entry_pick(entry, paths);
@@ -139,7 +139,7 @@ static RowState state_when_available(const RowSource *source)
 	for (size_t i = 0; i < G_N_ELEMENTS(activities); i++)
 		if (json_is(json_find(conditions, "type", activities[i][0]), "status", "True"))
 			return row_state(TONE_BUSY, "%s", activities[i][1]);
-	Count nodes = count_of(source, NULL);
+	Count nodes = count_of(source, nullptr);
 	return nodes.ready < nodes.desired ? row_state(TONE_WARN, "Degraded") : row_state(TONE_GOOD, "Ready");
 }
 
@@ -157,7 +157,7 @@ static RowState state_of_cluster(const RowSource *source)
 	if (summary && has_run) {
 		bool down = json_is(summary, "status", "False");
 		RowState state = row_state(down ? TONE_BAD : TONE_WARN, down ? "Unavailable" : "Unknown");
-		state.since = clock_parse(json_get_str(summary, "lastTransitionTime", NULL));
+		state.since = clock_parse(json_get_str(summary, "lastTransitionTime", nullptr));
 		return state;
 	}
 	/* With no control plane to wait for, its infrastructure is all that it has. */
@@ -214,8 +214,8 @@ static bool add_object(Session *session, const cJSON *object, Doc *doc)
 
 static void add_summary(const RowSource *source, const cJSON *infrastructure, Doc *doc)
 {
-	g_autofree char *provider = format_provider(source, NULL), *endpoint = format_endpoint(source, NULL);
-	g_autofree char *control = format_control_plane(source, NULL), *workers = format_workers(source, NULL);
+	g_autofree char *provider = format_provider(source, nullptr), *endpoint = format_endpoint(source, nullptr);
+	g_autofree char *control = format_control_plane(source, nullptr), *workers = format_workers(source, nullptr);
 	const char *version =
 	    json_get_str(source->object, is_tenant(source) ? "spec.kubernetes.version" : "spec.topology.version", "-");
 	const char *const facts[][2] = {
@@ -223,7 +223,7 @@ static void add_summary(const RowSource *source, const cJSON *infrastructure, Do
 		{ "at ", endpoint },           { "Kubernetes ", version },
 		{ "control plane ", control }, { "workers ", workers },
 	};
-	g_autoptr(GString) line = g_string_new(NULL);
+	g_autoptr(GString) line = g_string_new(nullptr);
 	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
 		if (!str_eq(facts[i][1], "-"))
 			g_string_append_printf(line, "%s%s%s", !line->len ? "" : i < 3 ? " " : ", ", facts[i][0], facts[i][1]);
@@ -235,7 +235,7 @@ static void add_summary(const RowSource *source, const cJSON *infrastructure, Do
 static void describe(const RowSource *source, Doc *doc)
 {
 	g_autoptr(Entry) entry = infrastructure_of(source);
-	g_autoptr(cJSON) infrastructure = entry ? entry_parse(entry) : NULL;
+	g_autoptr(cJSON) infrastructure = entry ? entry_parse(entry) : nullptr;
 	/* The pane is short, so the one in trouble comes first. */
 	bool trouble_below = gravity(state_of_infrastructure(source)) > 1;
 	if (source->entry->deleted)
@@ -280,7 +280,7 @@ static const char *const fields[] = {
 	"status.controlPlaneEndpoint",
 	"status.kubernetesResources.deployment.readyReplicas",
 	TENANT_STATUS,
-	NULL,
+	nullptr,
 };
 
 static const Column columns[] = {
@@ -294,16 +294,16 @@ static const Column columns[] = {
 	{ .title = "PROVIDER", .format = format_provider, .priority = 7 },
 	{ .title = "RUN BY", .format = format_run_by, .priority = 5 },
 	{ .title = "AGE", .path = "metadata.creationTimestamp", .type = CELL_AGE, .priority = 3 },
-	{ 0 },
+	{},
 };
 
 const Table clusters_table = {
 	.name = "clusters",
 	.title = "Clusters",
-	.aliases = (const char *const[]){ "cluster", "cl", NULL },
+	.aliases = (const char *const[]){ "cluster", "cl", nullptr },
 	.empty = "No clusters. n in the console, or `slipway init`, builds one; `slipway apply -f FILE` takes a manifest.",
-	.kinds = (const char *const[]){ KIND_CLUSTER, KIND_TENANT_CONTROL_PLANE, NULL },
-	.related = (const char *const[]){ KIND_LINODE_CLUSTER, KIND_CLOUDSCALE_CLUSTER, NULL },
+	.kinds = (const char *const[]){ KIND_CLUSTER, KIND_TENANT_CONTROL_PLANE, nullptr },
+	.related = (const char *const[]){ KIND_LINODE_CLUSTER, KIND_CLOUDSCALE_CLUSTER, nullptr },
 	.fields = fields,
 	.columns = columns,
 	.state = state_of,

@@ -7,12 +7,12 @@
 
 static Error *check_not_paused(Request *request, const cJSON *object)
 {
-	g_autoptr(cJSON) cluster = NULL;
+	g_autoptr(cJSON) cluster = nullptr;
 	TRY(store_find(request->store, REF(KIND_CLUSTER, object_namespace(object), object_cluster_name(object)), &cluster));
 	if (object_paused(object) || json_get_bool(cluster, "spec.paused", false))
 		return error_new(ERR_FAILED, "%s is paused", ref_text(object_ref(object)).text);
 	return object_deleting(object) ? error_new(ERR_FAILED, "%s is being deleted", ref_text(object_ref(object)).text)
-	                               : NULL;
+	                               : nullptr;
 }
 
 static Error *check_runner(Request *request, const cJSON *object, bool upstream_will_do)
@@ -20,7 +20,7 @@ static Error *check_runner(Request *request, const cJSON *object, bool upstream_
 	RunBy run_by = RUN_BY_NOBODY;
 	TRY(object_run_by(request, object, &run_by));
 	if (run_by == RUN_BY_SLIPWAY)
-		return NULL;
+		return nullptr;
 	RefText name = ref_text(object_ref(object));
 	const Controller *controller = controller_of_kind(request->session->controllers, object_kind(object));
 	if (run_by == RUN_BY_NOBODY || !controller)
@@ -29,9 +29,9 @@ static Error *check_runner(Request *request, const cJSON *object, bool upstream_
 		return error_new(ERR_FAILED, "%s is run by %s, which does not read slipway's settings", name.text,
 		                 controller->title);
 	ControllerHealth health = CONTROLLER_ABSENT;
-	TRY(controller_health(request->store, controller, &health, NULL));
+	TRY(controller_health(request->store, controller, &health, nullptr));
 	return health == CONTROLLER_HEALTHY
-	           ? NULL
+	           ? nullptr
 	           : error_new(ERR_FAILED, "%s is run by %s, which is not healthy", name.text, controller->title);
 }
 
@@ -48,10 +48,11 @@ Error *rehearse(Request *request, const cJSON *object, const cJSON *patch, Doc *
 	g_autoptr(Request) rehearsal = request_rehearsal(request);
 	RunBy run_by = RUN_BY_NOBODY;
 	TRY(object_run_by(request, object, &run_by));
-	TRY(store_patch(rehearsal->store, object_ref(object), patch, NULL));
+	TRY(store_patch(rehearsal->store, object_ref(object), patch, nullptr));
 	PassOptions options = request_pass_options(rehearsal);
-	g_autoptr(Error) outcome =
-	    run_by == RUN_BY_SLIPWAY ? engine_run(request->session->engine, object_ref(object), &options, NULL) : NULL;
+	g_autoptr(Error) outcome = run_by == RUN_BY_SLIPWAY
+	                               ? engine_run(request->session->engine, object_ref(object), &options, nullptr)
+	                               : nullptr;
 	/* The object's own bookkeeping would bury what matters. */
 	RefText name = ref_text(object_ref(object));
 	g_autoptr(Doc) steps = doc_new();
@@ -74,13 +75,14 @@ Error *confirm_or_show(Request *request, const char *title, const Doc *plan, boo
 	bool asks = request->face->ask && !request->options.yes && !request->options.dry_run;
 	if (!asks)
 		request_show(request, plan);
-	return asks || needed ? request_confirm(request, &(Question){ .title = title, .body = asks ? plan : NULL }) : NULL;
+	return asks || needed ? request_confirm(request, &(Question){ .title = title, .body = asks ? plan : nullptr })
+	                      : nullptr;
 }
 
 Error *carry_out(Request *request, const char *action, const cJSON *object, const cJSON *patch)
 {
 	/* The operator may have taken a while to answer. Passes change the version, so the fields are compared. */
-	g_autoptr(cJSON) now = NULL;
+	g_autoptr(cJSON) now = nullptr;
 	TRY(store_get(request->store, object_ref(object), &now));
 	g_autoptr(cJSON) guarded = json_copy(patch);
 	const char *const watched[] = { (ANNOTATION_PATH(ANNOTATION_ALLOWED_CIDRS)), "spec.inboundRules", "metadata.uid" };
@@ -90,7 +92,7 @@ Error *carry_out(Request *request, const char *action, const cJSON *object, cons
 			                 ref_text(object_ref(object)).text);
 	json_set(guarded, "metadata.uid", json_str(object_uid(object)));
 	TRY(request_journal(request, action, object_ref(object), now, patch));
-	TRY(store_patch(request->store, object_ref(object), guarded, NULL));
+	TRY(store_patch(request->store, object_ref(object), guarded, nullptr));
 	return reconcile_object(request, object_ref(object));
 }
 
@@ -105,20 +107,20 @@ static Error *find_replaceable(Request *request, const cJSON *object, Item **out
 		                 "%s has no stable address, so a new balancer would change its endpoint. On Linode, `slipway "
 		                 "endpoint set --stable-address true` keeps the address that it has",
 		                 name.text);
-	g_autoptr(Account) account = NULL;
-	g_autoptr(Holding) holding = NULL;
-	TRY(account_open(request->session->engine, request->store, &request->gate, object, NULL, &account));
+	g_autoptr(Account) account = nullptr;
+	g_autoptr(Holding) holding = nullptr;
+	TRY(account_open(request->session->engine, request->store, &request->gate, object, nullptr, &account));
 	TRY(holding_read(account, request->store, object, ITEM_BALANCER, &holding));
 	if (holding->unproven)
 		return error_new(ERR_FAILED, "%s, so slipway will not delete it", holding->doubt);
-	*out = holding->owned->len ? item_ref(holding->owned->pdata[0]) : NULL;
-	return NULL;
+	*out = holding->owned->len ? item_ref(holding->owned->pdata[0]) : nullptr;
+	return nullptr;
 }
 
 Error *endpoint_recreate(Request *request, Ref ref)
 {
-	g_autoptr(cJSON) object = NULL;
-	g_autoptr(Item) old = NULL;
+	g_autoptr(cJSON) object = nullptr;
+	g_autoptr(Item) old = nullptr;
 	TRY(endpoint_object(request, ref, &object));
 	TRY(find_replaceable(request, object, &old));
 	if (!old || object_annotation(object, ANNOTATION_REPLACE)) {

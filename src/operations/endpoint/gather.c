@@ -5,7 +5,10 @@
 #include <slipway/operations/orphans.h>
 
 /* Reading one balancer's ports takes two list calls or more, and the core needs most of them. */
-enum { PORT_READS_AT_FIRST = 60, PORT_READS_PER_MINUTE = 20, SPACING_MS = 1000, CACHE_PATIENCE_MS = 60000 };
+constexpr int PORT_READS_AT_FIRST = 60;
+constexpr int PORT_READS_PER_MINUTE = 20;
+constexpr int SPACING_MS = 1000;
+constexpr int CACHE_PATIENCE_MS = 60'000;
 
 typedef struct {
 	cJSON *seen;
@@ -65,7 +68,7 @@ cJSON *sighting_recall(Session *session, const char *uid)
 	Memory *memory = memory_of(session);
 	LOCKED(&memory->lock);
 	const Sighting *sighting = g_hash_table_lookup(memory->by_uid, uid);
-	return sighting ? json_copy(sighting->seen) : NULL;
+	return sighting ? json_copy(sighting->seen) : nullptr;
 }
 
 static Sighting *sighting_for(Memory *memory, const char *uid)
@@ -89,7 +92,7 @@ static void remember(Memory *memory, const Entry *entry, cJSON *seen)
 
 static Error *list_account(Memory *memory, Cloud *cloud)
 {
-	g_autoptr(GPtrArray) balancers = NULL;
+	g_autoptr(GPtrArray) balancers = nullptr;
 	TRY(inventory_list(cloud, ITEM_BALANCER, LISTING_AGE_MS / 2, &balancers));
 	error_free(prices_load(cloud, ITEM_BALANCER));
 	cJSON *listing = cJSON_CreateArray();
@@ -97,19 +100,19 @@ static Error *list_account(Memory *memory, Cloud *cloud)
 		cJSON_AddItemToArray(listing, sighting_of_balancer(cloud, balancer));
 	json_set_member(memory->listings, cloud_fingerprint(cloud), listing);
 	g_hash_table_insert(memory->items, g_strdup(cloud_fingerprint(cloud)), g_steal_pointer(&balancers));
-	return NULL;
+	return nullptr;
 }
 
 /* Ports that cannot be read now are shown as they were, with their age, if the object has not changed since. */
 static void add_ports(const Gathering *gathering, Cloud *cloud, const Entry *entry, const Item *balancer, cJSON *seen)
 {
 	Sighting *before = sighting_for(gathering->memory, entry->uid);
-	cJSON *ports = NULL;
+	cJSON *ports = nullptr;
 	if (gathering->memory->port_reads >= 1) {
 		gathering->memory->port_reads--;
 		g_autoptr(cJSON) object = entry_parse(entry);
 		g_autoptr(Error) err = sighting_of_ports(gathering->request->store, cloud, object, balancer, &ports);
-		json_set(seen, "ports_trouble", err ? json_str(err->message) : NULL);
+		json_set(seen, "ports_trouble", err ? json_str(err->message) : nullptr);
 		before->ports_ms = clock_ms();
 	}
 	if (ports) {
@@ -136,7 +139,7 @@ static Error *sight(const Gathering *gathering, const Account *account, const En
 		json_set(seen, "balancer", sighting_of_balancer(account->cloud, balancer));
 		add_ports(gathering, account->cloud, entry, balancer, seen);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void sight_account(Account *account, const GPtrArray *entries, void *data)
@@ -149,7 +152,7 @@ static void sight_account(Account *account, const GPtrArray *entries, void *data
 			return;
 		cJSON *seen = cJSON_CreateObject();
 		g_autoptr(Error) err = unlisted ? error_copy(unlisted) : sight(gathering, account, entry, seen);
-		json_set(seen, "trouble", err ? json_str(err->message) : NULL);
+		json_set(seen, "trouble", err ? json_str(err->message) : nullptr);
 		remember(gathering->memory, entry, seen);
 	}
 }
@@ -177,7 +180,7 @@ static GPtrArray *due_among(Memory *memory, const GPtrArray *entries)
 	return due;
 }
 
-static gboolean is_absent_from(void *uid, G_GNUC_UNUSED void *sighting, void *claimed)
+static gboolean is_absent_from(void *uid, [[maybe_unused]] void *sighting, void *claimed)
 {
 	return !g_hash_table_contains(claimed, uid);
 }
@@ -185,7 +188,7 @@ static gboolean is_absent_from(void *uid, G_GNUC_UNUSED void *sighting, void *cl
 /* A row for each balancer that no object records or owns. It also forgets objects that are gone. */
 static void add_unclaimed(Memory *memory, const GPtrArray *entries, cJSON *items)
 {
-	g_autoptr(GHashTable) claimed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) claimed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	ARRAY_EACH(const Entry, entry, entries) {
 		g_autoptr(cJSON) object = entry_pick(entry, recorded_id_paths);
 		char *id = recorded_id(object, ITEM_BALANCER);
@@ -214,7 +217,7 @@ static void mark_orphans(Request *request, Memory *memory, cJSON *rows)
 		ARRAY_EACH(Item, balancer, g_hash_table_lookup(memory->items, listing->string))
 			if (g_hash_table_remove(unclaimed, balancer->id))
 				g_ptr_array_add(balancers, balancer);
-	g_autoptr(cJSON) verdicts = NULL;
+	g_autoptr(cJSON) verdicts = nullptr;
 	error_free(orphans_among(request, balancers, &verdicts));
 	JSON_EACH(row, rows, "")
 		json_set(row, "orphan", json_copy(json_member(verdicts, json_get_str(row, "id", ""))));
@@ -223,12 +226,12 @@ static void mark_orphans(Request *request, Memory *memory, cJSON *rows)
 static Error *list_own_accounts(Session *session, Memory *memory)
 {
 	for (CloudId id = 0; id < CLOUD_COUNT; id++) {
-		g_autoptr(Cloud) cloud = NULL;
-		error_free(cloud_open(session->clouds, id, NULL, NULL, &cloud));
+		g_autoptr(Cloud) cloud = nullptr;
+		error_free(cloud_open(session->clouds, id, nullptr, nullptr, &cloud));
 		if (cloud)
 			TRY(list_account(memory, cloud));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *take_turn(Request *request, Memory *memory)
@@ -239,7 +242,7 @@ static Error *take_turn(Request *request, Memory *memory)
 	                                    : PORT_READS_AT_FIRST;
 	memory->port_reads = MIN(memory->port_reads + earned, PORT_READS_AT_FIRST);
 	memory->gathered_ms = clock_ms();
-	return NULL;
+	return nullptr;
 }
 
 Error *sightings_gather(Request *request, cJSON *items)
@@ -261,14 +264,14 @@ Error *sightings_gather(Request *request, cJSON *items)
 	}
 	g_autoptr(GPtrArray) due = due_among(memory, entries);
 	g_autoptr(GHashTable) troubles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)error_free);
-	accounts_each(session->engine, NULL, due, sight_account, &(Gathering){ request, memory }, troubles);
+	accounts_each(session->engine, nullptr, due, sight_account, &(Gathering){ request, memory }, troubles);
 	ARRAY_EACH(const Entry, entry, due) {
 		const Error *trouble = g_hash_table_lookup(troubles, entry->uid);
 		if (trouble)
 			remember(memory, entry, JSON_OBJECT({ "trouble", json_str(trouble->message) }));
 	}
 	if (!sees_all)
-		return NULL;
+		return nullptr;
 	Error *err = list_own_accounts(session, memory);
 	add_unclaimed(memory, entries, items);
 	mark_orphans(request, memory, items);

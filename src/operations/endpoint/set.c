@@ -10,7 +10,7 @@
 
 typedef struct {
 	cJSON *object, *patch;            /* the infrastructure cluster; its patch may be empty */
-	cJSON *firewall, *firewall_patch; /* both NULL unless a LinodeFirewall takes the CIDRs */
+	cJSON *firewall, *firewall_patch; /* both null unless a LinodeFirewall takes the CIDRs */
 	cJSON *access;                    /* by port: the set that it is to admit, or null */
 	char *api_port;
 	Doc *plan;
@@ -41,18 +41,18 @@ cJSON *endpoint_split_cidrs(const char *text)
 
 static Error *read_access(Edit *edit, const cJSON *given)
 {
-	g_autoptr(cJSON) ports = NULL;
+	g_autoptr(cJSON) ports = nullptr;
 	TRY(endpoint_ports(edit->object, &ports));
 	edit->api_port = id_text(json_get(ports, "[0].port"));
 	edit->access = cJSON_CreateObject();
 	JSON_EACH(entry, given, "")
 		TRY(endpoint_add_access(edit->access, ports, *entry->string ? entry->string : edit->api_port, entry));
-	return NULL;
+	return nullptr;
 }
 
 static void describe_port(Edit *edit, const cJSON *entry, const cJSON *before)
 {
-	const cJSON *after = cJSON_IsNull(entry) ? NULL : entry;
+	const cJSON *after = cJSON_IsNull(entry) ? nullptr : entry;
 	g_autofree char *was = before ? cidrs_text(before) : g_strdup("everyone"), *will = cidrs_text(after);
 	if (cidrs_open(after)) {
 		edit->opens |= !cidrs_open(before);
@@ -71,12 +71,12 @@ static void describe_port(Edit *edit, const cJSON *entry, const cJSON *before)
 static Error *edit_annotation(Edit *edit)
 {
 	const char *text = object_annotation(edit->object, ANNOTATION_ALLOWED_CIDRS);
-	g_autoptr(cJSON) map = NULL;
+	g_autoptr(cJSON) map = nullptr;
 	if (!str_empty(text))
 		TRY(error_hint(error_wrap(json_parse(text, strlen(text), &map), "%s", ANNOTATION_ALLOWED_CIDRS),
 		               "Correct or remove the annotation"));
 	/* What was refused is not in force, so each port is then taken to have been open. */
-	g_autoptr(cJSON) before = NULL;
+	g_autoptr(cJSON) before = nullptr;
 	g_autoptr(Error) refused = endpoint_access(edit->object, &before);
 	JSON_EACH(entry, edit->access, "") {
 		describe_port(edit, entry, json_member(before, entry->string));
@@ -85,7 +85,7 @@ static Error *edit_annotation(Edit *edit)
 	json_merge(&map, edit->access);
 	g_autofree char *printed = json_print_canonical(map);
 	json_set(edit->patch, PATH_ALLOWED, map->child ? json_str(printed) : json_null());
-	return NULL;
+	return nullptr;
 }
 
 static Error *edit_firewall(Request *request, Edit *edit)
@@ -94,11 +94,11 @@ static Error *edit_firewall(Request *request, Edit *edit)
 	TRY(check_enforced(request, edit->firewall, true));
 	TRY(firewall_patch(request, edit->object, edit->firewall, edit->access, &edit->firewall_patch));
 	g_autoptr(cJSON) without_machines = json_copy(edit->firewall);
-	json_set(json_find(json_get(without_machines, "spec.inboundRules"), "label", RULE_MACHINES), "addresses", NULL);
-	g_autoptr(cJSON) rules = NULL;
+	json_set(json_find(json_get(without_machines, "spec.inboundRules"), "label", RULE_MACHINES), "addresses", nullptr);
+	g_autoptr(cJSON) rules = nullptr;
 	error_free(linode_firewall_rules(without_machines, &rules));
 	JSON_EACH(entry, edit->access, "") {
-		g_autoptr(cJSON) before = firewall_admits(rules, g_ascii_strtoll(entry->string, NULL, 10));
+		g_autoptr(cJSON) before = firewall_admits(rules, g_ascii_strtoll(entry->string, nullptr, 10));
 		describe_port(edit, entry, before);
 	}
 	RunBy run_by = RUN_BY_NOBODY;
@@ -107,7 +107,7 @@ static Error *edit_firewall(Request *request, Edit *edit)
 		doc_mark(edit->plan, 0, TONE_WARN,
 		         "Only today's machines are admitted: slipway does not run this cluster, so "
 		         "list the addresses that later ones will have.");
-	return NULL;
+	return nullptr;
 }
 
 static Error *edit_address(Edit *edit, const EndpointChange *change)
@@ -126,13 +126,13 @@ static Error *edit_address(Edit *edit, const EndpointChange *change)
 		json_set(edit->patch, ANNOTATION_PATH(ANNOTATION_REVERSE_DNS), *name ? json_str(name) : json_null());
 		doc_mark(edit->plan, 0, TONE_PLAIN, "Its reverse DNS will be %s.", *name ? name : "the cloud's own");
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_patched(Request *request, const Edit *edit, const EndpointChange *change)
 {
 	g_autoptr(cJSON) patched = json_copy(edit->object);
-	g_autoptr(cJSON) access = NULL;
+	g_autoptr(cJSON) access = nullptr;
 	json_merge(&patched, edit->patch);
 	if (change->access && !edit->firewall)
 		TRY(endpoint_access(patched, &access));
@@ -164,16 +164,16 @@ static Error *prepare(Request *request, Edit *edit, const EndpointChange *change
 		TRY(rehearse(request, edit->firewall, edit->firewall_patch, edit->plan));
 		TRY(request_check_writers(request, edit->firewall, edit->firewall_patch));
 	}
-	return edit->patch->child ? check_patched(request, edit, change) : NULL;
+	return edit->patch->child ? check_patched(request, edit, change) : nullptr;
 }
 
 static Error *check_named(Request *request, const cJSON *object)
 {
-	g_autoptr(cJSON) now = NULL;
+	g_autoptr(cJSON) now = nullptr;
 	TRY(store_get(request->store, object_ref(object), &now));
 	const cJSON *condition = object_condition(now, CONDITION_REVERSE_DNS);
 	if (!json_is(condition, "status", "False"))
-		return NULL;
+		return nullptr;
 	return error_hint(error_new(ERR_FAILED, "%s", json_get_str(condition, "message", "")),
 	                  "The name is saved and will be tried again; `slipway endpoint show` prints the records it needs");
 }
@@ -196,5 +196,5 @@ Error *endpoint_set(Request *request, Ref ref, const EndpointChange *change)
 		TRY(carry_out(request, "endpoint set", edit.firewall, edit.firewall_patch));
 	if (edit.patch->child)
 		TRY(carry_out(request, "endpoint set", edit.object, edit.patch));
-	return str_empty(change->reverse_dns) || request->options.dry_run ? NULL : check_named(request, edit.object);
+	return str_empty(change->reverse_dns) || request->options.dry_run ? nullptr : check_named(request, edit.object);
 }

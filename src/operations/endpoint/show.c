@@ -5,11 +5,11 @@
 
 #include <string.h>
 
-enum { RECORD_TTL_S = 300 };
+constexpr int RECORD_TTL_S = 300;
 
 Error *endpoint_object(Request *request, Ref ref, cJSON **out)
 {
-	g_autoptr(cJSON) cluster = NULL;
+	g_autoptr(cJSON) cluster = nullptr;
 	Ref target = ref;
 	if (str_eq(ref.kind, KIND_CLUSTER)) {
 		TRY(store_get(request->store, ref, &cluster));
@@ -26,20 +26,20 @@ cJSON *sighting_of_balancer(Cloud *cloud, const Item *balancer)
 	return JSON_OBJECT({ "id", json_str(balancer->id) }, { "name", json_str(item_text(balancer).text) },
 	                   { "label", json_str(balancer->label) }, { "address", json_str(balancer->address) },
 	                   { "region", json_str(balancer->region) }, { "owner", json_str(item_owner(balancer)) },
-	                   { "monthly", monthly < 0 ? NULL : cJSON_CreateNumber(monthly) },
+	                   { "monthly", monthly < 0 ? nullptr : cJSON_CreateNumber(monthly) },
 	                   { "currency", json_str(cloud_info(cloud)->currency) });
 }
 
 char *sighting_cost(const cJSON *balancer)
 {
 	double monthly = json_get_double(balancer, "monthly", -1);
-	return monthly < 0 ? NULL : text_money(monthly, json_get_str(balancer, "currency", ""));
+	return monthly < 0 ? nullptr : text_money(monthly, json_get_str(balancer, "currency", ""));
 }
 
 static cJSON *sighting_of_port(const cJSON *port, const cJSON *own)
 {
 	const cJSON *allowed = json_get(port, "allowed");
-	cJSON *others = allowed ? cJSON_CreateArray() : NULL;
+	cJSON *others = allowed ? cJSON_CreateArray() : nullptr;
 	JSON_EACH(cidr, allowed, "")
 		if (!json_find(own, "", cidr->valuestring))
 			cJSON_AddItemToArray(others, json_copy(cidr));
@@ -53,8 +53,8 @@ static cJSON *sighting_of_port(const cJSON *port, const cJSON *own)
 Error *sighting_of_ports(Store *store, Cloud *cloud, const cJSON *object, const Item *balancer, cJSON **out)
 {
 	const Provider *provider = provider_of(balancer->cloud);
-	g_autoptr(cJSON) ports = NULL;
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) ports = nullptr;
+	g_autoptr(cJSON) machines = nullptr;
 	TRY(provider->read_ports(cloud, balancer, false, &ports));
 	TRY(provider->read_exposure(cloud, balancer, ports));
 	/* If the machines cannot be read, their addresses show among the rest. */
@@ -65,31 +65,31 @@ Error *sighting_of_ports(Store *store, Cloud *cloud, const cJSON *object, const 
 	*out = cJSON_CreateArray();
 	JSON_EACH(port, ports, "")
 		cJSON_AddItemToArray(*out, sighting_of_port(port, own));
-	return NULL;
+	return nullptr;
 }
 
 static void add_address(cJSON *shown, const Item *address, bool supplied)
 {
 	json_set(shown, "addresses[]",
 	         JSON_OBJECT({ "address", json_str(address->id) }, { "supplied", json_bool(supplied) },
-	                     { "reverseDNS", *address->reverse_dns ? json_str(address->reverse_dns) : NULL }));
+	                     { "reverseDNS", *address->reverse_dns ? json_str(address->reverse_dns) : nullptr }));
 }
 
 static Error *read_addresses(Request *request, Account *account, const cJSON *object, cJSON *shown)
 {
 	const char *asked = endpoint_stable_address(object);
 	if (!asked)
-		return NULL;
-	g_autoptr(Holding) holding = NULL;
+		return nullptr;
+	g_autoptr(Holding) holding = nullptr;
 	TRY(holding_read(account, request->store, object, ITEM_ADDRESS, &holding));
 	ARRAY_EACH(const Item, address, holding->owned)
 		add_address(shown, address, false);
-	g_autoptr(Item) supplied = NULL;
+	g_autoptr(Item) supplied = nullptr;
 	if (!holding->owned->len && address_version(asked))
 		TRY(error_ignore(item_get(account->cloud, ITEM_ADDRESS, asked, &supplied), ERR_NOT_FOUND));
 	if (supplied)
 		add_address(shown, supplied, true);
-	return NULL;
+	return nullptr;
 }
 
 static void add_record(cJSON *shown, const char *name, const char *address)
@@ -103,21 +103,21 @@ static void add_record(cJSON *shown, const char *name, const char *address)
 static void add_records_for(cJSON *shown, const char *name)
 {
 	JSON_EACH(entry, shown, "addresses")
-		add_record(shown, name, json_get_str(entry, "address", NULL));
+		add_record(shown, name, json_get_str(entry, "address", nullptr));
 	if (!json_count(shown, "addresses"))
-		add_record(shown, name, json_get_str(shown, "balancer.address", NULL));
+		add_record(shown, name, json_get_str(shown, "balancer.address", nullptr));
 }
 
 static char *absolute_name(const char *name)
 {
-	return name_is_host(name) ? g_strconcat(name, g_str_has_suffix(name, ".") ? "" : ".", NULL) : NULL;
+	return name_is_host(name) ? g_strconcat(name, g_str_has_suffix(name, ".") ? "" : ".", nullptr) : nullptr;
 }
 
 static void add_records(const cJSON *object, cJSON *shown)
 {
-	g_autofree char *host = absolute_name(json_get_str(shown, "host", NULL));
+	g_autofree char *host = absolute_name(json_get_str(shown, "host", nullptr));
 	g_autofree char *reverse = absolute_name(object_annotation(object, ANNOTATION_REVERSE_DNS));
-	g_autofree char *relative = g_strconcat("api.", object_name(object), NULL);
+	g_autofree char *relative = g_strconcat("api.", object_name(object), nullptr);
 	add_records_for(shown, reverse ? reverse : host ? host : relative);
 	if (reverse && host && g_ascii_strcasecmp(reverse, host) != 0)
 		add_records_for(shown, host);
@@ -125,9 +125,9 @@ static void add_records(const cJSON *object, cJSON *shown)
 
 static Error *read_cloud(Request *request, const cJSON *object, cJSON *shown)
 {
-	g_autoptr(Account) account = NULL;
-	g_autoptr(Holding) holding = NULL;
-	TRY(account_open(request->session->engine, request->store, &request->gate, object, NULL, &account));
+	g_autoptr(Account) account = nullptr;
+	g_autoptr(Holding) holding = nullptr;
+	TRY(account_open(request->session->engine, request->store, &request->gate, object, nullptr, &account));
 	TRY(holding_read(account, request->store, object, ITEM_BALANCER, &holding));
 	json_set(shown, "cloud", json_str(cloud_info(account->cloud)->name));
 	TRY(read_addresses(request, account, object, shown));
@@ -138,32 +138,32 @@ static Error *read_cloud(Request *request, const cJSON *object, cJSON *shown)
 		                   item_noun(cloud_info(account->cloud)->id, ITEM_BALANCER), holding->missing,
 		                   account->source));
 	if (!balancer)
-		return NULL;
+		return nullptr;
 	error_free(prices_load(account->cloud, ITEM_BALANCER));
 	json_set(shown, "balancer", sighting_of_balancer(account->cloud, balancer));
-	cJSON *ports = NULL;
+	cJSON *ports = nullptr;
 	TRY(sighting_of_ports(request->store, account->cloud, object, balancer, &ports));
 	json_set(shown, "ports", ports);
-	return NULL;
+	return nullptr;
 }
 
 Error *endpoint_show(Request *request, Ref ref, cJSON **out)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	TRY(endpoint_object(request, ref, &object));
 	const cJSON *naming = object_condition(object, CONDITION_REVERSE_DNS);
 	g_autoptr(cJSON) shown = JSON_OBJECT(
 	    { "cluster", json_str(ref_text(object_ref(object)).text) },
 	    { "host", json_copy(json_get(object, "spec.controlPlaneEndpoint.host")) },
 	    { "port", json_copy(json_get(object, "spec.controlPlaneEndpoint.port")) },
-	    { "external", endpoint_has_balancer(object) ? NULL : json_bool(true) },
-	    { "reverseDNSProblem", json_is(naming, "status", "False") ? json_copy(json_get(naming, "message")) : NULL },
+	    { "external", endpoint_has_balancer(object) ? nullptr : json_bool(true) },
+	    { "reverseDNSProblem", json_is(naming, "status", "False") ? json_copy(json_get(naming, "message")) : nullptr },
 	    { "ports", cJSON_CreateArray() }, { "addresses", cJSON_CreateArray() }, { "records", cJSON_CreateArray() });
 	if (endpoint_has_balancer(object))
 		TRY(read_cloud(request, object, shown));
 	add_records(object, shown);
 	*out = g_steal_pointer(&shown);
-	return NULL;
+	return nullptr;
 }
 
 void sighting_describe_balancer(const cJSON *balancer, Doc *doc)
@@ -180,7 +180,7 @@ static char *who_may_connect(const cJSON *port)
 		return g_strdup("everyone");
 	g_autofree char *cidrs = cidrs_text(json_get(port, "allowed"));
 	if (json_get_int(port, "machines", 0))
-		return g_strconcat(cidrs, *cidrs ? " and " : "", "its own machines", NULL);
+		return g_strconcat(cidrs, *cidrs ? " and " : "", "its own machines", nullptr);
 	return g_strdup(*cidrs ? cidrs : "nobody");
 }
 

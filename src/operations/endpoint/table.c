@@ -4,27 +4,28 @@
 #include <slipway/base/clock.h>
 #include <slipway/operations/state.h>
 
-enum { GATHER_EVERY_S = 30, OLD_AFTER_S = 180 };
+constexpr int GATHER_EVERY_S = 30;
+constexpr int OLD_AFTER_S = 180;
 
 static cJSON *seen_in(const RowSource *source)
 {
 	return source->entry ? sighting_recall(source->session, source->entry->uid) : json_copy(source->item);
 }
 
-static char *format_name(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_name(const RowSource *source, const Column *)
 {
 	return g_strdup(source->entry ? source->entry->ref.name : json_get_str(source->item, "balancer.label", ""));
 }
 
-static char *format_namespace(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_namespace(const RowSource *source, const Column *)
 {
 	return g_strdup(source->entry ? source->entry->ref.namespace : "-");
 }
 
-static char *format_address(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_address(const RowSource *source, const Column *)
 {
-	const char *host = json_get_str(source->object, "spec.controlPlaneEndpoint.host", NULL);
-	g_autoptr(cJSON) seen = address_version(host) ? NULL : seen_in(source);
+	const char *host = json_get_str(source->object, "spec.controlPlaneEndpoint.host", nullptr);
+	g_autoptr(cJSON) seen = address_version(host) ? nullptr : seen_in(source);
 	return g_strdup(json_get_str(seen, "balancer.address", str_empty(host) ? "-" : host));
 }
 
@@ -34,7 +35,7 @@ static char *format_balancer(const RowSource *source, const Column *column)
 	return g_strdup(json_get_str(seen, str_eq(column->title, "ID") ? "balancer.id" : "balancer.region", "-"));
 }
 
-static char *format_cost(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_cost(const RowSource *source, const Column *)
 {
 	g_autoptr(cJSON) seen = seen_in(source);
 	char *cost = sighting_cost(json_get(seen, "balancer"));
@@ -44,27 +45,27 @@ static char *format_cost(const RowSource *source, G_GNUC_UNUSED const Column *co
 /* What is unknown is never shown as nothing. */
 static char *unknown(const RowSource *source)
 {
-	g_autofree char *id = source->entry ? recorded_id(source->object, ITEM_BALANCER) : NULL;
+	g_autofree char *id = source->entry ? recorded_id(source->object, ITEM_BALANCER) : nullptr;
 	return g_strdup(id || !source->entry ? "?" : "-");
 }
 
-static char *format_ports(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_ports(const RowSource *source, const Column *)
 {
 	g_autoptr(cJSON) seen = seen_in(source);
 	if (!json_get(seen, "ports"))
 		return unknown(source);
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	JSON_EACH(port, seen, "ports")
 		g_string_append_printf(text, "%s%d", text->len ? "," : "", (int)json_get_int(port, "port", 0));
 	return g_string_free(text->len ? text : g_string_append(text, "none"), false);
 }
 
-static char *format_admits(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_admits(const RowSource *source, const Column *)
 {
 	g_autoptr(cJSON) seen = seen_in(source);
 	if (!json_get(seen, "ports"))
 		return unknown(source);
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	JSON_EACH(port, seen, "ports") {
 		int count = json_count(port, "allowed");
 		g_string_append(text, text->len ? "," : "");
@@ -85,7 +86,7 @@ typedef struct {
 /* Of the port that fares worst. */
 static Health health_of(const cJSON *seen)
 {
-	Health worst = { 0 };
+	Health worst = {};
 	JSON_EACH(port, seen, "ports") {
 		int up = (int)json_get_int(port, "up", 0), down = (int)json_get_int(port, "down", 0);
 		if (!worst.total || down > worst.total - worst.up)
@@ -94,7 +95,7 @@ static Health health_of(const cJSON *seen)
 	return worst;
 }
 
-static char *format_up(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_up(const RowSource *source, const Column *)
 {
 	g_autoptr(cJSON) seen = seen_in(source);
 	Health health = health_of(seen);
@@ -186,18 +187,18 @@ static const Column columns[] = {
 	{ .title = "MONTHLY", .format = format_cost, .type = CELL_NUMBER, .priority = 4 },
 	{ .title = "REGION", .format = format_balancer, .priority = 7 },
 	{ .title = "ID", .format = format_balancer, .priority = PRIORITY_WIDE },
-	{ 0 },
+	{},
 };
 
 const Table balancers_table = {
 	.name = "balancers",
 	.title = "Balancers",
-	.aliases = (const char *const[]){ "balancer", "lb", "nb", "nodebalancers", NULL },
+	.aliases = (const char *const[]){ "balancer", "lb", "nb", "nodebalancers", nullptr },
 	.empty = "No balancers. Each cluster on Linode or cloudscale gets one.",
-	.kinds = (const char *const[]){ KIND_LINODE_CLUSTER, KIND_CLOUDSCALE_CLUSTER, NULL },
+	.kinds = (const char *const[]){ KIND_LINODE_CLUSTER, KIND_CLOUDSCALE_CLUSTER, nullptr },
 	.fields = (const char *const[]){ "spec.controlPlaneEndpoint.host", "spec.network.loadBalancerType",
 	                                 "spec.network.nodeBalancerID", "spec.controlPlaneLoadBalancer.enabled",
-	                                 "status.loadBalancerID", NULL },
+	                                 "status.loadBalancerID", nullptr },
 	.columns = columns,
 	.state = state_of,
 	.gather = sightings_gather,

@@ -17,7 +17,7 @@ static bool names(const cJSON *answers, const char *cloud)
 static Error *check_key(const YamlFile *file, const cJSON *member)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_strv_builder_add_many(builder, "cloud", "kubeconfig", NULL);
+	g_strv_builder_add_many(builder, "cloud", "kubeconfig", nullptr);
 	for (const GuideQuestion *question = guide_questions; question->key; question++)
 		g_strv_builder_add(builder, question->key);
 	g_auto(GStrv) known = g_strv_builder_end(builder);
@@ -25,7 +25,7 @@ static Error *check_key(const YamlFile *file, const cJSON *member)
 		return yaml_error(file, member, "%s is also given on line %d", member->string,
 		                  yaml_replaced_line(file, member));
 	if (g_strv_contains((const char *const *)known, member->string))
-		return NULL;
+		return nullptr;
 	if (strcasestr(member->string, "token"))
 		return yaml_error(file, member,
 		                  "a token does not belong in this file: set LINODE_TOKEN or CLOUDSCALE_API_TOKEN");
@@ -37,7 +37,7 @@ static Error *check_key(const YamlFile *file, const cJSON *member)
 
 Error *guide_read_answers(const char *path, YamlFile **out, bool *sandbox)
 {
-	g_autoptr(YamlFile) file = NULL;
+	g_autoptr(YamlFile) file = nullptr;
 	Error *err = yaml_read_file(path, &file);
 	if (err) {
 		err->kind = ERR_INVALID;
@@ -45,7 +45,7 @@ Error *guide_read_answers(const char *path, YamlFile **out, bool *sandbox)
 	}
 	const cJSON *answers = answers_in(file);
 	if (!cJSON_IsObject(answers) || answers->next)
-		return yaml_error(file, answers ? answers->next ?: answers : NULL,
+		return yaml_error(file, answers ? answers->next ?: answers : nullptr,
 		                  "the answers are one map, such as {cloud: linode}");
 	JSON_EACH(member, answers, "")
 		TRY(check_key(file, member));
@@ -54,7 +54,7 @@ Error *guide_read_answers(const char *path, YamlFile **out, bool *sandbox)
 		return yaml_error(file, json_member(answers, "cloud") ?: answers,
 		                  "cloud must be linode, cloudscale or sandbox");
 	*out = g_steal_pointer(&file);
-	return NULL;
+	return nullptr;
 }
 
 /* As it would have been typed. An empty value is refused rather than defaulted: "allow:" must not open the API. */
@@ -69,15 +69,15 @@ static Error *text_of(const YamlFile *file, const cJSON *node, GString *text)
 	g_autofree char *printed = json_print(node);
 	if (!cJSON_IsArray(node))
 		g_string_append(text, cJSON_IsString(node) ? node->valuestring : yaml_spelling(file, node) ?: printed);
-	return NULL;
+	return nullptr;
 }
 
 static Error *take(Guide *guide, const YamlFile *file, const GuideQuestion *question)
 {
 	const cJSON *node = json_member(answers_in(file), question->key);
-	g_autoptr(GString) text = g_string_new(NULL);
-	g_autofree char *fallback = node ? NULL : question->fallback(guide);
-	Error *err = node ? text_of(file, node, text) : NULL;
+	g_autoptr(GString) text = g_string_new(nullptr);
+	g_autofree char *fallback = node ? nullptr : question->fallback(guide);
+	Error *err = node ? text_of(file, node, text) : nullptr;
 	err = err ?: guide_take(guide, question, fallback ?: text->str);
 	if (!error_is(err, ERR_INVALID))
 		return err;
@@ -90,19 +90,19 @@ static Error *take_kubeconfig_path(Guide *guide, const YamlFile *file)
 	const cJSON *node = json_member(answers_in(file), "kubeconfig");
 	const char *path = json_get_str(node, "", "");
 	if (!node)
-		return NULL;
+		return nullptr;
 	if (!*path)
 		return yaml_error(file, node, "kubeconfig: give the path of a new file");
 	guide->kubeconfig_path = guide_expand_path(path);
 	if (!guide->begun && g_file_test(guide->kubeconfig_path, G_FILE_TEST_EXISTS))
 		return yaml_error(file, node, "kubeconfig: %s exists, and is never written over", path);
-	return NULL;
+	return nullptr;
 }
 
 /* A dry run needs no token, so that manifests can be made where there is none. */
 static Error *sign_in(Guide *guide)
 {
-	const char *found = NULL;
+	const char *found = nullptr;
 	g_autoptr(Error) missing = clouds_own_token(guide->request->session->clouds, guide->cloud, &found);
 	g_autofree char *token = g_strdup(missing ? guide->token : found);
 	if (token)
@@ -113,7 +113,7 @@ static Error *sign_in(Guide *guide)
 		return error_new(ERR_DENIED, "there is no token in %s. %s", guide_cloud(guide)->token_found_in,
 		                 guide_cloud(guide)->token_help);
 	guide_fill_defaults(guide);
-	return NULL;
+	return nullptr;
 }
 
 static Error *take_all(Guide *guide, const YamlFile *file)
@@ -133,13 +133,13 @@ static Error *take_all(Guide *guide, const YamlFile *file)
 		return error_new(ERR_INVALID,
 		                 "%s is half built from other answers. Put those back, or first run: slipway delete cluster/%s",
 		                 guide_answer(guide, "name"), guide_answer(guide, "name"));
-	return NULL;
+	return nullptr;
 }
 
 Error *guide_from_answers(Request *request, const YamlFile *file, cJSON **manifests)
 {
 	g_autoptr(Guide) guide =
-	    guide_new(request, NULL, names(answers_in(file), "cloudscale") ? CLOUD_CLOUDSCALE : CLOUD_LINODE);
+	    guide_new(request, nullptr, names(answers_in(file), "cloudscale") ? CLOUD_CLOUDSCALE : CLOUD_LINODE);
 	TRY(guide_check_store(guide));
 	TRY(take_all(guide, file));
 	g_autoptr(Doc) summary = doc_new();
@@ -150,7 +150,7 @@ Error *guide_from_answers(Request *request, const YamlFile *file, cJSON **manife
 		g_autofree char *text = guide_print_manifests(*manifests);
 		TRY(gate_admit(&request->gate, "keep the token in Secret %s/%s", guide->namespace,
 		               guide_part_name(guide, "credentials")));
-		return apply_text(request, "the manifests", text, NULL);
+		return apply_text(request, "the manifests", text, nullptr);
 	}
 	TRY(guide_confirm(guide));
 	Error *err = guide_build(guide);

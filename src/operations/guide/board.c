@@ -4,13 +4,13 @@
 #include <slipway/cloud/inventory.h>
 #include <slipway/reconcile/phases.h>
 
-#define MACHINES_SHOWN 3
+constexpr int MACHINES_SHOWN = 3;
 
 static const char *const titles[STAGE_COUNT] = { "Endpoint", "Machines", "Phases", "Add-ons", "Checks" };
 
 void board_init(Board *board, Guide *guide)
 {
-	*board = (Board){ guide, .printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	*board = (Board){ guide, .printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
 		              .changed_ms = clock_ms() };
 	for (StageId id = 0; id < STAGE_COUNT; id++)
 		board->stages[id].tone = TONE_DIM;
@@ -38,14 +38,14 @@ void board_set(Board *board, StageId id, Tone tone, char *note)
 	str_replace(&stage->note, note);
 }
 
-/* Its latest pass, or NULL. */
+/* Its latest pass, or null. */
 static cJSON *progress_of(const Board *board, Ref ref)
 {
-	static const char *const paths[] = { "metadata.uid", ANNOTATION_PATH(ANNOTATION_PROGRESS), NULL };
+	static const char *const paths[] = { "metadata.uid", ANNOTATION_PATH(ANNOTATION_PROGRESS), nullptr };
 	Session *session = board->guide->request->session;
 	g_autoptr(Entry) entry = cache_get(session->cache, ref);
-	g_autoptr(cJSON) object = entry ? entry_pick(entry, paths) : NULL;
-	return object ? engine_progress(session->engine, object) : NULL;
+	g_autoptr(cJSON) object = entry ? entry_pick(entry, paths) : nullptr;
+	return object ? engine_progress(session->engine, object) : nullptr;
 }
 
 /* Of a pass or of one of its steps. */
@@ -62,13 +62,13 @@ static bool is_being_rechecked(const Board *board, StageId id, const cJSON *prog
 
 static void look_at_endpoint(Board *board)
 {
-	static const char *const paths[] = { "spec.controlPlaneEndpoint", NULL };
+	static const char *const paths[] = { "spec.controlPlaneEndpoint", nullptr };
 	const Guide *guide = board->guide;
 	Ref ref = REF(guide_cloud(guide)->cluster_kind, guide->namespace, guide_answer(guide, "name"));
 	g_autoptr(cJSON) progress = progress_of(board, ref);
 	g_autoptr(Entry) entry = cache_get(guide->request->session->cache, ref);
-	g_autoptr(cJSON) object = entry ? entry_pick(entry, paths) : NULL;
-	const char *host = json_get_str(object, "spec.controlPlaneEndpoint.host", NULL);
+	g_autoptr(cJSON) object = entry ? entry_pick(entry, paths) : nullptr;
+	const char *host = json_get_str(object, "spec.controlPlaneEndpoint.host", nullptr);
 	if (!str_empty(host) && tone_of(progress) != TONE_BAD)
 		board_set(board, STAGE_ENDPOINT, TONE_GOOD,
 		          g_strdup_printf("%s:%d", host, (int)json_get_int(object, "spec.controlPlaneEndpoint.port", 0)));
@@ -94,7 +94,7 @@ static const char *plain_state(const cJSON *machine, const cJSON *instance)
 
 static void look_at_machines(Board *board)
 {
-	static const char *const paths[] = { "status.conditions", "status.nodeRef", "spec", "metadata.namespace", NULL };
+	static const char *const paths[] = { "status.conditions", "status.nodeRef", "spec", "metadata.namespace", nullptr };
 	const Guide *guide = board->guide;
 	g_autoptr(GPtrArray) entries =
 	    cache_of_cluster(guide->request->session->cache, KIND_MACHINE, guide->namespace, guide_answer(guide, "name"));
@@ -165,7 +165,7 @@ static void look_at_tenant(Board *board)
 	const cJSON *steps = json_get(progress, "steps");
 	if (json_is(progress, "state", "running") || tone_of(json_find(steps, "name", phase_steps[0].name)) == TONE_DIM)
 		return;
-	Tally phases = { .names = g_string_new(NULL) }, addons = { .names = g_string_new(NULL) };
+	Tally phases = { .names = g_string_new(nullptr) }, addons = { .names = g_string_new(nullptr) };
 	for (const Step *step = phase_steps; step->data; step++)
 		tally_add(((const Phase *)step->data)->addon ? &addons : &phases, step->name,
 		          json_find(steps, "name", step->name));
@@ -208,7 +208,7 @@ void board_show(Board *board, const Doc *below)
 		g_autofree char *state = g_strdup_printf("%d %d %s", id, stage->tone, stage->note ?: "");
 		if (guide->face || (stage->began_ms && is_news(board, state)))
 			add_stage(doc, id, stage);
-		ARRAY_EACH(const DocLine, line, id == STAGE_MACHINES && stage->began_ms ? board->machines : NULL)
+		ARRAY_EACH(const DocLine, line, id == STAGE_MACHINES && stage->began_ms ? board->machines : nullptr)
 			if (guide->face || is_news(board, line->text))
 				doc_add(doc, 2, line->tone, "%s", line->text);
 	}

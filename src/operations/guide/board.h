@@ -24,11 +24,11 @@ void board_init(Board *board, Guide *guide);
 void board_clear(Board *board);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Board, board_clear)
 
-/* Takes note, which may be NULL. */
+/* Takes note, which may be null. */
 void board_set(Board *board, StageId id, Tone tone, char *note);
 /* Sets every stage but the checks from the cache. */
 void board_look(Board *board);
-/* On a screen, the whole board and then `below`; otherwise what has changed, and `below`. That may be NULL. */
+/* On a screen, the whole board and then `below`; otherwise what has changed, and `below`. That may be null. */
 void board_show(Board *board, const Doc *below);
 /* The name of the stage that has failed, or else of the one that the rest wait for. */
 const char *board_culprit(const Board *board);

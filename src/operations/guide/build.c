@@ -7,10 +7,10 @@
 #include <slipway/operations/delete.h>
 #include <slipway/operations/reconcile.h>
 
-#define TICK_MS 500
-#define QUICKEST_TICK_US 40000
+constexpr int TICK_MS = 500;
+constexpr int QUICKEST_TICK_US = 40'000;
 /* A machine takes about five minutes to install its packages and join. */
-#define STALL_MS ((int64_t)20 * 60 * 1000)
+constexpr int64_t STALL_MS = 20 * 60 * 1000;
 
 /* The operations that block run on a thread of their own, in a request whose output only feeds the board. */
 typedef struct {
@@ -27,7 +27,7 @@ static void note_check(void *data, const Doc *doc)
 {
 	Work *work = data;
 	LOCKED(&work->lock);
-	ARRAY_EACH(const DocLine, line, work->check ? doc : NULL) {
+	ARRAY_EACH(const DocLine, line, work->check ? doc : nullptr) {
 		if (line->tone == TONE_HEADING)
 			str_replace(&work->check, g_strdup(line->text));
 		else if (line->tone == TONE_BAD && !work->refusal)
@@ -62,7 +62,7 @@ static void *run_work(void *data)
 	work->outcome = err;
 	work->ended = true;
 	request_poke(work->guide->request);
-	return NULL;
+	return nullptr;
 }
 
 /* True once the work has ended. */
@@ -98,11 +98,11 @@ static Error *watch(Work *work, Board *board)
 	for (;;) {
 		bool ended = catch_up(work, board);
 		board_look(board);
-		board_show(board, work->guide->face && !ended ? comfort : NULL);
+		board_show(board, work->guide->face && !ended ? comfort : nullptr);
 		if (ended && work->outcome && work->refusal)
 			return error_new(ERR_FAILED, "%s", work->refusal);
 		if (ended || is_as_far_as_it_goes(board))
-			return ended ? error_copy(work->outcome) : NULL;
+			return ended ? error_copy(work->outcome) : nullptr;
 		if (clock_ms() - board->changed_ms > STALL_MS)
 			return stalled(board);
 		/* A busy store would otherwise have the board drawn for every change. */
@@ -116,7 +116,7 @@ static Error *see_through(Work *work, Board *board)
 	pthread_t thread = thread_start(run_work, work);
 	Error *err = watch(work, board);
 	request_cancel(work->inner);
-	pthread_join(thread, NULL);
+	pthread_join(thread, nullptr);
 	g_free(work->check);
 	g_free(work->refusal);
 	error_free(work->outcome);
@@ -126,28 +126,28 @@ static Error *see_through(Work *work, Board *board)
 /* Nothing else would remove the token and the add-on when the cluster is deleted. */
 static Error *tie_to_cluster(Guide *guide, Request *request, const cJSON *manifests)
 {
-	g_autoptr(cJSON) cluster = NULL;
+	g_autoptr(cJSON) cluster = nullptr;
 	TRY(store_get(request->store, guide_cluster(guide), &cluster));
 	g_autoptr(cJSON) patch = JSON_OBJECT({ "metadata.ownerReferences[]", object_as_owner(cluster, false) });
 	JSON_EACH(manifest, manifests, "") {
-		g_autoptr(cJSON) object = NULL;
+		g_autoptr(cJSON) object = nullptr;
 		if (object_is(manifest, KIND_SECRET) || object_is(manifest, KIND_CONFIG_MAP) ||
 		    object_is(manifest, KIND_CLUSTER_RESOURCE_SET))
 			TRY(store_get(request->store, object_ref(manifest), &object));
 		if (object && !object_owned_by(object, object_uid(cluster)))
-			TRY(store_patch(request->store, object_ref(object), patch, NULL));
+			TRY(store_patch(request->store, object_ref(object), patch, nullptr));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Going on with the same answers writes only what is missing, so that nothing done since is undone. */
 static Error *apply(Guide *guide, Request *request, GPtrArray *managed)
 {
-	g_autoptr(cJSON) manifests = NULL, wanted = cJSON_CreateArray();
+	g_autoptr(cJSON) manifests = nullptr, wanted = cJSON_CreateArray();
 	TRY(guide_manifests(guide, &manifests));
 	cJSON_InsertItemInArray(manifests, 0, guide_secret(guide));
 	JSON_EACH(manifest, manifests, "") {
-		g_autoptr(cJSON) existing = NULL;
+		g_autoptr(cJSON) existing = nullptr;
 		Ref ref = object_ref(manifest);
 		TRY(store_find(request->store, ref, &existing));
 		if (!existing || object_is(manifest, KIND_SECRET) || !json_equal(guide->begun, guide->answers))
@@ -156,7 +156,7 @@ static Error *apply(Guide *guide, Request *request, GPtrArray *managed)
 			g_ptr_array_add(managed, ref_copy(ref));
 	}
 	g_autofree char *text = guide_print_manifests(wanted);
-	TRY(apply_text(request, "the manifests", text, NULL));
+	TRY(apply_text(request, "the manifests", text, nullptr));
 	return tie_to_cluster(guide, request, manifests);
 }
 
@@ -191,7 +191,7 @@ Error *guide_build(Guide *guide)
 	g_autoptr(Doc) ending = doc_new();
 	TRY(error_wrap(guide_finish(guide, ending), "Kubeconfig"));
 	board_show(&board, ending);
-	return NULL;
+	return nullptr;
 }
 
 bool guide_must_start_over(const Guide *guide)
@@ -207,10 +207,10 @@ Error *guide_remove(Guide *guide)
 {
 	Request *request = guide->request;
 	if (!guide->begun)
-		return NULL;
+		return nullptr;
 	Guide made = *guide;
 	made.answers = guide->begun;
-	g_autoptr(cJSON) cluster = NULL, manifests = NULL;
+	g_autoptr(cJSON) cluster = nullptr, manifests = nullptr;
 	TRY(store_find(request->store, guide_cluster(&made), &cluster));
 	if (cluster)
 		TRY(delete_object(request, guide_cluster(&made)));
@@ -218,9 +218,9 @@ Error *guide_remove(Guide *guide)
 	TRY(guide_manifests(&made, &manifests));
 	json_set(manifests, "[]", guide_secret(&made));
 	JSON_EACH(manifest, manifests, "")
-		TRY(store_delete(request->store, object_ref(manifest), NULL, DELETE_BACKGROUND));
+		TRY(store_delete(request->store, object_ref(manifest), nullptr, DELETE_BACKGROUND));
 	draft_drop(request->session, guide_answer(&made, "name"));
 	request_say(request, TONE_GOOD, "Nothing of %s is left.", guide_answer(&made, "name"));
 	g_clear_pointer(&guide->begun, cJSON_Delete);
-	return NULL;
+	return nullptr;
 }

@@ -4,32 +4,32 @@
 #include <slipway/base/file.h>
 #include <slipway/reconcile/tenant.h>
 
-#define LARGEST_FILE (1 << 20)
+constexpr int LARGEST_FILE = 1 << 20;
 
-static Error *save_local_as_default(void)
+static Error *save_local_as_default()
 {
 	g_autofree char *path = file_config_path("config.yaml");
-	g_autoptr(GString) text = NULL;
-	g_autoptr(cJSON) before = NULL, after = NULL;
+	g_autoptr(GString) text = nullptr;
+	g_autoptr(cJSON) before = nullptr, after = nullptr;
 	TRY(error_ignore(file_read(path, LARGEST_FILE, &text), ERR_NOT_FOUND));
-	text = text ?: g_string_new(NULL);
+	text = text ?: g_string_new(nullptr);
 	TRY(yaml_parse(path, text->str, &before));
 	if (json_member(before, "store"))
-		return NULL;
+		return nullptr;
 	/* Appended, so that the operator's comments stay; and read back, since not every layout allows that. */
 	g_string_append(text, text->len && text->str[text->len - 1] != '\n' ? "\nstore: local\n" : "store: local\n");
 	g_autoptr(Error) unreadable = yaml_parse(path, text->str, &after);
 	json_set(before, "store", json_str("local"));
 	if (unreadable || !json_equal(before, after))
 		return error_new(ERR_FAILED, "add \"store: local\" to %s", path);
-	g_autofree char *target = realpath(path, NULL);
+	g_autofree char *target = realpath(path, nullptr);
 	return file_write_private(target ?: path, text->str, text->len);
 }
 
 void guide_remember_store(Request *request)
 {
 	bool local = request->session->info->local && !request->session->sandbox;
-	g_autoptr(Error) err = local ? save_local_as_default() : NULL;
+	g_autoptr(Error) err = local ? save_local_as_default() : nullptr;
 	if (err)
 		request_say(request, TONE_WARN, "The local store was not made the default: %s", err->message);
 }
@@ -37,10 +37,10 @@ void guide_remember_store(Request *request)
 Error *guide_local_cluster_at(const char *server, char **name)
 {
 	g_autofree char *path = file_state_path("store.db");
-	g_autoptr(Store) local = NULL;
-	g_autoptr(cJSON) clusters = NULL;
+	g_autoptr(Store) local = nullptr;
+	g_autoptr(cJSON) clusters = nullptr;
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
-		return NULL;
+		return nullptr;
 	TRY(store_open_local(path, "local", &local));
 	TRY(store_list(local, QUERY(.kind = KIND_CLUSTER), &clusters));
 	JSON_EACH(cluster, clusters, "") {
@@ -50,13 +50,13 @@ Error *guide_local_cluster_at(const char *server, char **name)
 		if (str_eq(url, server))
 			str_replace(name, g_strdup(object_name(cluster)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool holds(const char *path, const GString *text)
 {
-	g_autoptr(GString) there = NULL;
-	g_autoptr(Error) err = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? file_read(path, LARGEST_FILE, &there) : NULL;
+	g_autoptr(GString) there = nullptr;
+	g_autoptr(Error) err = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? file_read(path, LARGEST_FILE, &there) : nullptr;
 	return there && g_string_equal(there, text);
 }
 
@@ -68,7 +68,7 @@ static Error *write_kubeconfig(const Guide *guide, const GString *text, char **o
 	const char *first = guide->kubeconfig_path ?: usual;
 	for (int number = 1;; number++) {
 		g_autofree char *path = number == 1 ? g_strdup(first) : g_strdup_printf("%s.%d", first, number);
-		g_autoptr(Error) err = holds(path, text) ? NULL : file_create_private(path, text->str, text->len);
+		g_autoptr(Error) err = holds(path, text) ? nullptr : file_create_private(path, text->str, text->len);
 		if (!err)
 			*out = g_steal_pointer(&path);
 		if (!error_is(err, ERR_EXISTS))
@@ -87,7 +87,7 @@ static char *shell_path(const char *path)
 	const char *home = g_getenv("HOME");
 	bool below = !str_empty(home) && g_str_has_prefix(path, home) && path[strlen(home)] == '/';
 	g_autofree char *word = shell_word(below ? path + strlen(home) + 1 : path);
-	return g_strconcat(below ? "~/" : "", word, NULL);
+	return g_strconcat(below ? "~/" : "", word, nullptr);
 }
 
 char *guide_invocation(const Guide *guide)
@@ -95,7 +95,7 @@ char *guide_invocation(const Guide *guide)
 	const Session *session = guide->request->session;
 	const char *kubeconfig = session->options.kube.kubeconfig;
 	GString *text = g_string_new("slipway");
-	g_autofree char *file = kubeconfig ? shell_path(kubeconfig) : NULL, *context = shell_word(session->info->name);
+	g_autofree char *file = kubeconfig ? shell_path(kubeconfig) : nullptr, *context = shell_word(session->info->name);
 	if (session->info->local)
 		g_string_append(text, session->sandbox ? " --sandbox" : " --local");
 	else
@@ -134,15 +134,15 @@ static void describe_ending(const Guide *guide, const char *path, Doc *doc)
 Error *guide_finish(Guide *guide, Doc *doc)
 {
 	Request *request = guide->request;
-	g_autoptr(cJSON) cluster = NULL, finished = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_UNFINISHED), json_null() });
-	g_autoptr(GString) kubeconfig = NULL;
-	g_autofree char *path = NULL;
+	g_autoptr(cJSON) cluster = nullptr, finished = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_UNFINISHED), json_null() });
+	g_autoptr(GString) kubeconfig = nullptr;
+	g_autofree char *path = nullptr;
 	TRY(store_get(request->store, guide_cluster(guide), &cluster));
 	TRY(tenant_kubeconfig(request->store, cluster, &kubeconfig));
 	TRY(write_kubeconfig(guide, kubeconfig, &path));
 	TRY(store_patch(request->store, REF(KIND_SECRET, guide->namespace, guide_part_name(guide, "credentials")), finished,
-	                NULL));
+	                nullptr));
 	draft_drop(request->session, guide_answer(guide, "name"));
 	describe_ending(guide, path, doc);
-	return NULL;
+	return nullptr;
 }

@@ -54,7 +54,7 @@ const GuideCloud *guide_cloud(const Guide *guide)
 
 bool guide_in_sandbox(const Guide *guide)
 {
-	return guide->request->session->sandbox != NULL;
+	return guide->request->session->sandbox != nullptr;
 }
 
 const char *guide_answer(const Guide *guide, const char *key)
@@ -64,12 +64,12 @@ const char *guide_answer(const Guide *guide, const char *key)
 
 int guide_count(const Guide *guide, const char *key)
 {
-	return (int)g_ascii_strtoll(guide_answer(guide, key), NULL, 10);
+	return (int)g_ascii_strtoll(guide_answer(guide, key), nullptr, 10);
 }
 
 bool guide_has_addon(const Guide *guide, const char *addon)
 {
-	return strstr(guide_answer(guide, "addons"), addon) != NULL;
+	return strstr(guide_answer(guide, "addons"), addon) != nullptr;
 }
 
 Ref guide_cluster(const Guide *guide)
@@ -86,7 +86,7 @@ Error *guide_check_store(const Guide *guide)
 	if (session->read_only && !guide->request->options.dry_run)
 		return error_new(ERR_NO_KIND, "%s is open read-only", session->info->name);
 	for (size_t i = 0; !session->info->local && i < G_N_ELEMENTS(kinds); i++) {
-		const Resource *resource = NULL;
+		const Resource *resource = nullptr;
 		g_autoptr(Error) err = store_resolve(session->store, kinds[i], &resource);
 		if (error_is(err, ERR_NO_KIND))
 			return error_new(ERR_NO_KIND, "%s has no CRD for %s. The local store needs none", session->info->name,
@@ -102,20 +102,20 @@ Error *guide_check_store(const Guide *guide)
 			                 "Choose the local store",
 			                 session->info->name, kind_name(kinds[i]));
 	}
-	return NULL;
+	return nullptr;
 }
 
 const char *guide_found_token(const Guide *guide)
 {
-	const char *token = NULL;
+	const char *token = nullptr;
 	g_autoptr(Error) err = clouds_own_token(guide->request->session->clouds, guide->cloud, &token);
-	return err ? NULL : token;
+	return err ? nullptr : token;
 }
 
 Error *guide_sign_in(Guide *guide, const char *token)
 {
-	g_autoptr(Cloud) account = NULL;
-	g_autoptr(cJSON) catalogue = NULL;
+	g_autoptr(Cloud) account = nullptr;
+	g_autoptr(cJSON) catalogue = nullptr;
 	TRY(cloud_open(guide->request->session->clouds, guide->cloud, token, &guide->request->gate, &account));
 	TRY(catalogue_check_token(account));
 	TRY(catalogue_read(account, &catalogue));
@@ -127,12 +127,12 @@ Error *guide_sign_in(Guide *guide, const char *token)
 	guide->account = g_steal_pointer(&account);
 	guide->catalogue = g_steal_pointer(&catalogue);
 	guide_fill_defaults(guide);
-	return NULL;
+	return nullptr;
 }
 
 char *guide_expand_path(const char *path)
 {
 	if (g_str_has_prefix(path, "~/"))
-		return g_build_filename(g_getenv("HOME") ?: g_get_home_dir(), path + 2, NULL);
-	return g_canonicalize_filename(path, NULL);
+		return g_build_filename(g_getenv("HOME") ?: g_get_home_dir(), path + 2, nullptr);
+	return g_canonicalize_filename(path, nullptr);
 }

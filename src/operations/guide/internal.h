@@ -16,15 +16,15 @@ typedef struct {
 
 typedef struct {
 	Request *request;
-	const GuideFace *face; /* NULL with no screen */
+	const GuideFace *face; /* Null with no screen */
 	CloudId cloud;
 	char *namespace;
 	char *token;
-	Cloud *account;        /* these two are NULL until a token is accepted */
+	Cloud *account;        /* these two are null until a token is accepted */
 	cJSON *catalogue;      /* see catalogue_read */
 	cJSON *answers;        /* by key, all as text; a list is joined by commas */
-	cJSON *begun;          /* the answers that an unfinished build was begun with, or NULL */
-	char *kubeconfig_path; /* NULL: a new file beside the usual ones */
+	cJSON *begun;          /* the answers that an unfinished build was begun with, or null */
+	char *kubeconfig_path; /* Null: a new file beside the usual ones */
 } Guide;
 
 /* guide.c */
@@ -42,7 +42,7 @@ Ref guide_cluster(const Guide *guide);
 Error *guide_check_store(const Guide *guide);
 /* Checks the token, reads the catalogue with it, and gives a default to each question that has no answer. */
 Error *guide_sign_in(Guide *guide, const char *token);
-/* The one that the cloud's own tools would use, or NULL. */
+/* The one that the cloud's own tools would use, or null. */
 const char *guide_found_token(const Guide *guide);
 /* A path as it is typed, made absolute. The caller frees it. */
 char *guide_expand_path(const char *path);
@@ -54,9 +54,9 @@ typedef struct {
 	char *(*fallback)(const Guide *guide);
 	/* Gives the answer in its usual spelling, or ERR_INVALID. */
 	Error *(*check)(const Guide *guide, const char *text, char **value);
-	cJSON *(*choices)(const Guide *guide); /* NULL for text */
+	cJSON *(*choices)(const Guide *guide); /* Null for text */
 	bool (*skipped)(const Guide *guide);
-	void (*warn)(const Guide *guide, Doc *help); /* may be NULL */
+	void (*warn)(const Guide *guide, Doc *help); /* may be null */
 	bool open_ended, several;
 	bool in_place; /* a half-built cluster can take another answer */
 } GuideQuestion;

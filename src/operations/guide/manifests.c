@@ -10,14 +10,14 @@
 
 const char *guide_part_name(const Guide *guide, const char *suffix)
 {
-	g_autofree char *name = g_strconcat(guide_answer(guide, "name"), "-", suffix, NULL);
+	g_autofree char *name = g_strconcat(guide_answer(guide, "name"), "-", suffix, nullptr);
 	return str_intern(name);
 }
 
 static cJSON *allowed_cidrs(const Guide *guide)
 {
 	if (str_eq(guide_answer(guide, "allow"), EVERYONE))
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) access = cJSON_CreateObject();
 	json_set_member(access, "6443", endpoint_split_cidrs(guide_answer(guide, "allow")));
 	g_autofree char *text = json_print(access);
@@ -35,7 +35,7 @@ static cJSON *values_of(const Guide *guide)
 	    { "workers", json_int(guide_count(guide, "workers")) },
 	    { "clusterKind", json_str(kind_name(cloud->cluster_kind)) },
 	    { "templateKind", json_str(kind_name(cloud->machine_template_kind)) }, { "annotations", allowed_cidrs(guide) },
-	    { "sshKeys", str_eq(key, NONE) ? NULL : JSON_LIST(json_str(key)) });
+	    { "sshKeys", str_eq(key, NONE) ? nullptr : JSON_LIST(json_str(key)) });
 	json_merge(&values, derived);
 	/* A CloudscaleMachine has no field for keys, so they go in the user-data. */
 	if (guide->cloud == CLOUD_CLOUDSCALE && !str_eq(key, NONE))
@@ -53,16 +53,16 @@ static cJSON *values_of(const Guide *guide)
 
 static Error *render_into(cJSON *list, const char *asset, const cJSON *values)
 {
-	g_autoptr(cJSON) documents = NULL;
+	g_autoptr(cJSON) documents = nullptr;
 	TRY(template_render_all(asset, values, &documents));
 	while (documents->child)
 		cJSON_AddItemToArray(list, cJSON_DetachItemFromArray(documents, 0));
-	return NULL;
+	return nullptr;
 }
 
 Error *guide_manifests(const Guide *guide, cJSON **out)
 {
-	g_autoptr(cJSON) values = values_of(guide), list = cJSON_CreateArray(), flannel = NULL;
+	g_autoptr(cJSON) values = values_of(guide), list = cJSON_CreateArray(), flannel = nullptr;
 	TRY(render_into(list, "operations/guide/cluster.yaml", values));
 	TRY(render_into(list, guide_cloud(guide)->templates, values));
 	if (guide_has_addon(guide, "flannel")) {
@@ -72,7 +72,7 @@ Error *guide_manifests(const Guide *guide, cJSON **out)
 		TRY(render_into(list, "operations/guide/resource-set.yaml", values));
 	}
 	*out = g_steal_pointer(&list);
-	return NULL;
+	return nullptr;
 }
 
 cJSON *guide_secret(const Guide *guide)
@@ -90,7 +90,7 @@ cJSON *guide_secret(const Guide *guide)
 
 char *guide_print_manifests(const cJSON *manifests)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	JSON_EACH(manifest, manifests, "") {
 		g_autofree char *document = yaml_print(manifest);
 		g_string_append_printf(text, "%s%s", text->len ? "---\n" : "", document);

@@ -2,14 +2,14 @@
 #include "internal.h"
 
 #define FIRST_NAME "harbour"
-#define MOST_WORKERS 100
-#define WORKERS_OFFERED 20
+constexpr int MOST_WORKERS = 100;
+constexpr int WORKERS_OFFERED = 20;
 /* kubeadm refuses a control plane with less; a worker may have one CPU. */
-#define LEAST_MEMORY_MB 2048
-#define LEAST_CONTROL_PLANE_CPUS 2
+constexpr int LEAST_MEMORY_MB = 2048;
+constexpr int LEAST_CONTROL_PLANE_CPUS = 2;
 
 /* One for each minor version that slipway has add-ons for, newest first. */
-static const char *const versions[] = { "v1.34.3", "v1.33.7", "v1.32.11", "v1.31.14", NULL };
+static const char *const versions[] = { "v1.34.3", "v1.33.7", "v1.32.11", "v1.31.14", nullptr };
 
 cJSON *guide_choice(const char *value, const char *label, const char *note)
 {
@@ -19,20 +19,20 @@ cJSON *guide_choice(const char *value, const char *label, const char *note)
 /* The first of the cluster's objects that the store already holds under that name is the error. */
 static Error *check_name_is_free(const Guide *guide, const char *name)
 {
-	g_autoptr(cJSON) answers = json_copy(guide->answers), manifests = NULL;
+	g_autoptr(cJSON) answers = json_copy(guide->answers), manifests = nullptr;
 	json_set(answers, "name", json_str(name));
 	Guide named = *guide;
 	named.answers = answers;
 	TRY(guide_manifests(&named, &manifests));
 	json_set(manifests, "[]", guide_secret(&named));
 	JSON_EACH(manifest, manifests, "") {
-		g_autoptr(cJSON) existing = NULL;
+		g_autoptr(cJSON) existing = nullptr;
 		TRY(store_find(guide->request->store, object_ref(manifest), &existing));
 		if (existing)
 			return error_new(ERR_INVALID, "%s already has %s", guide->request->session->info->name,
 			                 ref_text(object_ref(manifest)).text);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_name(const Guide *guide, const char *text, char **value)
@@ -43,14 +43,14 @@ static Error *check_name(const Guide *guide, const char *text, char **value)
 	if (!json_is(guide->begun, "name", text))
 		TRY(check_name_is_free(guide, text));
 	*value = g_strdup(text);
-	return NULL;
+	return nullptr;
 }
 
 static char *default_name(const Guide *guide)
 {
 	for (int number = 1;; number++) {
 		g_autofree char *name = number == 1 ? g_strdup(FIRST_NAME) : g_strdup_printf(FIRST_NAME "-%d", number);
-		g_autoptr(cJSON) existing = NULL;
+		g_autoptr(cJSON) existing = nullptr;
 		error_free(store_find(guide->request->store, REF(KIND_CLUSTER, guide->namespace, name), &existing));
 		if (!existing)
 			return g_steal_pointer(&name);
@@ -62,12 +62,12 @@ static Error *check_offered(cJSON *taken_choices, const char *what, const char *
 {
 	g_autoptr(cJSON) choices = taken_choices;
 	g_autofree char *id = g_ascii_strdown(text, -1);
-	if (choices ? json_find(choices, "value", id) != NULL
+	if (choices ? json_find(choices, "value", id) != nullptr
 	            : g_regex_match_simple("^[a-z0-9.-]+\\z", id, G_REGEX_RAW, 0)) {
 		*value = g_steal_pointer(&id);
-		return NULL;
+		return nullptr;
 	}
-	g_autoptr(GPtrArray) ids = g_ptr_array_new_null_terminated(1, NULL, true);
+	g_autoptr(GPtrArray) ids = g_ptr_array_new_null_terminated(1, nullptr, true);
 	JSON_EACH(choice, choices, "")
 		g_ptr_array_add(ids, (char *)json_get_str(choice, "value", ""));
 	g_autofree char *all = g_strjoinv(", ", (char **)ids->pdata);
@@ -83,10 +83,10 @@ static char *offered_or_first(cJSON *taken_choices, const char *wanted)
 
 static cJSON *region_choices(const Guide *guide)
 {
-	cJSON *choices = guide->catalogue ? cJSON_CreateArray() : NULL;
+	cJSON *choices = guide->catalogue ? cJSON_CreateArray() : nullptr;
 	JSON_EACH(region, guide->catalogue, "regions")
 		json_set(choices, "[]",
-		         guide_choice(json_get_str(region, "id", ""), NULL, json_get_str(region, "label", NULL)));
+		         guide_choice(json_get_str(region, "id", ""), nullptr, json_get_str(region, "label", nullptr)));
 	return choices;
 }
 
@@ -102,7 +102,7 @@ static Error *check_region(const Guide *guide, const char *text, char **value)
 
 static cJSON *plan_choices(const Guide *guide, int least_cpus)
 {
-	cJSON *choices = guide->catalogue ? cJSON_CreateArray() : NULL;
+	cJSON *choices = guide->catalogue ? cJSON_CreateArray() : nullptr;
 	JSON_EACH(plan, guide->catalogue, "plans") {
 		int cpus = (int)json_get_int(plan, "cpus", 0), memory = (int)json_get_int(plan, "memoryMB", 0);
 		if (cpus < least_cpus || memory < LEAST_MEMORY_MB ||
@@ -113,7 +113,7 @@ static cJSON *plan_choices(const Guide *guide, int least_cpus)
 		g_autofree char *note = g_strdup_printf("%2d CPU %3d GB  %-9s %6s%s", cpus, memory / 1024,
 		                                        json_get_bool(plan, "dedicated", false) ? "dedicated" : "shared", price,
 		                                        *price ? " a month" : "");
-		json_set(choices, "[]", guide_choice(id, NULL, g_strchomp(note)));
+		json_set(choices, "[]", guide_choice(id, nullptr, g_strchomp(note)));
 	}
 	return choices;
 }
@@ -144,11 +144,11 @@ static Error *check_worker_plan(const Guide *guide, const char *text, char **val
 	return check_offered(worker_plans(guide), "a plan in this region with the 2 GB that a node needs", text, value);
 }
 
-static cJSON *control_plane_counts(G_GNUC_UNUSED const Guide *guide)
+static cJSON *control_plane_counts(const Guide *)
 {
-	return JSON_LIST(guide_choice("1", NULL, "to try things: if it fails, so does the API"),
-	                 guide_choice("3", NULL, "for real work: any one of them may fail"),
-	                 guide_choice("5", NULL, "any two may fail"));
+	return JSON_LIST(guide_choice("1", nullptr, "to try things: if it fails, so does the API"),
+	                 guide_choice("3", nullptr, "for real work: any one of them may fail"),
+	                 guide_choice("5", nullptr, "any two may fail"));
 }
 
 static Error *check_control_planes(const Guide *guide, const char *text, char **value)
@@ -156,23 +156,23 @@ static Error *check_control_planes(const Guide *guide, const char *text, char **
 	return check_offered(control_plane_counts(guide), "a number of machines that suits etcd", text, value);
 }
 
-static cJSON *worker_counts(G_GNUC_UNUSED const Guide *guide)
+static cJSON *worker_counts(const Guide *)
 {
 	cJSON *choices = cJSON_CreateArray();
 	for (int count = 0; count <= WORKERS_OFFERED; count++) {
 		g_autofree char *text = g_strdup_printf("%d", count);
-		json_set(choices, "[]", guide_choice(text, NULL, count ? NULL : "Pods run on the control plane"));
+		json_set(choices, "[]", guide_choice(text, nullptr, count ? nullptr : "Pods run on the control plane"));
 	}
 	return choices;
 }
 
-static Error *check_workers(G_GNUC_UNUSED const Guide *guide, const char *text, char **value)
+static Error *check_workers(const Guide *, const char *text, char **value)
 {
 	guint64 count = 0;
-	if (!g_ascii_string_to_unsigned(text, 10, 0, MOST_WORKERS, &count, NULL))
+	if (!g_ascii_string_to_unsigned(text, 10, 0, MOST_WORKERS, &count, nullptr))
 		return error_new(ERR_INVALID, "give a whole number from 0 to %d", MOST_WORKERS);
 	*value = g_strdup_printf("%d", (int)count);
-	return NULL;
+	return nullptr;
 }
 
 static bool has_no_workers(const Guide *guide)
@@ -180,27 +180,27 @@ static bool has_no_workers(const Guide *guide)
 	return guide_count(guide, "workers") == 0;
 }
 
-static cJSON *version_choices(G_GNUC_UNUSED const Guide *guide)
+static cJSON *version_choices(const Guide *)
 {
 	cJSON *choices = cJSON_CreateArray();
 	for (const char *const *version = versions; *version; version++)
-		json_set(choices, "[]", guide_choice(*version, NULL, NULL));
+		json_set(choices, "[]", guide_choice(*version, nullptr, nullptr));
 	return choices;
 }
 
-static char *default_version(G_GNUC_UNUSED const Guide *guide)
+static char *default_version(const Guide *)
 {
 	return g_strdup(versions[0]);
 }
 
-static Error *check_version(G_GNUC_UNUSED const Guide *guide, const char *text, char **value)
+static Error *check_version(const Guide *, const char *text, char **value)
 {
 	g_auto(GStrv) parts = g_regex_split_simple("^[vV]?(1\\.\\d+)(\\.(?:0|[1-9]\\d?))?\\z", text, G_REGEX_RAW, 0);
-	g_autofree char *minor = parts[0] && parts[1] ? g_strconcat("v", parts[1], ".", NULL) : NULL;
+	g_autofree char *minor = parts[0] && parts[1] ? g_strconcat("v", parts[1], ".", nullptr) : nullptr;
 	for (const char *const *version = versions; minor && *version; version++) {
 		if (g_str_has_prefix(*version, minor)) {
-			*value = str_empty(parts[2]) ? g_strdup(*version) : g_strconcat("v", parts[1], parts[2], NULL);
-			return NULL;
+			*value = str_empty(parts[2]) ? g_strdup(*version) : g_strconcat("v", parts[1], parts[2], nullptr);
+			return nullptr;
 		}
 	}
 	return error_new(ERR_INVALID, "slipway builds %.5s to %.5s: give a version such as %s",
@@ -209,21 +209,21 @@ static Error *check_version(G_GNUC_UNUSED const Guide *guide, const char *text, 
 
 static cJSON *addon_choices(const Guide *guide)
 {
-	cJSON *choices = JSON_LIST(guide_choice("flannel", NULL, "the Pod network: nodes are not Ready without one"),
-	                           guide_choice("kube-proxy", NULL, "routes Services; Flannel needs it"));
+	cJSON *choices = JSON_LIST(guide_choice("flannel", nullptr, "the Pod network: nodes are not Ready without one"),
+	                           guide_choice("kube-proxy", nullptr, "routes Services; Flannel needs it"));
 	JSON_EACH(choice, choices, "")
 		json_set(choice, "on", json_bool(guide_has_addon(guide, json_get_str(choice, "value", ""))));
 	return choices;
 }
 
-static char *default_addons(G_GNUC_UNUSED const Guide *guide)
+static char *default_addons(const Guide *)
 {
 	return g_strdup("flannel,kube-proxy");
 }
 
-static Error *check_addons(G_GNUC_UNUSED const Guide *guide, const char *text, char **value)
+static Error *check_addons(const Guide *, const char *text, char **value)
 {
-	static const char *const known[] = { "flannel", "kube-proxy", "coredns", NONE, "", NULL };
+	static const char *const known[] = { "flannel", "kube-proxy", "coredns", NONE, "", nullptr };
 	g_autofree char *lower = g_ascii_strdown(text, -1);
 	g_auto(GStrv) names = g_strsplit_set(lower, ", ", -1);
 	for (char **name = names; *name; name++)
@@ -233,15 +233,15 @@ static Error *check_addons(G_GNUC_UNUSED const Guide *guide, const char *text, c
 	if (flannel && !proxy)
 		return error_new(ERR_INVALID, "flannel needs kube-proxy to reach the API");
 	*value = g_strdup(flannel ? "flannel,kube-proxy" : proxy ? "kube-proxy" : NONE);
-	return NULL;
+	return nullptr;
 }
 
-static char *one(G_GNUC_UNUSED const Guide *guide)
+static char *one(const Guide *)
 {
 	return g_strdup("1");
 }
 
-static char *two(G_GNUC_UNUSED const Guide *guide)
+static char *two(const Guide *)
 {
 	return g_strdup("2");
 }
@@ -278,22 +278,22 @@ const GuideQuestion guide_questions[] = {
 	{ "addons", "Add-ons", "Which add-ons?",
 	  "CoreDNS is always installed. Turn these off only to bring a network of your own.",
 	  default_addons, check_addons, addon_choices, .several = true },
-	{ 0 },
+	{},
 };
 /* clang-format on */
 
 Error *guide_take(Guide *guide, const GuideQuestion *question, const char *text)
 {
-	g_autofree char *trimmed = g_strstrip(g_strdup(text)), *value = NULL;
+	g_autofree char *trimmed = g_strstrip(g_strdup(text)), *value = nullptr;
 	TRY(question->check(guide, trimmed, &value));
 	json_set(guide->answers, question->key, json_str(value));
-	return NULL;
+	return nullptr;
 }
 
 void guide_fill_defaults(Guide *guide)
 {
 	for (const GuideQuestion *question = guide_questions; question->key; question++) {
-		g_autofree char *value = json_get(guide->answers, question->key) ? NULL : question->fallback(guide);
+		g_autofree char *value = json_get(guide->answers, question->key) ? nullptr : question->fallback(guide);
 		if (value)
 			json_set(guide->answers, question->key, json_str(value));
 	}

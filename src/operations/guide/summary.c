@@ -4,7 +4,7 @@
 #include <slipway/base/text.h>
 #include <slipway/cloud/inventory.h>
 
-#define KEY_TAIL 12
+constexpr int KEY_TAIL = 12;
 
 /* Negative when it is not known. */
 static double price(const Guide *guide, const cJSON *answers, ItemType type, const char *plan)
@@ -24,7 +24,7 @@ char *guide_plan_price(const Guide *guide, const char *plan)
 
 static int count_of(const cJSON *answers, const char *key)
 {
-	return (int)g_ascii_strtoll(json_get_str(answers, key, ""), NULL, 10);
+	return (int)g_ascii_strtoll(json_get_str(answers, key, ""), nullptr, 10);
 }
 
 static double group_price(const Guide *guide, const cJSON *answers, const char *count_key, const char *size_key)
@@ -34,7 +34,7 @@ static double group_price(const Guide *guide, const cJSON *answers, const char *
 
 char *guide_cost(const Guide *guide, const cJSON *answers)
 {
-	double balancer = price(guide, answers, ITEM_BALANCER, NULL);
+	double balancer = price(guide, answers, ITEM_BALANCER, nullptr);
 	double control_plane = group_price(guide, answers, "controlPlanes", "controlPlaneSize");
 	double workers = group_price(guide, answers, "workers", "workerSize");
 	int machines = count_of(answers, "controlPlanes") + count_of(answers, "workers");
@@ -42,7 +42,7 @@ char *guide_cost(const Guide *guide, const cJSON *answers)
 		return g_strdup_printf("%d machine%s and a balancer%s", machines, machines == 1 ? "" : "s",
 		                       guide_in_sandbox(guide) ? "" : " to pay for");
 	g_autofree char *total = money(guide, balancer + control_plane + workers);
-	return g_strconcat(total, " a month", guide_in_sandbox(guide) ? " if it were real" : "", NULL);
+	return g_strconcat(total, " a month", guide_in_sandbox(guide) ? " if it were real" : "", nullptr);
 }
 
 static void add_row(const Guide *guide, Doc *doc, const char *label, const char *text, double amount)
@@ -68,7 +68,7 @@ static void add_store(const Guide *guide, Doc *doc)
 	}
 	if (!guide->account)
 		doc_add(doc, 0, TONE_WARN, "With no token, the region, the sizes and the cost were not looked up.");
-	else if (price(guide, guide->answers, ITEM_BALANCER, NULL) < 0)
+	else if (price(guide, guide->answers, ITEM_BALANCER, nullptr) < 0)
 		doc_add(doc, 0, TONE_WARN, "%s's API gives no prices: see its price list.", cloud_about(guide->cloud)->title);
 	if (store->local)
 		doc_add(doc, 0, TONE_DIM, "The cluster's keys and your token will be kept in %s%s.", store->location,
@@ -90,14 +90,15 @@ void guide_summarize(const Guide *guide, Doc *doc)
 	                           ? g_strdup(NONE)
 	                           : g_strdup_printf("%s, with %.*s ...%s", guide_cloud(guide)->ssh_user,
 	                                             (int)strcspn(key, " "), key, key + strlen(key) - KEY_TAIL);
-	g_autofree char *addons = g_strconcat("CoreDNS", guide_has_addon(guide, "kube-proxy") ? ", kube-proxy" : "",
-	                                      guide_has_addon(guide, "flannel") ? ", Flannel" : "; no Pod network", NULL);
+	g_autofree char *addons =
+	    g_strconcat("CoreDNS", guide_has_addon(guide, "kube-proxy") ? ", kube-proxy" : "",
+	                guide_has_addon(guide, "flannel") ? ", Flannel" : "; no Pod network", nullptr);
 	g_autofree char *cost = guide_cost(guide, guide->answers);
 	add_row(guide, doc, "Cluster", where, -1);
 	add_group(guide, doc, "Control plane", "controlPlanes", "controlPlaneSize");
 	add_group(guide, doc, "Workers", "workers", "workerSize");
 	add_row(guide, doc, "Endpoint", item_noun(guide->cloud, ITEM_BALANCER),
-	        price(guide, guide->answers, ITEM_BALANCER, NULL));
+	        price(guide, guide->answers, ITEM_BALANCER, nullptr));
 	if (str_eq(guide_answer(guide, "allow"), EVERYONE))
 		doc_add(doc, 0, TONE_WARN, "%-14s %s", "API open to", "everyone: the whole internet can connect");
 	else
@@ -113,7 +114,7 @@ Error *guide_confirm(const Guide *guide)
 {
 	Request *request = guide->request;
 	if (guide_in_sandbox(guide) || !request->face->ask || guide->begun)
-		return NULL;
+		return nullptr;
 	g_autofree char *cost = guide_cost(guide, guide->answers);
 	g_autofree char *title =
 	    g_strdup_printf("Build %s? It is billed until you delete it: %s.", guide_answer(guide, "name"), cost);

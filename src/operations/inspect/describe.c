@@ -4,7 +4,7 @@
 #include <slipway/operations/inspect.h>
 #include <slipway/operations/state.h>
 
-#define MOST_EVENTS 30
+constexpr int MOST_EVENTS = 30;
 
 static void add_heading(Doc *doc, const char *title)
 {
@@ -14,7 +14,7 @@ static void add_heading(Doc *doc, const char *title)
 
 static Age age_at(const cJSON *root, const char *path)
 {
-	return clock_age(clock_unix() - clock_parse(json_get_str(root, path, NULL)));
+	return clock_age(clock_unix() - clock_parse(json_get_str(root, path, nullptr)));
 }
 
 static void add_identity(Request *request, const cJSON *object, Doc *doc)
@@ -46,7 +46,7 @@ static void add_conditions(const cJSON *object, Doc *doc)
 		return;
 	add_heading(doc, "Conditions");
 	doc_add_conditions(doc, 1, object);
-	g_autoptr(GString) well = g_string_new(NULL);
+	g_autoptr(GString) well = g_string_new(nullptr);
 	JSON_EACH(condition, object, "status.conditions")
 		if (condition_tone(condition) == TONE_GOOD)
 			g_string_append_printf(well, "%s%s%s", well->len ? ", " : "",
@@ -62,7 +62,7 @@ static int64_t event_time(const cJSON *event)
 		                                 "metadata.creationTimestamp" };
 	int64_t time = 0;
 	for (size_t i = 0; !time && i < G_N_ELEMENTS(paths); i++)
-		time = clock_parse(json_get_str(event, paths[i], NULL));
+		time = clock_parse(json_get_str(event, paths[i], nullptr));
 	return time;
 }
 
@@ -75,7 +75,7 @@ static int newest_first(const void *a, const void *b)
 static void add_event(const cJSON *event, Doc *doc)
 {
 	int64_t count = json_get_int(event, "series.count", json_get_int(event, "count", 1));
-	g_autofree char *times = count > 1 ? g_strdup_printf(", %" G_GINT64_FORMAT " times", count) : NULL;
+	g_autofree char *times = count > 1 ? g_strdup_printf(", %" G_GINT64_FORMAT " times", count) : nullptr;
 	doc_mark(doc, 1, json_is(event, "type", "Warning") ? TONE_WARN : TONE_PLAIN, "%s ago%s  %s: %s",
 	         clock_age(clock_unix() - event_time(event)).text, times ? times : "", json_get_str(event, "reason", ""),
 	         json_get_str(event, "message", ""));
@@ -86,8 +86,8 @@ static void add_events(Request *request, const cJSON *object, Doc *doc)
 	if (request->session->info->local)
 		return;
 	add_heading(doc, "Events");
-	g_autofree char *about = g_strconcat("involvedObject.uid=", object_uid(object), NULL);
-	g_autoptr(cJSON) events = NULL;
+	g_autofree char *about = g_strconcat("involvedObject.uid=", object_uid(object), nullptr);
+	g_autoptr(cJSON) events = nullptr;
 	g_autoptr(Error) err =
 	    store_list(request->store, QUERY(KIND_EVENT, object_namespace(object), .fields = about), &events);
 	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
@@ -136,7 +136,7 @@ static void add_the_rest(const cJSON *object, Doc *doc)
 		                                (ANNOTATION_PATH("kubectl.kubernetes.io/last-applied-configuration")) };
 	g_autoptr(cJSON) rest = object_redacted(object);
 	for (size_t i = 0; i < G_N_ELEMENTS(said); i++)
-		json_set(rest, said[i], NULL);
+		json_set(rest, said[i], nullptr);
 	g_autoptr(cJSON) metadata = json_take(rest, "metadata");
 	g_autoptr(cJSON) marks =
 	    JSON_OBJECT({ "labels", json_take(metadata, "labels") }, { "annotations", json_take(metadata, "annotations") });
@@ -167,7 +167,7 @@ static Error *read_or_recall(Request *request, Ref ref, cJSON **out)
 
 Error *describe_object(Request *request, Ref ref, Doc *doc)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	Error *err = read_or_recall(request, ref, &object);
 	if (!object)
 		return err;
@@ -183,7 +183,7 @@ Error *describe_object(Request *request, Ref ref, Doc *doc)
 
 Error *inspect_yaml(Request *request, Ref ref, Doc *doc)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	Error *err = read_or_recall(request, ref, &object);
 	if (!object)
 		return err;
@@ -194,18 +194,18 @@ Error *inspect_yaml(Request *request, Ref ref, Doc *doc)
 
 Error *inspect_secret(Request *request, Ref ref, Doc *doc)
 {
-	g_autoptr(cJSON) secret = NULL;
+	g_autoptr(cJSON) secret = nullptr;
 	TRY(store_get(request->store, ref, &secret));
 	JSON_EACH(member, secret, "data") {
-		g_autoptr(GString) value = NULL;
+		g_autoptr(GString) value = nullptr;
 		TRY(object_secret_value(secret, member->string, &value));
 		doc_add(doc, 0, TONE_HEADING, "%s", member->string);
-		if (g_utf8_validate_len(value->str, value->len, NULL))
+		if (g_utf8_validate_len(value->str, value->len, nullptr))
 			doc_add_verbatim(doc, 1, value->str);
 		else
 			doc_add(doc, 1, TONE_DIM, "%zu bytes that are not text", value->len);
 	}
 	if (!doc->len)
 		doc_add(doc, 0, TONE_DIM, "It holds nothing.");
-	return NULL;
+	return nullptr;
 }

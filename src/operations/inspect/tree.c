@@ -5,8 +5,8 @@
 #include <slipway/operations/inspect.h>
 #include <slipway/operations/state.h>
 
-#define LOAD_WITHIN_MS 20000
-#define DEEPEST 8
+constexpr int LOAD_WITHIN_MS = 20'000;
+constexpr int DEEPEST = 8;
 
 /* Owners before what they own. */
 static const char *const member_kinds[] = { KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_POOL, KIND_MACHINE_SET,
@@ -32,10 +32,10 @@ static void await_kind(Tree *tree, const char *kind)
 static cJSON *cached(Tree *tree, Ref ref)
 {
 	if (!ref.name)
-		return NULL;
+		return nullptr;
 	await_kind(tree, ref.kind);
 	g_autoptr(Entry) entry = cache_get(tree->session->cache, ref);
-	return entry ? entry_parse(entry) : NULL;
+	return entry ? entry_parse(entry) : nullptr;
 }
 
 static int by_name(const void *a, const void *b)
@@ -55,7 +55,7 @@ static char *facts_of(const cJSON *object, RowState state)
 		                       (int)json_get_int(object, "status.readyReplicas", 0),
 		                       (int)json_get_int(object, "spec.replicas", 0));
 	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
-		if (!str_empty(json_get_str(object, paths[i], NULL)))
+		if (!str_empty(json_get_str(object, paths[i], nullptr)))
 			g_string_append_printf(text, "%s%s", text->len ? ", " : "", json_get_str(object, paths[i], ""));
 	return g_string_free(text, false);
 }
@@ -94,7 +94,7 @@ static void add_unshown(Tree *tree, GPtrArray *entries, int depth)
 {
 	g_ptr_array_sort(entries, by_name);
 	ARRAY_EACH(const Entry, entry, entries) {
-		g_autoptr(cJSON) object = g_hash_table_contains(tree->shown, &entry->ref) ? NULL : entry_parse(entry);
+		g_autoptr(cJSON) object = g_hash_table_contains(tree->shown, &entry->ref) ? nullptr : entry_parse(entry);
 		if (object)
 			add_object(tree, object, depth, false);
 	}
@@ -108,7 +108,7 @@ static void add_object(Tree *tree, const cJSON *object, int depth, bool with_ste
 	const char *const parts[] = { "spec.infrastructureRef", "spec.bootstrap.configRef" };
 	for (size_t i = 0; object_is(object, KIND_MACHINE) && i < G_N_ELEMENTS(parts); i++) {
 		g_autoptr(cJSON) part = cached(tree, object_follow(object, parts[i]));
-		RowState state = part ? row_state_of_object(tree->session, part) : (RowState){ 0 };
+		RowState state = part ? row_state_of_object(tree->session, part) : (RowState){};
 		if (in_trouble(state) || state.tone == TONE_BUSY)
 			add_line(tree, part, depth + 1, false);
 	}
@@ -164,7 +164,7 @@ Error *inspect_tree(Request *request, Ref ref, Doc *doc)
 {
 	g_autoptr(Doc) unread = doc_new();
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) shown = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, NULL);
+	g_autoptr(GHashTable) shown = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, nullptr);
 	Tree tree = { request->session, doc, unread, listed, shown };
 	g_autoptr(cJSON) root = cached(&tree, ref);
 	if (!root)
@@ -173,5 +173,5 @@ Error *inspect_tree(Request *request, Ref ref, Doc *doc)
 	if (object_is(root, KIND_CLUSTER))
 		add_members(&tree, root);
 	doc_append(doc, 0, unread);
-	return NULL;
+	return nullptr;
 }

@@ -3,8 +3,8 @@
 #include <slipway/base/clock.h>
 
 /* Past this many changed objects, one list costs less than a request for each. */
-#define MOST_SINGLE_FETCHES 100
-#define SERVER_RETRY_S 5
+constexpr int MOST_SINGLE_FETCHES = 100;
+constexpr int SERVER_RETRY_S = 5;
 
 struct Gatherer {
 	const Table *table;
@@ -28,7 +28,7 @@ void gathering_free(Gathering *gathering)
 	g_free(gathering);
 }
 
-/* False when it is time to stop. *only stays NULL when everything is due. */
+/* False when it is time to stop. *only stays null when everything is due. */
 static bool await_work(Gatherer *gatherer, Ref **only)
 {
 	LOCKED(&gatherer->lock);
@@ -52,7 +52,7 @@ static Error *gather(Gatherer *gatherer, const Ref *only, cJSON *items)
 		return table->gather(gatherer->request, items);
 	if (only)
 		return error_ignore(server_rows(session, *only, items), ERR_NOT_FOUND);
-	return server_rows(session, REF(table->server_kind, NULL, table->only_name), items);
+	return server_rows(session, REF(table->server_kind, nullptr, table->only_name), items);
 }
 
 static void hand_over(Gatherer *gatherer, Gathering *gathering)
@@ -70,9 +70,9 @@ static void *run(void *data)
 {
 	Gatherer *gatherer = data;
 	for (;;) {
-		g_autofree Ref *only = NULL;
+		g_autofree Ref *only = nullptr;
 		if (!await_work(gatherer, &only))
-			return NULL;
+			return nullptr;
 		Gathering *gathering = g_new(Gathering, 1);
 		gathering->items = cJSON_CreateArray();
 		gathering->whole = !only;
@@ -87,7 +87,7 @@ void gatherer_ask(Gatherer *gatherer, const Ref *only)
 	LOCKED(&gatherer->lock);
 	if (!only || gatherer->changed->len >= MOST_SINGLE_FETCHES)
 		gatherer->whole_due_ms = 0;
-	else if (!g_ptr_array_find_with_equal_func(gatherer->changed, only, ref_key_equal, NULL))
+	else if (!g_ptr_array_find_with_equal_func(gatherer->changed, only, ref_key_equal, nullptr))
 		g_ptr_array_add(gatherer->changed, ref_copy(*only));
 	pthread_cond_signal(&gatherer->asked);
 }
@@ -98,7 +98,7 @@ Gathering *gatherer_take(Gatherer *gatherer)
 	return g_queue_pop_head(&gatherer->done);
 }
 
-static void show_nothing(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const Doc *doc)
+static void show_nothing(void *, const Doc *)
 {
 }
 
@@ -108,7 +108,7 @@ Gatherer *gatherer_new(Session *session, const Table *table, ListingWakeFn *wake
 	Gatherer *gatherer = g_new(Gatherer, 1);
 	*gatherer = (Gatherer){
 		.table = table,
-		.request = request_new(session, &silent, &(RequestOptions){ 0 }),
+		.request = request_new(session, &silent, &(RequestOptions){}),
 		.wake = wake,
 		.data = data,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -127,7 +127,7 @@ void gatherer_free(Gatherer *gatherer)
 	pthread_cond_signal(&gatherer->asked);
 	pthread_mutex_unlock(&gatherer->lock);
 	request_cancel(gatherer->request);
-	pthread_join(gatherer->thread, NULL);
+	pthread_join(gatherer->thread, nullptr);
 	for (Gathering *gathering; (gathering = g_queue_pop_head(&gatherer->done));)
 		gathering_free(gathering);
 	request_free(gatherer->request);

@@ -18,7 +18,7 @@ Gatherer *gatherer_new(Session *session, const Table *table, ListingWakeFn *wake
 void gatherer_free(Gatherer *gatherer);
 /* For everything or, in a table of the server's columns, for one object. */
 void gatherer_ask(Gatherer *gatherer, const Ref *only);
-/* The oldest that is not yet taken, or NULL. */
+/* The oldest that is not yet taken, or null. */
 Gathering *gatherer_take(Gatherer *gatherer);
 
 /* kind_table.c: adds an item for each object, or for the one that ref names, with the server's cells. */

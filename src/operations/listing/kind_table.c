@@ -6,38 +6,38 @@
 #include <slipway/operations/state.h>
 
 #define AS_TABLE "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"
-#define PAGE_SIZE 500
+constexpr int PAGE_SIZE = 500;
 
-/* The namespace that the session reads, or NULL for all. */
+/* The namespace that the session reads, or null for all. */
 static const char *scope_of(Session *session, const char *kind)
 {
 	if (session->options.once)
-		return session->options.all_namespaces ? NULL : session->namespace;
+		return session->options.all_namespaces ? nullptr : session->namespace;
 	CacheState state = cache_state(session->cache, kind);
 	error_free(state.trouble);
-	return state.partial ? session->namespace : NULL;
+	return state.partial ? session->namespace : nullptr;
 }
 
 static Error *fetch(Session *session, Ref ref, int limit, const char *token, GString **out)
 {
 	if (!ref.namespace)
-		ref.namespace = ref.name && session->options.all_namespaces ? NULL : scope_of(session, ref.kind);
+		ref.namespace = ref.name && session->options.all_namespaces ? nullptr : scope_of(session, ref.kind);
 	/* A name across all namespaces is a list. */
-	const char *name = ref.namespace ? NULL : g_steal_pointer(&ref.name);
-	g_autofree char *base = NULL;
+	const char *name = ref.namespace ? nullptr : g_steal_pointer(&ref.name);
+	g_autofree char *base = nullptr;
 	TRY(store_path(session->store, ref, &base));
 	g_autoptr(GString) path = g_string_new(base);
 	const char *const parameters[][2] = {
 		{ "&fieldSelector=metadata.name%3D", name },
-		{ "&labelSelector=", session->options.once ? session->options.selector : NULL },
+		{ "&labelSelector=", session->options.once ? session->options.selector : nullptr },
 		{ "&continue=", token },
 	};
 	if (!ref.name)
 		g_string_append_printf(path, "?limit=%d", limit);
 	for (size_t i = 0; !ref.name && i < G_N_ELEMENTS(parameters); i++)
 		if (!str_empty(parameters[i][1]))
-			g_string_append_uri_escaped(g_string_append(path, parameters[i][0]), parameters[i][1], NULL, false);
-	return store_request(session->store, "GET", path->str, AS_TABLE, NULL, out);
+			g_string_append_uri_escaped(g_string_append(path, parameters[i][0]), parameters[i][1], nullptr, false);
+	return store_request(session->store, "GET", path->str, AS_TABLE, nullptr, out);
 }
 
 /* An item has the shape of an object too, so that columns read the same from both. */
@@ -52,7 +52,7 @@ static cJSON *item_of(const char *kind, JsonSpan row)
 		if (json_scan_is(member.key, kept[i]))
 			json_set_member(metadata, kept[i], json_scan_parse(member.value));
 	const char *name = json_get_str(metadata, "name", ""), *namespace = json_get_str(metadata, "namespace", "");
-	const char *uid = json_get_str(metadata, "uid", NULL);
+	const char *uid = json_get_str(metadata, "uid", nullptr);
 	return JSON_OBJECT({ "id", uid ? json_str(uid) : json_strf("%s/%s", namespace, name) }, { "kind", json_str(kind) },
 	                   { "namespace", json_str(namespace) }, { "name", json_str(name) }, { "metadata", metadata },
 	                   { "cells", json_scan_parse(json_scan_member(row, "cells")) });
@@ -60,9 +60,9 @@ static cJSON *item_of(const char *kind, JsonSpan row)
 
 Error *server_rows(Session *session, Ref ref, cJSON *items)
 {
-	g_autofree char *token = NULL;
+	g_autofree char *token = nullptr;
 	do {
-		g_autoptr(GString) reply = NULL;
+		g_autoptr(GString) reply = nullptr;
 		TRY(fetch(session, ref, PAGE_SIZE, token, &reply));
 		JsonSpan page = JSON_SPAN(reply->str, reply->len);
 		if (!json_scan_is(json_scan_member(page, "kind"), "Table"))
@@ -71,7 +71,7 @@ Error *server_rows(Session *session, Ref ref, cJSON *items)
 		cJSON_AddItemToArray(items, item_of(ref.kind, row.value));
 		str_replace(&token, json_scan_str(json_scan_get(page, "metadata.continue")));
 	} while (!str_empty(token));
-	return NULL;
+	return nullptr;
 }
 
 static RowState state_of(const RowSource *source)
@@ -82,7 +82,7 @@ static RowState state_of(const RowSource *source)
 static void describe(const RowSource *source, Doc *doc)
 {
 	doc_add_deletion(doc, source->object);
-	g_autoptr(cJSON) progress = source->object ? engine_progress(source->session->engine, source->object) : NULL;
+	g_autoptr(cJSON) progress = source->object ? engine_progress(source->session->engine, source->object) : nullptr;
 	if (progress)
 		doc_add_progress(doc, 0, progress);
 	else
@@ -136,11 +136,11 @@ static Column *columns_of(const Resource *resource, const cJSON *definitions)
 
 static Error *fetch_definitions(Session *session, const char *kind, cJSON **out)
 {
-	g_autoptr(GString) reply = NULL;
+	g_autoptr(GString) reply = nullptr;
 	/* The session's own namespace is the likeliest to be allowed, and any will do. */
-	TRY(fetch(session, REF(kind, session->namespace, NULL), 1, NULL, &reply));
+	TRY(fetch(session, REF(kind, session->namespace, nullptr), 1, nullptr, &reply));
 	*out = json_scan_parse(json_scan_member(JSON_SPAN(reply->str, reply->len), "columnDefinitions"));
-	return NULL;
+	return nullptr;
 }
 
 typedef struct {
@@ -158,7 +158,7 @@ static Table *table_new(const Resource *resource, const cJSON *definitions, bool
 		"status.phase",
 		"status.conditions[type=Available]",
 		"status.conditions[type=Ready]",
-		NULL,
+		nullptr,
 	};
 	KindTable *made = g_new0(KindTable, 1);
 	made->kinds[0] = resource->kind;
@@ -166,12 +166,12 @@ static Table *table_new(const Resource *resource, const cJSON *definitions, bool
 		.name = str_intern(resource->plural),
 		.title = kind_name(resource->kind),
 		.empty = g_strdup_printf("No %s.", resource->plural),
-		.kinds = definitions && once ? NULL : made->kinds, /* a command needs no more than the server's rows */
+		.kinds = definitions && once ? nullptr : made->kinds, /* a command needs no more than the server's rows */
 		.fields = fields,
 		.columns = columns_of(resource, definitions),
 		.state = state_of,
 		.detail = describe,
-		.server_kind = definitions ? resource->kind : NULL,
+		.server_kind = definitions ? resource->kind : nullptr,
 	};
 	return &made->table;
 }
@@ -180,15 +180,15 @@ Error *table_for_kind(Session *session, const char *name, const Table **out)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static GHashTable *made;
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	TRY(store_resolve(session->store, name, &resource));
 	if (!resource->listable)
 		return error_new(ERR_INVALID, "%s cannot be listed", resource->plural);
-	g_autoptr(cJSON) definitions = NULL;
+	g_autoptr(cJSON) definitions = nullptr;
 	if (!session->info->local)
 		TRY(fetch_definitions(session, resource->kind, &definitions));
 
-	g_autofree char *shape = definitions ? json_print(definitions) : NULL;
+	g_autofree char *shape = definitions ? json_print(definitions) : nullptr;
 	g_autofree char *key = g_strdup_printf("%s %d %s", resource->kind, session->options.once, shape ? shape : "");
 	LOCKED(&lock);
 	if (!made)
@@ -196,7 +196,7 @@ Error *table_for_kind(Session *session, const char *name, const Table **out)
 	if (!g_hash_table_contains(made, key))
 		g_hash_table_insert(made, g_strdup(key), table_new(resource, definitions, session->options.once));
 	*out = g_hash_table_lookup(made, key);
-	return NULL;
+	return nullptr;
 }
 
 const Table *table_named(const char *name)
@@ -205,5 +205,5 @@ const Table *table_named(const char *name)
 	for (const Table *const *table = tables; *table; table++)
 		if (str_eq((*table)->name, lower) || ((*table)->aliases && g_strv_contains((*table)->aliases, lower)))
 			return *table;
-	return NULL;
+	return nullptr;
 }

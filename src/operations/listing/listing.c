@@ -105,7 +105,7 @@ static void on_cache(const char *kind, const Entry *before, const Entry *after, 
 	if (own && after && follows_server(listing))
 		gatherer_ask(listing->gatherer, &after->ref);
 	if (own && (before || after) && listing->table->gathers_on_change && !listing->session->options.once)
-		gatherer_ask(listing->gatherer, NULL);
+		gatherer_ask(listing->gatherer, nullptr);
 	if (related) {
 		queue_relatives(listing, before);
 		queue_relatives(listing, after);
@@ -113,7 +113,7 @@ static void on_cache(const char *kind, const Entry *before, const Entry *after, 
 	wake_owner(listing);
 }
 
-static void on_engine(const Ref *ref, G_GNUC_UNUSED const cJSON *progress, void *data)
+static void on_engine(const Ref *ref, [[maybe_unused]] const cJSON *progress, void *data)
 {
 	Listing *listing = data;
 	if (!ref && listing->table->shows_run_by)
@@ -176,8 +176,8 @@ static void make_rows(Listing *listing, const Entry *entry)
 		g_hash_table_insert(listing->runners, (char *)entry->ref.kind, runners_of(listing, entry->ref.kind));
 	g_autoptr(cJSON) object = entry_pick(entry, (const char *const *)listing->paths->pdata);
 	RowSource source = { listing->session, entry, object, g_hash_table_lookup(listing->server_items, entry->uid) };
-	g_autoptr(cJSON) items = table->expand ? table->expand(&source) : NULL;
-	KeptRow *chain = NULL;
+	g_autoptr(cJSON) items = table->expand ? table->expand(&source) : nullptr;
+	KeptRow *chain = nullptr;
 	if (!table->expand)
 		add_row(listing, &source, &chain);
 	JSON_EACH(item, items, "") {
@@ -269,11 +269,11 @@ static bool is_loading(const Listing *listing, const char *const *kinds)
 static void assess_health(Listing *listing)
 {
 	error_free((Error *)listing->health.problem);
-	listing->health = (ListingStatus){ 0 };
+	listing->health = (ListingStatus){};
 	for (const char *const *kind = listing->table->kinds; kind && *kind; kind++)
 		weigh(&listing->health, cache_state(listing->session->cache, *kind));
 	CacheState gathering = listing->gathering;
-	gathering.trouble = gathering.trouble ? error_copy(gathering.trouble) : NULL;
+	gathering.trouble = gathering.trouble ? error_copy(gathering.trouble) : nullptr;
 	weigh(&listing->health, gathering);
 }
 
@@ -295,7 +295,7 @@ static void load_the_rest(Listing *listing)
 	pthread_mutex_lock(&listing->lock);
 	listing->follows_server = true;
 	pthread_mutex_unlock(&listing->lock);
-	gatherer_ask(listing->gatherer, NULL);
+	gatherer_ask(listing->gatherer, nullptr);
 }
 
 static void check_runners(Listing *listing)
@@ -365,7 +365,7 @@ static Error *await_wake(Listing *listing, int64_t deadline_ms)
 			return error_new(ERR_UNAVAILABLE, "timed out listing %s", listing->table->name);
 		clock_wait(&listing->woken, &listing->lock, deadline_ms);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A kind that failed shows in the health. */
@@ -373,10 +373,10 @@ static Error *await_kinds(Listing *listing, const char *const *kinds, int64_t de
 {
 	for (const char *const *kind = kinds; kind && *kind; kind++) {
 		g_autoptr(Error) err = cache_await(listing->session->cache, *kind, deadline_ms);
-		if (err && is_loading(listing, (const char *const[]){ *kind, NULL }))
+		if (err && is_loading(listing, (const char *const[]){ *kind, nullptr }))
 			return g_steal_pointer(&err);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* If it cannot be found out who runs a kind, its rows say so. */
@@ -400,7 +400,7 @@ Error *listing_await(Listing *listing, int64_t deadline_ms)
 	note_states_changed(listing);
 	for (listing_update(listing, 0); listing->gathering.health == CACHE_LOADING; listing_update(listing, 0))
 		TRY(await_wake(listing, deadline_ms));
-	return listing->health.problem ? error_copy(listing->health.problem) : NULL;
+	return listing->health.problem ? error_copy(listing->health.problem) : nullptr;
 }
 
 void listing_refresh(Listing *listing)
@@ -410,7 +410,7 @@ void listing_refresh(Listing *listing)
 	if (listing->table->forget)
 		listing->table->forget(listing->session);
 	if (listing->gatherer)
-		gatherer_ask(listing->gatherer, NULL);
+		gatherer_ask(listing->gatherer, nullptr);
 }
 
 static void delete_item(void *item)
@@ -421,8 +421,8 @@ static void delete_item(void *item)
 static void adopt_options(Listing *listing, const SessionOptions *options)
 {
 	const char *namespace = options->once ? listing->session->namespace : options->namespace;
-	rows_set_namespace(&listing->rows, options->all_namespaces ? NULL : namespace);
-	g_autofree char *filter = options->selector ? g_strconcat("-l ", options->selector, NULL) : NULL;
+	rows_set_namespace(&listing->rows, options->all_namespaces ? nullptr : namespace);
+	g_autofree char *filter = options->selector ? g_strconcat("-l ", options->selector, nullptr) : nullptr;
 	error_free(rows_set_filter(&listing->rows, filter));
 }
 
@@ -434,9 +434,9 @@ Listing *listing_new(Session *session, const Table *table, ListingWakeFn *wake, 
 		.table = table,
 		.paths = table_paths(table),
 		.of_object = g_hash_table_new(ref_key_hash, ref_key_equal),
-		.runners = g_hash_table_new(NULL, NULL),
+		.runners = g_hash_table_new(nullptr, nullptr),
 		.health.health = CACHE_LOADING,
-		.server_items = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, delete_item),
+		.server_items = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, delete_item),
 		.wake = wake,
 		.wake_data = data,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -454,7 +454,7 @@ Listing *listing_new(Session *session, const Table *table, ListingWakeFn *wake, 
 	engine_subscribe(session->engine, on_engine, listing);
 	for (const char *const *kind = table->kinds; kind && *kind; kind++) {
 		bool alone = session->options.once && !table->gather && !table->expand && !has_kind(table->related, *kind);
-		cache_want_shown(session->cache, *kind, alone ? table->only_name : NULL);
+		cache_want_shown(session->cache, *kind, alone ? table->only_name : nullptr);
 	}
 	if (table->gather)
 		listing_refresh(listing);
@@ -544,7 +544,7 @@ Doc *listing_detail(const Listing *listing, const Row *row)
 	Doc *doc = doc_new();
 	if (!row || !listing->table->detail)
 		return doc;
-	g_autoptr(cJSON) object = row->entry ? entry_parse(row->entry) : NULL;
+	g_autoptr(cJSON) object = row->entry ? entry_parse(row->entry) : nullptr;
 	listing->table->detail(&(RowSource){ listing->session, row->entry, object, row->item }, doc);
 	return doc;
 }

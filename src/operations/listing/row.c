@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define LONGEST_CELL 1000
+constexpr int LONGEST_CELL = 1000;
 
 int table_column_count(const Table *table)
 {
@@ -27,13 +27,13 @@ GPtrArray *table_paths(const Table *table)
 		"metadata.deletionTimestamp",
 		(ANNOTATION_PATH(ANNOTATION_PROGRESS)),
 	};
-	GPtrArray *paths = g_ptr_array_new_null_terminated(32, NULL, true);
+	GPtrArray *paths = g_ptr_array_new_null_terminated(32, nullptr, true);
 	for (size_t i = 0; i < G_N_ELEMENTS(always); i++)
 		g_ptr_array_add(paths, (char *)always[i]);
 	for (const char *const *field = table->fields; field && *field; field++)
 		g_ptr_array_add(paths, (char *)*field);
 	for (const Column *column = table->columns; column->title && !table->server_kind; column++)
-		if (column->path && !g_ptr_array_find_with_equal_func(paths, column->path, g_str_equal, NULL))
+		if (column->path && !g_ptr_array_find_with_equal_func(paths, column->path, g_str_equal, nullptr))
 			g_ptr_array_add(paths, (char *)column->path);
 	return paths;
 }
@@ -44,7 +44,7 @@ static char *value_text(const cJSON *value)
 		return g_strdup(cJSON_GetStringValue(value));
 	if (!cJSON_IsArray(value))
 		return json_print(value);
-	GString *list = g_string_new(NULL);
+	GString *list = g_string_new(nullptr);
 	JSON_EACH(element, value, "") {
 		g_autofree char *text = value_text(element);
 		g_string_append_printf(list, "%s%s", text, element->next ? "," : "");
@@ -71,14 +71,14 @@ static char *cell_text(const RowSource *source, const Column *column, const RowS
 		return g_strdup(state->text);
 	if (column->format)
 		return column->format(source, column);
-	return column->path ? value_text(json_get(source->item ? source->item : source->object, column->path)) : NULL;
+	return column->path ? value_text(json_get(source->item ? source->item : source->object, column->path)) : nullptr;
 }
 
 /* The first number in such text as "$4.96" or "2/3". Text with none sorts before all numbers. */
 static int64_t quantity_in(const char *text)
 {
 	const char *digits = strpbrk(text, G_CSET_DIGITS);
-	return digits ? (int64_t)(MIN(g_ascii_strtod(digits, NULL), 1e15) * 1000) : -1;
+	return digits ? (int64_t)(MIN(g_ascii_strtod(digits, nullptr), 1e15) * 1000) : -1;
 }
 
 static Ref ref_of(const RowSource *source)
@@ -91,7 +91,7 @@ static Ref ref_of(const RowSource *source)
 
 KeptRow *row_new(const Table *table, const RowSource *source, int ordinal)
 {
-	RowState state = table->state ? table->state(source) : (RowState){ 0 };
+	RowState state = table->state ? table->state(source) : (RowState){};
 	g_autoptr(GString) strings = g_string_sized_new(256);
 	int count = table_column_count(table);
 	for (int i = 0; i < count; i++) {
@@ -99,7 +99,7 @@ KeptRow *row_new(const Table *table, const RowSource *source, int ordinal)
 		g_string_append_len(strings, text, (gssize)strlen(text) + 1);
 	}
 	/* The server's cells for an object are in the row's own, and give it no other identity. */
-	cJSON *item = source->entry && table->server_kind ? NULL : json_copy(source->item);
+	cJSON *item = source->entry && table->server_kind ? nullptr : json_copy(source->item);
 	if (source->entry)
 		g_string_append(strings, source->entry->uid);
 	if (item) {
@@ -121,10 +121,10 @@ KeptRow *row_new(const Table *table, const RowSource *source, int ordinal)
 		.id = text,
 		.ref = ref_of(&(RowSource){ .entry = source->entry, .item = item }),
 		.state = state,
-		.entry = source->entry ? entry_ref(source->entry) : NULL,
+		.entry = source->entry ? entry_ref(source->entry) : nullptr,
 		.item = item,
 	};
-	kept->sibling = NULL;
+	kept->sibling = nullptr;
 	kept->ordinal = ordinal;
 	return kept;
 }

@@ -18,7 +18,7 @@ struct KeptRow {
 };
 
 int table_column_count(const Table *table);
-/* What entry_pick must give for the table's rows, in a new array that ends with NULL. */
+/* What entry_pick must give for the table's rows, in a new array that ends with null. */
 GPtrArray *table_paths(const Table *table);
 
 /* Copies what it keeps of the source. */

@@ -69,8 +69,8 @@ static guint place_of(const RowSet *rows, const GPtrArray *array, const KeptRow 
 
 static bool has_labels(const KeptRow *row, const char *selector)
 {
-	static const char *const paths[] = { "metadata.labels", NULL };
-	g_autoptr(cJSON) object = row->row.entry ? entry_pick(row->row.entry, paths) : NULL;
+	static const char *const paths[] = { "metadata.labels", nullptr };
+	g_autoptr(cJSON) object = row->row.entry ? entry_pick(row->row.entry, paths) : nullptr;
 	return selector_matches(selector, json_get(object ? object : row->row.item, paths[0]));
 }
 
@@ -80,7 +80,7 @@ static bool has_text(const RowSet *rows, const KeptRow *row)
 	for (int i = 0; rows->table->columns[i].title; i++) {
 		const char *text = row->cells[i].text;
 		if (rows->table->columns[i].type != CELL_AGE &&
-		    (rows->text ? strcasestr(text, rows->text) != NULL : g_regex_match(rows->pattern, text, 0, NULL)))
+		    (rows->text ? strcasestr(text, rows->text) != nullptr : g_regex_match(rows->pattern, text, 0, nullptr)))
 			return true;
 	}
 	return false;
@@ -154,7 +154,7 @@ bool rows_add(RowSet *rows, KeptRow *row)
 
 int rows_index_of(const RowSet *rows, const char *id)
 {
-	const KeptRow *row = id ? g_hash_table_lookup(rows->by_id, id) : NULL;
+	const KeptRow *row = id ? g_hash_table_lookup(rows->by_id, id) : nullptr;
 	if (!row)
 		return -1;
 	guint place = place_of(rows, rows->shown, row);
@@ -182,7 +182,7 @@ static void choose_again(RowSet *rows)
 
 void rows_set_namespace(RowSet *rows, const char *namespace)
 {
-	str_replace(&rows->namespace, str_empty(namespace) ? NULL : g_strdup(namespace));
+	str_replace(&rows->namespace, str_empty(namespace) ? nullptr : g_strdup(namespace));
 	choose_again(rows);
 	rows_measure(rows);
 }
@@ -201,7 +201,7 @@ static GRegex *fuzzy_pattern(const char *letters)
 	g_autoptr(GString) pattern = g_string_new("^");
 	for (const char *at = valid; *at; at = g_utf8_next_char(at))
 		g_string_append_printf(pattern, "(?>.*?\\x{%x})", g_utf8_get_char(at));
-	return g_regex_new(pattern->str, G_REGEX_CASELESS, 0, NULL);
+	return g_regex_new(pattern->str, G_REGEX_CASELESS, 0, nullptr);
 }
 
 Error *rows_set_filter(RowSet *rows, const char *filter)
@@ -220,11 +220,11 @@ Error *rows_set_filter(RowSet *rows, const char *filter)
 	else if (g_str_has_prefix(text, "-f "))
 		rows->pattern = fuzzy_pattern(text + 3);
 	else if (strpbrk(text, "\\^$.|?*+()[]{}") || !g_str_is_ascii(text))
-		rows->pattern = g_utf8_validate(text, -1, NULL) ? g_regex_new(text, G_REGEX_CASELESS, 0, NULL) : NULL;
+		rows->pattern = g_utf8_validate(text, -1, nullptr) ? g_regex_new(text, G_REGEX_CASELESS, 0, nullptr) : nullptr;
 	if (!by_labels && !rows->pattern && *text)
 		rows->text = g_strdup(text);
 	choose_again(rows);
-	return NULL;
+	return nullptr;
 }
 
 void rows_set_sort(RowSet *rows, int column, bool descending)

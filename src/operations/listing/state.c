@@ -22,11 +22,11 @@ RowState row_state_of_progress(const cJSON *progress)
 {
 	const char *state = json_get_str(progress, "state", "done");
 	if (str_eq(state, "done") || str_eq(state, "off"))
-		return (RowState){ 0 };
+		return (RowState){};
 	if (str_eq(state, "paused"))
 		return row_state(TONE_WARN, "Paused");
 	/* The step that gave the pass its state, counted among those that apply. */
-	const char *name = NULL;
+	const char *name = nullptr;
 	int place = 0, count = 0;
 	JSON_EACH(step, progress, "steps") {
 		count += !json_is(step, "state", "off");
@@ -47,7 +47,7 @@ RowState row_state_of_progress(const cJSON *progress)
 RowState row_state_of_object(Session *session, const cJSON *object)
 {
 	if (object_deleting(object))
-		return row_state_deleting(clock_parse(json_get_str(object, "metadata.deletionTimestamp", NULL)));
+		return row_state_deleting(clock_parse(json_get_str(object, "metadata.deletionTimestamp", nullptr)));
 	if (object_paused(object))
 		return row_state(TONE_WARN, "Paused");
 	g_autoptr(cJSON) progress = engine_progress(session->engine, object);
@@ -59,15 +59,15 @@ RowState row_state_of_object(Session *session, const cJSON *object)
 		ready = object_condition(object, "Ready");
 	if (json_is(object, "status.phase", "Succeeded"))
 		return row_state(TONE_DIM, "Done");
-	if (ready ? json_is(ready, "status", "True") : json_get_bool(object, "status.ready", progress != NULL))
+	if (ready ? json_is(ready, "status", "True") : json_get_bool(object, "status.ready", progress != nullptr))
 		return row_state(TONE_GOOD, "Ready");
-	return ready || json_get(object, "status.ready") ? row_state(TONE_WARN, "Not ready") : (RowState){ 0 };
+	return ready || json_get(object, "status.ready") ? row_state(TONE_WARN, "Not ready") : (RowState){};
 }
 
 Tone condition_tone(const cJSON *condition)
 {
 	static const char *const activities[] = { "Deleting",  "Paused",   "Remediating", "RollingOut", "ScalingDown",
-		                                      "ScalingUp", "Updating", "Reconciling", NULL };
+		                                      "ScalingUp", "Updating", "Reconciling", nullptr };
 	static const char *const faults[] = { "Pressure",  "Unavailable", "Failure", "Failed",
 		                                  "Remaining", "Stalled",     "Degraded" };
 	const char *type = json_get_str(condition, "type", "");
@@ -90,7 +90,7 @@ int doc_add_conditions(Doc *doc, int depth, const cJSON *object)
 			continue;
 		count++;
 		const char *reason = json_get_str(condition, "reason", ""), *message = json_get_str(condition, "message", "");
-		int64_t since = clock_parse(json_get_str(condition, "lastTransitionTime", NULL));
+		int64_t since = clock_parse(json_get_str(condition, "lastTransitionTime", nullptr));
 		doc_mark(doc, depth, tone, "%s is %s%s%s%s%s", json_get_str(condition, "type", ""),
 		         json_get_str(condition, "status", "Unknown"), since ? " for " : "",
 		         since ? clock_age(MAX(0, clock_unix() - since)).text : "", *reason ? ": " : "", reason);
@@ -105,8 +105,8 @@ void doc_add_deletion(Doc *doc, const cJSON *object)
 {
 	if (!object_deleting(object))
 		return;
-	int64_t since = clock_parse(json_get_str(object, "metadata.deletionTimestamp", NULL));
-	g_autoptr(GString) holders = g_string_new(NULL);
+	int64_t since = clock_parse(json_get_str(object, "metadata.deletionTimestamp", nullptr));
+	g_autoptr(GString) holders = g_string_new(nullptr);
 	JSON_EACH(finalizer, object, "metadata.finalizers")
 		g_string_append_printf(holders, "%s%s", holders->len ? ", " : ", held by ", json_get_str(finalizer, "", ""));
 	doc_mark(doc, 0, row_state_deleting(since).tone, "Deleting for %s%s.", clock_age(MAX(0, clock_unix() - since)).text,

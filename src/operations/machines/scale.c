@@ -5,11 +5,11 @@
 
 /* Each may be made by one that is after it. */
 static const char *const group_kinds[] = { KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_MACHINE_POOL,
-	                                       KIND_KUBEADM_CONTROL_PLANE, NULL };
+	                                       KIND_KUBEADM_CONTROL_PLANE, nullptr };
 
 Error *scale_target(Request *request, Ref ref, cJSON **out)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	TRY(store_get(request->store, ref, &object));
 	for (const char *const *kind = group_kinds; *kind; kind++) {
 		if (!object_owner(object, *kind).name)
@@ -25,13 +25,13 @@ Error *scale_target(Request *request, Ref ref, cJSON **out)
 	if (object_deleting(object))
 		return error_new(ERR_FAILED, "%s is being deleted", ref_text(object_ref(object)).text);
 	*out = g_steal_pointer(&object);
-	return NULL;
+	return nullptr;
 }
 
 /* The cost is a courtesy: who may not read the template may still scale. */
 static void add_effect(Request *request, const cJSON *group, int wanted, Doc *doc)
 {
-	g_autoptr(cJSON) template = NULL, cluster = NULL, infrastructure = NULL;
+	g_autoptr(cJSON) template = nullptr, cluster = nullptr, infrastructure = nullptr;
 	error_free(store_find(request->store, group_infrastructure(group), &template));
 	error_free(
 	    store_find(request->store, REF(KIND_CLUSTER, object_namespace(group), object_cluster_name(group)), &cluster));
@@ -55,16 +55,16 @@ static void add_effect(Request *request, const cJSON *group, int wanted, Doc *do
 Error *scale_group(Request *request, Ref ref, const char *replicas)
 {
 	int64_t wanted = 0;
-	if (!g_ascii_string_to_signed(replicas, 10, G_MININT64, G_MAXINT64, &wanted, NULL))
+	if (!g_ascii_string_to_signed(replicas, 10, G_MININT64, G_MAXINT64, &wanted, nullptr))
 		return error_new(ERR_INVALID, "\"%s\" is not a number of machines", replicas);
-	g_autoptr(cJSON) group = NULL;
+	g_autoptr(cJSON) group = nullptr;
 	TRY(scale_target(request, ref, &group));
 	TRY(group_check_replicas(group, wanted));
 	RefText name = ref_text(object_ref(group));
 	int now = group_replicas(group);
 	if (wanted == now) {
 		request_say(request, TONE_PLAIN, "%s is already scaled to %d", name.text, now);
-		return NULL;
+		return nullptr;
 	}
 	g_autoptr(cJSON) patch =
 	    JSON_OBJECT({ "metadata.uid", json_str(object_uid(group)) }, { "spec.replicas", json_int(wanted) });
@@ -83,11 +83,11 @@ Error *scale_group(Request *request, Ref ref, const char *replicas)
 	    json_get(group, "spec.replicas")
 	        ? JSON_OBJECT({ "op", json_str("test") }, { "path", json_str("/spec/replicas") },
 	                      { "value", json_int(now) })
-	        : NULL,
+	        : nullptr,
 	    JSON_OBJECT({ "op", json_str("add") }, { "path", json_str("/spec/replicas") }, { "value", json_int(wanted) }));
 	TRY(request_journal(request, "scale", object_ref(group), group, patch));
-	TRY(error_wrap(store_json_patch(request->store, object_ref(group), guarded, NULL), "scale from %d", now));
+	TRY(error_wrap(store_json_patch(request->store, object_ref(group), guarded, nullptr), "scale from %d", now));
 	if (!request->options.dry_run)
 		request_say(request, TONE_GOOD, "%s is scaled to %d", name.text, (int)wanted);
-	return NULL;
+	return nullptr;
 }

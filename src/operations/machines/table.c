@@ -5,7 +5,8 @@
 #include <slipway/operations/state.h>
 #include <slipway/reconcile/machines.h>
 
-enum { GATHER_EVERY_S = 30, CACHE_PATIENCE_MS = 60000 };
+constexpr int GATHER_EVERY_S = 30;
+constexpr int CACHE_PATIENCE_MS = 60'000;
 
 /* Of Machines, sets and groups alike. */
 static const char *const fields[] = {
@@ -41,7 +42,7 @@ static const char *const fields[] = {
 	"status.conditions[type=UpToDate].status",
 	"status.v1beta2.conditions[type=UpToDate].type",
 	"status.v1beta2.conditions[type=UpToDate].status",
-	NULL,
+	nullptr,
 };
 
 static bool is_machine(const RowSource *source)
@@ -54,15 +55,15 @@ static Ref owner_ref(const Entry *entry, const char *kind)
 	for (int i = 0; entry && i < entry->owner_count; i++)
 		if (str_eq(entry->owners[i].kind, kind))
 			return entry->owners[i];
-	return (Ref){ 0 };
+	return (Ref){};
 }
 
 static Entry *cached(const RowSource *source, Ref ref)
 {
-	return ref.name ? cache_get(source->session->cache, ref) : NULL;
+	return ref.name ? cache_get(source->session->cache, ref) : nullptr;
 }
 
-/* The group that an operator would scale or edit. Its name is NULL for a machine that stands alone. */
+/* The group that an operator would scale or edit. Its name is null for a machine that stands alone. */
 static Entry *group_of(const RowSource *source)
 {
 	if (!is_machine(source))
@@ -73,14 +74,14 @@ static Entry *group_of(const RowSource *source)
 	           ?: g_steal_pointer(&set);
 }
 
-static char *format_group(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_group(const RowSource *source, const Column *)
 {
 	g_autoptr(Entry) group = group_of(source);
 	const Entry *entry = source->entry;
 	return g_strdup(group ? group->ref.name : entry->owner_count ? entry->owners[0].name : "-");
 }
 
-static char *format_cluster(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_cluster(const RowSource *source, const Column *)
 {
 	return g_strdup(source->entry->cluster ?: "-");
 }
@@ -92,10 +93,10 @@ static char *format_field(const RowSource *source, const Column *column)
 
 static const char *address_of(const cJSON *machine, const char *type)
 {
-	return json_get_str(json_find(json_get(machine, "status.addresses"), "type", type), "address", NULL);
+	return json_get_str(json_find(json_get(machine, "status.addresses"), "type", type), "address", nullptr);
 }
 
-static char *format_address(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_address(const RowSource *source, const Column *)
 {
 	return g_strdup(address_of(source->object, "ExternalIP") ?: address_of(source->object, "InternalIP") ?: "-");
 }
@@ -103,17 +104,17 @@ static char *format_address(const RowSource *source, G_GNUC_UNUSED const Column 
 static cJSON *infrastructure_of(const RowSource *source)
 {
 	g_autoptr(Entry) entry =
-	    is_machine(source) ? cached(source, object_follow(source->object, "spec.infrastructureRef")) : NULL;
-	return entry ? entry_pick(entry, plan_paths) : NULL;
+	    is_machine(source) ? cached(source, object_follow(source->object, "spec.infrastructureRef")) : nullptr;
+	return entry ? entry_pick(entry, plan_paths) : nullptr;
 }
 
-static char *format_type(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_type(const RowSource *source, const Column *)
 {
 	g_autoptr(cJSON) infrastructure = infrastructure_of(source);
 	return g_strdup(plan_of(infrastructure).type ?: is_machine(source) ? "?" : "-");
 }
 
-static char *format_cost(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_cost(const RowSource *source, const Column *)
 {
 	g_autoptr(cJSON) infrastructure = infrastructure_of(source);
 	return plan_cost(source->session, plan_of(infrastructure), 1) ?: g_strdup(is_machine(source) ? "?" : "-");
@@ -125,8 +126,8 @@ static const char *currency_of(const RowSource *source, const char **why)
 	*why = "its group's templates have changed";
 	g_autoptr(Entry) group_entry = group_of(source),
 	                 set_entry = cached(source, owner_ref(source->entry, KIND_MACHINE_SET));
-	g_autoptr(cJSON) group = group_entry ? entry_pick(group_entry, fields) : NULL;
-	g_autoptr(cJSON) set = set_entry ? entry_pick(set_entry, fields) : NULL;
+	g_autoptr(cJSON) group = group_entry ? entry_pick(group_entry, fields) : nullptr;
+	g_autoptr(cJSON) set = set_entry ? entry_pick(set_entry, fields) : nullptr;
 	if (object_annotation(group, ANNOTATION_CHECKSUM))
 		return (*why = group_objection(group, set ?: source->object)) ? "no" : "yes";
 	const cJSON *reported = object_condition(source->object, "UpToDate")
@@ -155,9 +156,9 @@ static Counts counts_of(const cJSON *group)
 		             (int)current };
 }
 
-static char *format_current(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_current(const RowSource *source, const Column *)
 {
-	const char *why = NULL;
+	const char *why = nullptr;
 	Counts counts = counts_of(source->object);
 	return is_machine(source) ? g_strdup(currency_of(source, &why))
 	                          : g_strdup_printf("%d/%d", counts.current, counts.present);
@@ -178,7 +179,7 @@ static RowState state_of_group(const RowSource *source)
 		return row_state(TONE_BUSY, "Rolling %d/%d", MIN(counts.current, counts.wanted), counts.wanted);
 	if (counts.present != counts.wanted)
 		return row_state(TONE_BUSY, "Scaling %d to %d", counts.present, counts.wanted);
-	return counts.wanted ? (RowState){ 0 } : row_state(TONE_DIM, "No machines");
+	return counts.wanted ? (RowState){} : row_state(TONE_DIM, "No machines");
 }
 
 static RowState state_of_machine(const cJSON *machine)
@@ -194,7 +195,7 @@ static RowState state_of_machine(const cJSON *machine)
 	if (!ready || json_is(ready, "status", "True"))
 		return row_state(TONE_GOOD, ready ? "Ready" : "Running");
 	RowState state = row_state(TONE_WARN, "Not ready");
-	state.since = clock_parse(json_get_str(ready, "lastTransitionTime", NULL));
+	state.since = clock_parse(json_get_str(ready, "lastTransitionTime", nullptr));
 	return state;
 }
 
@@ -207,7 +208,7 @@ static RowState state_of(const RowSource *source)
 
 static cJSON *expand(const RowSource *source)
 {
-	return JSON_LIST(is_machine(source) || *state_of(source).text ? JSON_OBJECT({ "id", json_str("") }) : NULL);
+	return JSON_LIST(is_machine(source) || *state_of(source).text ? JSON_OBJECT({ "id", json_str("") }) : nullptr);
 }
 
 static void describe_group(const cJSON *group, Doc *doc)
@@ -226,20 +227,20 @@ static void describe_machine(const RowSource *source, Doc *doc)
 	Plan plan = plan_of(infrastructure);
 	g_autofree char *cost = plan_cost(source->session, plan, 1);
 	const char *const facts[][3] = {
-		{ "", json_get_str(machine, "spec.providerID", NULL), "" },
+		{ "", json_get_str(machine, "spec.providerID", nullptr), "" },
 		{ "", plan.type, "" },
 		{ "", cost, " a month" },
-		{ "Kubernetes ", json_get_str(machine, "spec.version", NULL), "" },
+		{ "Kubernetes ", json_get_str(machine, "spec.version", nullptr), "" },
 		{ "public ", address_of(machine, "ExternalIP"), "" },
 		{ "private ", address_of(machine, "InternalIP"), "" },
 	};
-	g_autoptr(GString) line = g_string_new(NULL);
+	g_autoptr(GString) line = g_string_new(nullptr);
 	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
 		if (facts[i][1])
 			g_string_append_printf(line, "%s%s%s%s", line->len ? ", " : "", facts[i][0], facts[i][1], facts[i][2]);
 	if (line->len)
 		doc_add(doc, 0, TONE_DIM, "%s", line->str);
-	const char *why = NULL;
+	const char *why = nullptr;
 	if (str_eq(currency_of(source, &why), "no"))
 		doc_mark(doc, 0, TONE_BUSY, "It is due to be replaced: %s.", why);
 	if (g_pattern_match_simple("Simulated*", json_get_str(machine, "status.nodeInfo.osImage", "")))
@@ -259,7 +260,7 @@ static void describe(const RowSource *source, Doc *doc)
 		             : tone_of_progress(json_get_str(progress, "state", "")),
 		         "%s", json_get_str(progress, "message", ""));
 	g_autoptr(Entry) entry = group_of(source);
-	g_autoptr(cJSON) group = entry ? entry_pick(entry, fields) : NULL;
+	g_autoptr(cJSON) group = entry ? entry_pick(entry, fields) : nullptr;
 	if (group)
 		describe_group(group, doc);
 	if (is_machine(source))
@@ -267,22 +268,21 @@ static void describe(const RowSource *source, Doc *doc)
 }
 
 /* A console reads them before there is a machine, so that the first one has its price. */
-static Error *gather_prices(Request *request, G_GNUC_UNUSED cJSON *items)
+static Error *gather_prices(Request *request, [[maybe_unused]] cJSON *items)
 {
-	static const char *const kinds[CLOUD_COUNT] = {
-		[CLOUD_LINODE] = KIND_LINODE_MACHINE, [CLOUD_CLOUDSCALE] = KIND_CLOUDSCALE_MACHINE
-	};
+	static const char *const kinds[CLOUD_COUNT] = { [CLOUD_LINODE] = KIND_LINODE_MACHINE,
+		                                            [CLOUD_CLOUDSCALE] = KIND_CLOUDSCALE_MACHINE };
 	Session *session = request->session;
 	for (CloudId id = 0; id < CLOUD_COUNT; id++) {
 		if (plan_has_prices(session, id))
 			continue;
 		error_free(cache_await(session->cache, kinds[id], clock_ms() + CACHE_PATIENCE_MS));
 		g_autoptr(GPtrArray) entries = cache_all(session->cache, kinds[id]);
-		g_autoptr(cJSON) any = entries->len ? entry_parse(entries->pdata[0]) : NULL;
+		g_autoptr(cJSON) any = entries->len ? entry_parse(entries->pdata[0]) : nullptr;
 		if (any || !session->options.once)
 			plan_load_prices(request, id, any);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Every row has an item, so what is in the object needs a format. */
@@ -300,17 +300,17 @@ static const Column columns[] = {
 	{ .title = "CLUSTER", .format = format_cluster, .priority = PRIORITY_WIDE },
 	{ .title = "NODE", .path = "status.nodeRef.name", .format = format_field, .priority = PRIORITY_WIDE },
 	{ .title = "ID", .path = "spec.providerID", .format = format_field, .priority = PRIORITY_WIDE },
-	{ 0 },
+	{},
 };
 
 const Table machines_table = {
 	.name = "machines",
 	.title = "Machines",
-	.aliases = (const char *const[]){ "machine", "ma", NULL },
+	.aliases = (const char *const[]){ "machine", "ma", nullptr },
 	.empty = "No machines. A KubeadmControlPlane or a MachineDeployment makes them.",
-	.kinds = (const char *const[]){ KIND_MACHINE, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONTROL_PLANE, NULL },
+	.kinds = (const char *const[]){ KIND_MACHINE, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONTROL_PLANE, nullptr },
 	.related = (const char *const[]){ KIND_MACHINE_SET, KIND_MACHINE_DEPLOYMENT, KIND_KUBEADM_CONTROL_PLANE,
-	                                  KIND_LINODE_MACHINE, KIND_CLOUDSCALE_MACHINE, NULL },
+	                                  KIND_LINODE_MACHINE, KIND_CLOUDSCALE_MACHINE, nullptr },
 	.fields = fields,
 	.columns = columns,
 	.state = state_of,

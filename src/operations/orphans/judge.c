@@ -32,17 +32,17 @@ static const char *tagged_cluster(const Court *court, const Item *item)
 	for (const char *const *tag = item->tags; *tag; tag++)
 		if (g_hash_table_contains(court->records->clusters, *tag))
 			return *tag;
-	return NULL;
+	return nullptr;
 }
 
 static char *by_capcs_tag(const Court *court, const Item *item)
 {
 	const char *tag = item_tag_value(item, CAPCS_CLUSTER);
-	g_autofree char *cluster = tag ? g_strndup(tag, strcspn(tag, ":")) : NULL;
+	g_autofree char *cluster = tag ? g_strndup(tag, strcspn(tag, ":")) : nullptr;
 	if (item->type == ITEM_INSTANCE && item_tag_value(item, "capcs-"))
 		return g_strdup("It is tagged as the cloudscale provider tags its servers, and no machine here records it");
 	if (!cluster || g_hash_table_contains(court->records->clusters, cluster))
-		return NULL;
+		return nullptr;
 	return g_strdup_printf("It is tagged for a CloudscaleCluster %s, and there is none here", cluster);
 }
 
@@ -55,7 +55,7 @@ static char *judge_balancer(const Court *court, const Item *item)
 		    item_owner(item));
 	}
 	if (!item_is_for_service(item) || tagged_cluster(court, item))
-		return NULL;
+		return nullptr;
 	return g_strdup_printf("It was made for a Service in %s%s, and no Cluster or Service here accounts for it",
 	                       item->tags[0] ? "the cluster " : "some cluster", item->tags[0] ?: "");
 }
@@ -70,7 +70,7 @@ static char *judge_instance(const Court *court, const Item *item)
 	for (const char *const *tag = item->tags; *tag; tag++)
 		if (g_hash_table_contains(court->gone, *tag) || (named_as_machine && g_str_has_prefix(item->label, *tag)))
 			return g_strdup_printf("It is tagged for a cluster %s, and there is none here", *tag);
-	return NULL;
+	return nullptr;
 }
 
 static bool serves_the_living(const Court *court, const Item *item)
@@ -90,14 +90,14 @@ static char *judge_firewall(const Court *court, const Item *item)
 	g_autofree char *stem =
 	    g_strndup(item->label, strlen(item->label) - (g_str_has_suffix(item->label, "-nb") ? 3 : 0));
 	if (!g_hash_table_contains(court->gone, stem))
-		return NULL;
+		return nullptr;
 	return g_strdup_printf("It is named for a cluster %s that is not here, and guards nothing", stem);
 }
 
 static char *judge_volume(const Court *court, const Item *item)
 {
 	if (!g_regex_match_simple("pvc-?[0-9a-f]{8}", item->label, 0, 0) || tagged_cluster(court, item))
-		return NULL;
+		return nullptr;
 	return g_strdup("It was made for a PersistentVolume, and no machine that is accounted for has it attached. A "
 	                "workload cluster that lives may still keep data on it");
 }
@@ -108,7 +108,7 @@ static char *judge_key(const Court *court, const Item *item)
 	g_autofree char *uid =
 	    g_str_has_prefix(item->label, COSI_KEY) ? g_strndup(item->label + strlen(COSI_KEY), 36) : g_strdup("");
 	if (!g_uuid_string_is_valid(uid) || g_hash_table_contains(court->records->uids, uid))
-		return NULL;
+		return nullptr;
 	return g_strdup_printf("It was made for a BucketAccess (UID %.8s) that is not here, and it still works", uid);
 }
 
@@ -116,7 +116,7 @@ static char *by_upstream_marks(const Court *court, const Item *item)
 {
 	bool attaches = item->type == ITEM_FIREWALL || item->type == ITEM_VOLUME || item->type == ITEM_ADDRESS;
 	if (attaches && serves_the_living(court, item))
-		return NULL;
+		return nullptr;
 	if (item->type == ITEM_VOLUME)
 		return judge_volume(court, item);
 	if (item->type == ITEM_STORAGE_KEY)
@@ -126,7 +126,7 @@ static char *by_upstream_marks(const Court *court, const Item *item)
 	return item->type == ITEM_BALANCER   ? judge_balancer(court, item)
 	       : item->type == ITEM_INSTANCE ? judge_instance(court, item)
 	       : item->type == ITEM_FIREWALL ? judge_firewall(court, item)
-	                                     : NULL;
+	                                     : nullptr;
 }
 
 /* Someone may have put it to use since: deleting it would then take a firewall, an address or a disk from the living.
@@ -142,7 +142,7 @@ static void doubt_if_in_use(const Court *court, Orphan *orphan)
 	if (!orphan->certain || !in_use || orphan->item->type == ITEM_NETWORK)
 		return;
 	orphan->certain = false;
-	str_replace(&orphan->evidence, g_strconcat(orphan->evidence, "; but something still uses it", NULL));
+	str_replace(&orphan->evidence, g_strconcat(orphan->evidence, "; but something still uses it", nullptr));
 }
 
 static void orphan_free(void *orphan)

@@ -7,7 +7,7 @@ const OrphanType orphan_types[] = {
 	{ "balancer", ITEM_BALANCER }, { "instance", ITEM_INSTANCE },
 	{ "firewall", ITEM_FIREWALL }, { "address", ITEM_ADDRESS },
 	{ "volume", ITEM_VOLUME },     { "storage-key", ITEM_STORAGE_KEY },
-	{ "network", ITEM_NETWORK },   { 0 },
+	{ "network", ITEM_NETWORK },   {},
 };
 
 typedef struct {
@@ -16,9 +16,9 @@ typedef struct {
 	Error *unreadable;
 } Reading;
 
-static GHashTable *set_new(void)
+static GHashTable *set_new()
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 }
 
 void records_free(Records *records)
@@ -72,7 +72,7 @@ static void read_object(const char *text, size_t length, void *data)
 {
 	Reading *reading = data;
 	Records *records = reading->records;
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	if (reading->unreadable || (reading->unreadable = json_parse(text, length, &object)))
 		return;
 	g_hash_table_add(records->uids, g_strdup(object_uid(object)));
@@ -102,12 +102,12 @@ static bool bears_on(const cJSON *row, unsigned types)
 
 static Error *read_released(Session *session, Records *records)
 {
-	g_autoptr(cJSON) entries = NULL;
+	g_autoptr(cJSON) entries = nullptr;
 	TRY(journal_read(session->journal, &entries));
 	JSON_EACH(entry, entries, "")
-		JSON_EACH(dependent, json_get(entry, "detail.release") ? entry : NULL, "detail.dependents")
+		JSON_EACH(dependent, json_get(entry, "detail.release") ? entry : nullptr, "detail.dependents")
 			g_hash_table_add(records->released, g_strdup(json_get_str(dependent, "uid", "")));
-	return NULL;
+	return nullptr;
 }
 
 Error *records_read(Request *request, unsigned types, Records **out)
@@ -123,14 +123,14 @@ Error *records_read(Request *request, unsigned types, Records **out)
 	JSON_EACH(row, asset_yaml("operations/orphans/records.yaml"), "") {
 		Reading reading = { records, row };
 		const Query *query = QUERY(.kind = json_get_str(row, "kind", ""));
-		Error *err = bears_on(row, types) ? store_each(request->store, query, read_object, &reading) : NULL;
+		Error *err = bears_on(row, types) ? store_each(request->store, query, read_object, &reading) : nullptr;
 		if (err)
 			error_free(reading.unreadable);
 		TRY(error_wrap(error_ignore(err ?: reading.unreadable, ERR_NO_KIND),
 		               "without every object in view, nothing can be called an orphan"));
 	}
 	*out = g_steal_pointer(&records);
-	return NULL;
+	return nullptr;
 }
 
 bool records_have(const Records *records, const Item *item)

@@ -4,7 +4,7 @@
 #include <slipway/base/clock.h>
 #include <slipway/base/text.h>
 
-#define DELETION_POLL_MS 1000
+constexpr int DELETION_POLL_MS = 1000;
 
 static double monthly_cost(Cloud *cloud, const Item *item)
 {
@@ -33,7 +33,7 @@ static void add_orphan(Doc *doc, const Orphan *orphan, double monthly)
 static int add_section(Doc *doc, const Search *search, bool certain)
 {
 	g_autoptr(Doc) lines = doc_new();
-	double totals[CLOUD_COUNT] = { 0 };
+	double totals[CLOUD_COUNT] = {};
 	bool unpriced = false;
 	int count = 0;
 	ARRAY_EACH(const Searched, searched, search->accounts) {
@@ -47,7 +47,7 @@ static int add_section(Doc *doc, const Search *search, bool certain)
 			count++;
 		}
 	}
-	g_autoptr(GString) cost = g_string_new(NULL);
+	g_autoptr(GString) cost = g_string_new(nullptr);
 	for (CloudId cloud = 0; cloud < CLOUD_COUNT; cloud++) {
 		g_autofree char *money = text_money(totals[cloud], cloud_about(cloud)->currency);
 		if (totals[cloud] > 0)
@@ -93,12 +93,12 @@ static cJSON *orphan_json(Cloud *cloud, const Orphan *orphan)
 static Error *incompleteness(const Search *search)
 {
 	return search->unreadable->len ? error_new(ERR_FAILED, "not all could be read, so there may be more orphans")
-	                               : NULL;
+	                               : nullptr;
 }
 
 Error *orphans_report(Request *request, Doc *doc, cJSON **json)
 {
-	g_auto(Search) search = { 0 };
+	g_auto(Search) search = {};
 	TRY(search_run(request, &search));
 	if (doc)
 		describe(doc, &search);
@@ -117,7 +117,8 @@ static Error *delete_one(Request *request, Cloud *cloud, const Orphan *orphan)
 {
 	g_autoptr(cJSON) detail = orphan_json(cloud, orphan);
 	TRY(request_journal(request, "delete orphan",
-	                    REF(item_noun(orphan->item->cloud, orphan->item->type), "", orphan->item->id), NULL, detail));
+	                    REF(item_noun(orphan->item->cloud, orphan->item->type), "", orphan->item->id), nullptr,
+	                    detail));
 	for (;;) {
 		g_autoptr(Error) err = item_delete(cloud, orphan->item);
 		if (!error_is(err, ERR_WAITING)) {
@@ -141,7 +142,7 @@ static bool is_certain_in(const Search *search, const Item *item)
 
 Error *orphans_delete(Request *request)
 {
-	g_auto(Search) shown = { 0 }, fresh = { 0 };
+	g_auto(Search) shown = {}, fresh = {};
 	TRY(search_run(request, &shown));
 	g_autoptr(Doc) plan = doc_new();
 	int count = add_section(plan, &shown, true);

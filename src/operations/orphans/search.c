@@ -2,9 +2,9 @@
 
 #include <slipway/base/clock.h>
 
-#define EVERY_TYPE (~0U)
-#define SECRETS_AT_ONCE 16
-#define VERDICTS_LAST_MS 300000
+constexpr unsigned EVERY_TYPE = ~0U;
+constexpr int SECRETS_AT_ONCE = 16;
+constexpr int VERDICTS_LAST_MS = 300'000;
 
 static void searched_free(void *data)
 {
@@ -30,14 +30,14 @@ static Error *list_type(Cloud *cloud, ItemType type, GPtrArray **out)
 {
 	TRY(inventory_list(cloud, type, 0, out));
 	g_ptr_array_sort(*out, by_id);
-	return NULL;
+	return nullptr;
 }
 
 static Error *list_account(Request *request, Search *search, Searched *searched)
 {
 	const Account *account = searched->account;
 	for (const OrphanType *type = orphan_types; type->name; type++) {
-		GPtrArray *items = NULL;
+		GPtrArray *items = nullptr;
 		g_autoptr(Error) err = list_type(account->cloud, type->type, &items);
 		while (error_is(err, ERR_WAITING)) {
 			TRY(request_wait(request, err->retry_after_ms));
@@ -87,11 +87,11 @@ static Error *add_account(Request *request, Search *search, Way *way)
 	if (way->err && json_get(way->holder, "spec.credentialsRef"))
 		g_ptr_array_add(search->unreadable, g_strdup(way->err->message));
 	if (way->err)
-		return NULL;
+		return nullptr;
 	ARRAY_EACH(const Searched, earlier, search->accounts)
 		if (str_eq(cloud_fingerprint(earlier->account->cloud), cloud_fingerprint(account->cloud)) &&
 		    cloud_info(earlier->account->cloud) == cloud_info(account->cloud))
-			return NULL;
+			return nullptr;
 	Searched *searched = g_new(Searched, 1);
 	*searched = (Searched){ g_steal_pointer(&account), g_ptr_array_new_with_free_func((GDestroyNotify)item_unref) };
 	g_ptr_array_add(search->accounts, searched);
@@ -113,13 +113,13 @@ static Error *add_accounts(Request *request, Search *search, const Records *reco
 	threads_run_each(ways->len, SECRETS_AT_ONCE, open_way, ways);
 	for (guint i = 0; i < ways->len; i++)
 		TRY(add_account(request, search, &g_array_index(ways, Way, i)));
-	return NULL;
+	return nullptr;
 }
 
 /* Two tokens may open one account, and then show the same resources. True if any is an orphan. */
 static bool judge_accounts(Search *search, const Records *records)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	ARRAY_EACH(Searched, searched, search->accounts) {
 		g_clear_pointer(&searched->orphans, g_ptr_array_unref);
 		searched->orphans = orphans_judge(records, searched->items);
@@ -135,17 +135,17 @@ static bool judge_accounts(Search *search, const Records *records)
 Error *search_run(Request *request, Search *search)
 {
 	*search = (Search){ g_ptr_array_new_with_free_func(searched_free), g_ptr_array_new_with_free_func(g_free) };
-	g_autoptr(Records) before = NULL, after = NULL;
+	g_autoptr(Records) before = nullptr, after = nullptr;
 	TRY(records_read(request, EVERY_TYPE, &before));
 	TRY(add_accounts(request, search, before));
 	if (!search->accounts->len && !search->unreadable->len)
 		return error_new(ERR_DENIED, "there is no cloud token to look with. Set LINODE_TOKEN or CLOUDSCALE_API_TOKEN");
 	if (!judge_accounts(search, before))
-		return NULL;
+		return nullptr;
 	/* An owner exists before its resource, so only records that are newer than the listing can prove it gone. */
 	TRY(records_read(request, EVERY_TYPE, &after));
 	judge_accounts(search, after);
-	return NULL;
+	return nullptr;
 }
 
 typedef struct {
@@ -176,7 +176,7 @@ Error *orphans_among(Request *request, const GPtrArray *items, cJSON **out)
 	}
 	LOCKED(&memory->lock);
 	if (types && (question != memory->question || clock_ms() >= memory->until_ms)) {
-		g_autoptr(Records) records = NULL;
+		g_autoptr(Records) records = nullptr;
 		TRY(records_read(request, types, &records));
 		g_autoptr(GPtrArray) orphans = orphans_judge(records, items);
 		cJSON_Delete(memory->verdicts);
@@ -189,5 +189,5 @@ Error *orphans_among(Request *request, const GPtrArray *items, cJSON **out)
 			    JSON_OBJECT({ "certain", json_bool(orphan->certain) }, { "evidence", json_str(orphan->evidence) }));
 	}
 	*out = types ? json_copy(memory->verdicts) : cJSON_CreateObject();
-	return NULL;
+	return nullptr;
 }

@@ -30,7 +30,7 @@ static Error *subject_read(Request *request, Ref ref, Subject *subject)
 	}
 	if (object_is(subject->owner, KIND_TENANT_CONTROL_PLANE) ||
 	    (object_is(subject->owner, KIND_KUBEADM_CONTROL_PLANE) && subject->cluster))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_INVALID,
 	                 "%s has no phases: those belong to a TenantControlPlane, or a Cluster's KubeadmControlPlane",
 	                 ref_text(ref).text);
@@ -38,12 +38,12 @@ static Error *subject_read(Request *request, Ref ref, Subject *subject)
 
 static Error *check_step_name(const cJSON *owner, const char *name)
 {
-	g_autoptr(GString) names = g_string_new(NULL);
+	g_autoptr(GString) names = g_string_new(nullptr);
 	for (const Step *step = phase_steps; step->name; step++) {
 		if (!step->data || !phase_applies(step->data, owner))
 			continue;
 		if (!name || str_eq(step->name, name) || g_str_has_prefix(name, SET_PREFIX))
-			return NULL;
+			return nullptr;
 		g_string_append_printf(names, "%s, ", step->name);
 	}
 	return error_new(ERR_INVALID, "there is no step \"%s\". The steps are %sand " SET_PREFIX "NAME", name, names->str);
@@ -57,7 +57,7 @@ static void add_repair(const cJSON *journal, const cJSON *owner, cJSON *step)
 		    !json_is(entry, "detail.step", json_get_str(step, "name", "")))
 			continue;
 		const char *time = json_get_str(entry, "time", "");
-		if (clock_parse(time) > clock_parse(json_get_str(step, "repair.time", NULL)) + 1)
+		if (clock_parse(time) > clock_parse(json_get_str(step, "repair.time", nullptr)) + 1)
 			json_set(step, "repair", JSON_OBJECT({ "time", json_str(time) }));
 		cJSON *object = json_copy(json_get(entry, "detail"));
 		json_set(object, "journal", json_copy(json_get(entry, "id")));
@@ -67,10 +67,10 @@ static void add_repair(const cJSON *journal, const cJSON *owner, cJSON *step)
 
 Error *phases_diff(Request *request, Ref ref, const char *step, cJSON **out)
 {
-	g_auto(Subject) subject = { 0 };
+	g_auto(Subject) subject = {};
 	TRY(subject_read(request, ref, &subject));
 	TRY(check_step_name(subject.owner, step));
-	g_autoptr(cJSON) steps = NULL, journal = NULL;
+	g_autoptr(cJSON) steps = nullptr, journal = nullptr;
 	TRY(phases_compare(request->session->engine, request->store, &request->gate, subject.owner, subject.cluster, step,
 	                   &steps));
 	if (!steps->child)
@@ -79,7 +79,7 @@ Error *phases_diff(Request *request, Ref ref, const char *step, cJSON **out)
 	JSON_EACH(each, steps, "")
 		add_repair(journal, subject.owner, each);
 	*out = g_steal_pointer(&steps);
-	return NULL;
+	return nullptr;
 }
 
 static void describe_object(const cJSON *object, bool repaired, int depth, Doc *doc)
@@ -89,7 +89,7 @@ static void describe_object(const cJSON *object, bool repaired, int depth, Doc *
 		{ "different", "differs", "had been edited" },
 		{ "unwanted", "is no longer wanted", "had remained" },
 	};
-	const char *spared = json_get_str(object, "spared", NULL), *id = json_get_str(object, "journal", NULL);
+	const char *spared = json_get_str(object, "spared", nullptr), *id = json_get_str(object, "journal", nullptr);
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
 		if (json_is(object, "verdict", words[i][0]))
 			doc_mark(doc, depth, repaired ? TONE_PLAIN : TONE_WARN, "%s %s", json_get_str(object, "name", ""),
@@ -104,7 +104,7 @@ static void describe_object(const cJSON *object, bool repaired, int depth, Doc *
 
 static bool describe_step(const cJSON *step, bool alone, Doc *doc)
 {
-	const char *name = json_get_str(step, "name", ""), *error = json_get_str(step, "error", NULL);
+	const char *name = json_get_str(step, "name", ""), *error = json_get_str(step, "error", nullptr);
 	int count = json_count(step, "objects"), differing = 0;
 	JSON_EACH(object, step, "objects")
 		differing += !json_is(object, "verdict", "same");
@@ -124,12 +124,12 @@ static bool describe_step(const cJSON *step, bool alone, Doc *doc)
 	const cJSON *repair = json_get(step, "repair");
 	if (repair)
 		doc_add(doc, 1, TONE_HEADING, "Repaired %s ago",
-		        clock_age(MAX(0, clock_unix() - clock_parse(json_get_str(repair, "time", NULL)))).text);
-	JSON_EACH(object, alone ? repair : NULL, "objects")
+		        clock_age(MAX(0, clock_unix() - clock_parse(json_get_str(repair, "time", nullptr)))).text);
+	JSON_EACH(object, alone ? repair : nullptr, "objects")
 		describe_object(object, true, 1, doc);
 	if (alone && count > differing)
 		doc_add(doc, 1, TONE_HEADING, "As they should be");
-	JSON_EACH(object, alone ? step : NULL, "objects")
+	JSON_EACH(object, alone ? step : nullptr, "objects")
 		if (json_is(object, "verdict", "same"))
 			doc_mark(doc, 1, TONE_GOOD, "%s", json_get_str(object, "name", ""));
 	return error || differing;
@@ -145,10 +145,10 @@ bool phases_diff_describe(const cJSON *steps, Doc *doc)
 
 static Error *release_held(Request *request, const cJSON *owner, const char *step)
 {
-	g_autoptr(cJSON) records = phases_records(owner), steps = NULL, fresh = NULL;
+	g_autoptr(cJSON) records = phases_records(owner), steps = nullptr, fresh = nullptr;
 	Ref ref = object_ref(owner);
 	if (!json_get(json_member(records, step), "held"))
-		return NULL;
+		return nullptr;
 	TRY(phases_diff(request, ref, step, &steps));
 	g_autoptr(Doc) body = doc_new();
 	phases_diff_describe(steps, body);
@@ -164,26 +164,26 @@ static Error *release_held(Request *request, const cJSON *owner, const char *ste
 	g_autoptr(cJSON) patch =
 	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(fresh, "metadata.resourceVersion")) },
 	                { ANNOTATION_PATH(ANNOTATION_PHASES), json_str(text) });
-	return store_patch(request->store, ref, patch, NULL);
+	return store_patch(request->store, ref, patch, nullptr);
 }
 
 static Error *say_outcome(Request *request, Ref ref, const char *step)
 {
-	g_autoptr(cJSON) owner = NULL;
+	g_autoptr(cJSON) owner = nullptr;
 	TRY(store_get(request->store, ref, &owner));
 	g_autoptr(cJSON) records = phases_records(owner);
 	const cJSON *record = json_member(records, step);
-	const char *note = json_get_str(record, "note", NULL);
+	const char *note = json_get_str(record, "note", nullptr);
 	if (!record)
 		return error_new(ERR_NOT_FOUND, "%s has no %s", ref_text(ref).text, step);
 	request_say(request, json_is(record, "state", "drifted") ? TONE_WARN : TONE_GOOD, "%s is %s%s%s", step,
 	            json_get_str(record, "state", ""), note ? ": " : "", note ?: "");
-	return NULL;
+	return nullptr;
 }
 
 Error *phases_run_step(Request *request, Ref ref, const char *step)
 {
-	g_auto(Subject) subject = { 0 };
+	g_auto(Subject) subject = {};
 	TRY(subject_read(request, ref, &subject));
 	TRY(check_step_name(subject.owner, step));
 	ref = object_ref(subject.owner);
@@ -200,33 +200,33 @@ Error *phases_run_step(Request *request, Ref ref, const char *step)
 		return error_new(ERR_FAILED, "%s is %s", ref_text(ref).text,
 		                 object_deleting(subject.owner) ? "being deleted" : "paused: resume it first");
 	TRY(release_held(request, subject.owner, step));
-	EngineState core = { 0 };
+	EngineState core = {};
 	if (!request->options.dry_run)
 		TRY(await_core(request, &core));
 	/* Another process can be asked only for a whole pass. */
 	PassOptions options = request_pass_options(request);
 	options.only_step = is_set ? STEP_RESOURCE_SETS : step;
 	TRY(core.role == ROLE_FOLLOWING ? reconcile_object(request, ref)
-	                                : engine_run(request->session->engine, ref, &options, NULL));
-	return request->options.dry_run ? NULL : say_outcome(request, ref, step);
+	                                : engine_run(request->session->engine, ref, &options, nullptr));
+	return request->options.dry_run ? nullptr : say_outcome(request, ref, step);
 }
 
 Error *phases_join_command(Request *request, Ref ref, char **out)
 {
-	g_auto(Subject) subject = { 0 };
+	g_auto(Subject) subject = {};
 	TRY(subject_read(request, ref, &subject));
-	g_autofree char *endpoint = NULL, *authority = NULL, *pin = NULL, *token = tenant_token_new();
-	g_autoptr(Store) tenant = NULL;
+	g_autofree char *endpoint = nullptr, *authority = nullptr, *pin = nullptr, *token = tenant_token_new();
+	g_autoptr(Store) tenant = nullptr;
 	TRY(phases_endpoint(request->store, subject.owner, subject.cluster, &endpoint, &authority));
 	TRY(pki_pin(authority, &pin));
 	TRY(tenant_open(request->session->engine, request->store, &request->gate,
 	                tenant_owner(subject.owner, subject.cluster), &tenant));
-	TRY(request_journal(request, "make a join token for", object_ref(subject.owner), NULL, NULL));
+	TRY(request_journal(request, "make a join token for", object_ref(subject.owner), nullptr, nullptr));
 	TRY(tenant_token_ensure(tenant, token, JOIN_TOKEN_DESCRIPTION));
 	/* Its next pass learns when the token expires. */
 	if (engine_manages(request->session->engine, subject.owner, subject.cluster))
 		TRY(wake_object(request, object_ref(subject.owner)));
 	g_autofree char *address = *endpoint == '[' ? g_shell_quote(endpoint) : g_strdup(endpoint);
 	*out = g_strdup_printf("kubeadm join %s --token %s --discovery-token-ca-cert-hash %s", address, token, pin);
-	return NULL;
+	return nullptr;
 }

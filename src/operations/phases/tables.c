@@ -3,14 +3,14 @@
 #include <slipway/operations/state.h>
 #include <slipway/reconcile/phases.h>
 
-#define SHORT_CHECKSUM 8
+constexpr int SHORT_CHECKSUM = 8;
 
 static cJSON *item_new(const RowSource *source, const char *step, const cJSON *record)
 {
 	static const char *const copied[] = { "state", "note", "checksum", "applied", "image", "rollout", "repaired" };
 	cJSON *item = JSON_OBJECT({ "id", json_str(step) },
 	                          { "cluster", json_str(source->entry->cluster ?: source->entry->ref.name) },
-	                          { "held", json_get(record, "held") ? json_bool(true) : NULL });
+	                          { "held", json_get(record, "held") ? json_bool(true) : nullptr });
 	for (size_t i = 0; i < G_N_ELEMENTS(copied); i++)
 		json_set(item, copied[i], json_copy(json_get(record, copied[i])));
 	return item;
@@ -33,9 +33,9 @@ static cJSON *managed_item(const RowSource *source, const char *name, const char
 	if (json_is(item, "state", "off") && !json_is(row, "state", "running"))
 		return item;
 	if (json_is(progress, "state", "paused"))
-		set_state(item, "paused", json_get_str(progress, "message", NULL));
+		set_state(item, "paused", json_get_str(progress, "message", nullptr));
 	else if (unreached)
-		set_state(item, overall == TONE_BUSY ? "pending" : "failed", json_get_str(progress, "message", NULL));
+		set_state(item, overall == TONE_BUSY ? "pending" : "failed", json_get_str(progress, "message", nullptr));
 	else if (!json_get(item, "state") ||
 	         (json_get(progress, "generation") &&
 	          json_get_int(progress, "generation", 0) < json_get_int(source->object, "metadata.generation", 0)))
@@ -49,10 +49,10 @@ static cJSON *observed_item(const RowSource *source, const Step *step)
 	const cJSON *status = phase->addon ? json_get(json_get(source->object, "status.addons"), phase->kamaji_addon)
 	                      : str_eq(step->name, "bootstrap-token")
 	                          ? json_get(source->object, "status.kubeadmPhase.bootstrapToken")
-	                          : NULL;
+	                          : nullptr;
 	bool wanted = phase_wanted(phase, source->object), kamaji = object_is(source->object, KIND_TENANT_CONTROL_PLANE);
-	bool applied = phase->addon ? json_get_bool(status, "enabled", false) : json_get(status, "checksum") != NULL;
-	cJSON *item = item_new(source, step->name, NULL);
+	bool applied = phase->addon ? json_get_bool(status, "enabled", false) : json_get(status, "checksum") != nullptr;
+	cJSON *item = item_new(source, step->name, nullptr);
 	json_set(item, "observed", json_bool(true));
 	json_set(item, "checksum", json_copy(json_get(status, "checksum")));
 	if (applied)
@@ -60,7 +60,7 @@ static cJSON *observed_item(const RowSource *source, const Step *step)
 	if (kamaji && (phase->addon || status) && wanted != applied)
 		set_state(item, "pending", "Kamaji has not recorded this yet");
 	else if (!wanted)
-		set_state(item, "off", NULL);
+		set_state(item, "off", nullptr);
 	else if (applied)
 		set_state(item, "recorded", "Kamaji recorded applying it");
 	else
@@ -74,22 +74,22 @@ static void add_bound_sets(const RowSource *source, cJSON *items)
 	g_autoptr(Entry) held =
 	    entry->cluster
 	        ? cache_get(source->session->cache, REF(KIND_RESOURCE_SET_BINDING, entry->ref.namespace, entry->cluster))
-	        : NULL;
-	g_autoptr(cJSON) binding = held ? entry_parse(held) : NULL;
+	        : nullptr;
+	g_autoptr(cJSON) binding = held ? entry_parse(held) : nullptr;
 	JSON_EACH(set, binding, "spec.bindings") {
-		g_autofree char *name = g_strconcat(SET_PREFIX, json_get_str(set, "clusterResourceSetName", ""), NULL);
-		const char *latest = NULL;
+		g_autofree char *name = g_strconcat(SET_PREFIX, json_get_str(set, "clusterResourceSetName", ""), nullptr);
+		const char *latest = nullptr;
 		bool applied = true;
 		JSON_EACH(resource, set, "resources") {
 			applied &= json_get_bool(resource, "applied", false);
-			if (g_strcmp0(json_get_str(resource, "lastAppliedTime", NULL), latest) > 0)
-				latest = json_get_str(resource, "lastAppliedTime", NULL);
+			if (g_strcmp0(json_get_str(resource, "lastAppliedTime", nullptr), latest) > 0)
+				latest = json_get_str(resource, "lastAppliedTime", nullptr);
 		}
 		const char *hash = strchr(json_get_str(set, "resources[0].hash", ""), ':');
-		cJSON *item = item_new(source, name, NULL);
+		cJSON *item = item_new(source, name, nullptr);
 		json_set(item, "observed", json_bool(true));
 		json_set(item, "applied", json_str(latest));
-		json_set(item, "checksum", hash ? json_str(hash + 1) : NULL);
+		json_set(item, "checksum", hash ? json_str(hash + 1) : nullptr);
 		set_state(item, applied ? "recorded" : "pending",
 		          applied ? "Cluster API recorded applying it" : "Cluster API has not applied all of it");
 		cJSON_AddItemToArray(items, item);
@@ -107,8 +107,8 @@ static bool slipway_runs(const RowSource *source, const char *kind)
 static cJSON *expand(const RowSource *source, bool addons)
 {
 	bool managed = slipway_runs(source, source->entry->ref.kind);
-	g_autoptr(cJSON) records = managed ? phases_records(source->object) : NULL;
-	g_autoptr(cJSON) progress = managed ? engine_progress(source->session->engine, source->object) : NULL;
+	g_autoptr(cJSON) records = managed ? phases_records(source->object) : nullptr;
+	g_autoptr(cJSON) progress = managed ? engine_progress(source->session->engine, source->object) : nullptr;
 	cJSON *items = cJSON_CreateArray();
 	for (const Step *step = phase_steps; step->name; step++) {
 		const Phase *phase = step->data;
@@ -165,21 +165,21 @@ static char *format_image(const RowSource *source, const Column *column)
 	return g_strdup(strrchr(image, '/') ? strrchr(image, '/') + 1 : image);
 }
 
-static char *format_namespace(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_namespace(const RowSource *source, const Column *)
 {
 	return g_strdup(source->entry->ref.namespace);
 }
 
 static Age age_at(const cJSON *item, const char *path)
 {
-	return clock_age(MAX(0, clock_unix() - clock_parse(json_get_str(item, path, NULL))));
+	return clock_age(MAX(0, clock_unix() - clock_parse(json_get_str(item, path, nullptr))));
 }
 
 static void describe(const RowSource *source, Doc *doc)
 {
 	const cJSON *item = source->item;
 	RowState state = state_of(source);
-	const char *note = json_get_str(item, "note", NULL);
+	const char *note = json_get_str(item, "note", nullptr);
 	doc_mark(doc, 0, state.tone, "%s: %s", json_get_str(item, "id", ""), note ?: state.text);
 	if (json_get(item, "repaired"))
 		doc_add(doc, 0, TONE_PLAIN, "Repaired %s ago: %s.", age_at(item, "repaired.at").text,
@@ -196,10 +196,10 @@ static void describe(const RowSource *source, Doc *doc)
 		doc_add(doc, 0, TONE_DIM, "Enter shows the difference, and r offers to overwrite it.");
 }
 
-static const char *const kinds[] = { KIND_KUBEADM_CONTROL_PLANE, KIND_TENANT_CONTROL_PLANE, NULL };
+static const char *const kinds[] = { KIND_KUBEADM_CONTROL_PLANE, KIND_TENANT_CONTROL_PLANE, nullptr };
 static const char *const fields[] = {
 	"metadata.annotations", "spec.addons",         "spec.kubeadmConfigSpec.initConfiguration.skipPhases",
-	"status.addons",        "status.kubeadmPhase", NULL,
+	"status.addons",        "status.kubeadmPhase", nullptr,
 };
 
 #define FIRST_COLUMNS(step)                                                                                            \
@@ -207,9 +207,7 @@ static const char *const fields[] = {
 	    { .title = "CLUSTER", .path = "cluster", .grow = true }, { .title = (step), .path = "id" },                    \
 	    { .title = "STATE", .type = CELL_STATE },                                                                      \
 	    { .title = "CHECKSUM", .path = "checksum", .format = format_checksum, .priority = 5 },                         \
-	{                                                                                                                  \
-		.title = "APPLIED", .path = "applied", .type = CELL_AGE, .priority = 4                                         \
-	}
+	    { .title = "APPLIED", .path = "applied", .type = CELL_AGE, .priority = 4 }
 #define LAST_COLUMNS                                                                                                   \
 	{ .title = "REPAIRED", .path = "repaired.at", .type = CELL_AGE, .priority = 6 },                                   \
 	{                                                                                                                  \
@@ -219,12 +217,12 @@ static const char *const fields[] = {
 const Table phases_table = {
 	.name = "phases",
 	.title = "Phases",
-	.aliases = (const char *const[]){ "phase", NULL },
+	.aliases = (const char *const[]){ "phase", nullptr },
 	.empty = "No control planes. Each KubeadmControlPlane and TenantControlPlane has kubeadm's phases here.",
 	.kinds = kinds,
-	.related = (const char *const[]){ KIND_CLUSTER, NULL },
+	.related = (const char *const[]){ KIND_CLUSTER, nullptr },
 	.fields = fields,
-	.columns = (const Column[]){ FIRST_COLUMNS("PHASE"), LAST_COLUMNS, { 0 } },
+	.columns = (const Column[]){ FIRST_COLUMNS("PHASE"), LAST_COLUMNS, {} },
 	.state = state_of,
 	.expand = expand_phases,
 	.detail = describe,
@@ -234,10 +232,10 @@ const Table phases_table = {
 const Table addons_table = {
 	.name = "addons",
 	.title = "Add-ons",
-	.aliases = (const char *const[]){ "add-ons", "addon", "add-on", NULL },
+	.aliases = (const char *const[]){ "add-ons", "addon", "add-on", nullptr },
 	.empty = "No control planes. Each has CoreDNS, kube-proxy and its ClusterResourceSets here.",
 	.kinds = kinds,
-	.related = (const char *const[]){ KIND_CLUSTER, KIND_RESOURCE_SET_BINDING, NULL },
+	.related = (const char *const[]){ KIND_CLUSTER, KIND_RESOURCE_SET_BINDING, nullptr },
 	.fields = fields,
 	.columns =
 	    (const Column[]){
@@ -245,7 +243,7 @@ const Table addons_table = {
 	        { .title = "IMAGE", .path = "image", .format = format_image, .priority = 3 },
 	        { .title = "ROLLOUT", .path = "rollout", .type = CELL_NUMBER, .priority = 2 },
 	        LAST_COLUMNS,
-	        { 0 },
+	        {},
 	    },
 	.state = state_of,
 	.expand = expand_addons,

@@ -3,7 +3,7 @@
 #include <slipway/base/text.h>
 #include <slipway/operations/orphans.h>
 
-#define NAMED_AT_MOST 3
+constexpr int NAMED_AT_MOST = 3;
 
 struct Bills {
 	Session *session;
@@ -46,9 +46,9 @@ static Account *account_for(Bills *bills, Graph *graph, const Node *node, const 
 	const char *key = secret.name ? graph_text(graph, "%s", ref_text(secret).text)
 	                              : graph_text(graph, "%s %s %s", node->ref.kind, node->ref.namespace,
 	                                           object_cluster_name(node->object) ?: "");
-	Account *account = NULL;
-	if (!g_hash_table_lookup_extended(bills->accounts, key, NULL, (void **)&account)) {
-		error_free(account_open(bills->session->engine, graph->store, NULL, node->object, token, &account));
+	Account *account = nullptr;
+	if (!g_hash_table_lookup_extended(bills->accounts, key, nullptr, (void **)&account)) {
+		error_free(account_open(bills->session->engine, graph->store, nullptr, node->object, token, &account));
 		g_hash_table_insert(bills->accounts, g_strdup(key), account);
 	}
 	return account;
@@ -58,12 +58,12 @@ static Account *account_for(Bills *bills, Graph *graph, const Node *node, const 
  * hides them nor holds up the answer. */
 static double monthly_cost(Bills *bills, const Bill *bill, const cJSON *object)
 {
-	g_autoptr(Cloud) public = NULL;
+	g_autoptr(Cloud) public = nullptr;
 	g_autoptr(Error) failed = cloud_open_public(bills->session->clouds, bill->cloud, &public);
 	if (failed)
 		return -1;
 	Cloud *cloud = public;
-	failed = bills->unpriced[bill->cloud] ? NULL : prices_load(cloud, bill->type);
+	failed = bills->unpriced[bill->cloud] ? nullptr : prices_load(cloud, bill->type);
 	bills->unpriced[bill->cloud] |= error_is(failed, ERR_UNAVAILABLE);
 	if (error_is(failed, ERR_DENIED) && bill->account)
 		error_free(prices_load(cloud = bill->account->cloud, bill->type));
@@ -124,9 +124,9 @@ static void append_counts(GString *text, const GPtrArray *list)
 char *bills_text(const GPtrArray *list)
 {
 	if (!list || !list->len)
-		return NULL;
-	GString *text = g_string_new(NULL);
-	double totals[CLOUD_COUNT] = { 0 };
+		return nullptr;
+	GString *text = g_string_new(nullptr);
+	double totals[CLOUD_COUNT] = {};
 	bool unknown = false;
 	ARRAY_EACH(const Bill, bill, list) {
 		if (list->len <= NAMED_AT_MOST)
@@ -160,11 +160,11 @@ static void add_left(Doc *doc, Cloud *cloud, const Item *item, const char *origi
 
 static void add_if_left(Doc *doc, const Bill *bill)
 {
-	g_autoptr(Item) item = NULL;
+	g_autoptr(Item) item = nullptr;
 	g_autoptr(Error) err =
 	    bill->account ? error_ignore(item_get(bill->account->cloud, bill->type, bill->id, &item), ERR_NOT_FOUND)
 	                  : error_new(ERR_DENIED, "there is no token for its account");
-	g_autofree char *origin = g_strconcat("of ", ref_text(*bill->owner).text, NULL);
+	g_autofree char *origin = g_strconcat("of ", ref_text(*bill->owner).text, nullptr);
 	if (item)
 		add_left(doc, bill->account->cloud, item, origin);
 	else if (err)
@@ -174,7 +174,7 @@ static void add_if_left(Doc *doc, const Bill *bill)
 
 static void add_service_balancers(Doc *doc, const Bill *bill)
 {
-	g_autoptr(GPtrArray) tagged = NULL;
+	g_autoptr(GPtrArray) tagged = nullptr;
 	if (bill->type != ITEM_BALANCER || !bill->account || !bill->cluster || bill->cloud != CLOUD_LINODE)
 		return;
 	error_free(items_tagged(bill->account->cloud, ITEM_BALANCER, bill->cluster, &tagged));

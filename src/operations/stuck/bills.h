@@ -12,9 +12,9 @@ typedef struct {
 	ItemType type;
 	CloudId cloud;
 	char *id;
-	char *cluster;    /* the name of its Cluster, or NULL */
+	char *cluster;    /* the name of its Cluster, or null */
 	double monthly;   /* negative if unknown */
-	Account *account; /* NULL if it cannot be opened */
+	Account *account; /* Null if it cannot be opened */
 } Bill;
 
 Bills *bills_new(Session *session);
@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bills, bills_free)
 const GPtrArray *bills_of(Bills *bills, Graph *graph, const Node *node, const char *token);
 /* Every Bill * that bills_of has given. */
 const GPtrArray *bills_all(const Bills *bills);
-/* "instance 7101, $24 a month"; many are counted. NULL for none. The caller frees it. */
+/* "instance 7101, $24 a month"; many are counted. Null for none. The caller frees it. */
 char *bills_text(const GPtrArray *list);
 /* Asks the clouds what is left of them all, and of what their clusters' Services made. */
 void bills_report_left(Bills *bills, Doc *doc);

@@ -4,7 +4,7 @@
 
 #define EXPRESSION_OPENS "oldObject == null || !(oldObject.metadata.uid in ["
 #define EXPRESSION_CLOSES "])"
-#define CLOSE_TRIES 5
+constexpr int CLOSE_TRIES = 5;
 
 static Error *exempt(cJSON *webhook, const char *name, const char *uid)
 {
@@ -12,15 +12,15 @@ static Error *exempt(cJSON *webhook, const char *name, const char *uid)
 		return error_new(ERR_FAILED, "its UID cannot stand in a matchCondition");
 	cJSON *condition = json_find(json_get(webhook, "matchConditions"), "name", name);
 	const char *before = json_get_str(condition, "expression", "");
-	const char *others = g_str_has_prefix(before, EXPRESSION_OPENS) ? before + strlen(EXPRESSION_OPENS) : NULL;
+	const char *others = g_str_has_prefix(before, EXPRESSION_OPENS) ? before + strlen(EXPRESSION_OPENS) : nullptr;
 	if (strstr(before, uid))
-		return NULL;
+		return nullptr;
 	cJSON *expression = json_strf(EXPRESSION_OPENS "'%s'%s%s", uid, others ? ", " : "", others ?: EXPRESSION_CLOSES);
 	if (condition)
 		json_set(condition, "expression", expression);
 	else
 		json_set(webhook, "matchConditions[]", JSON_OBJECT({ "name", json_str(name) }, { "expression", expression }));
-	return NULL;
+	return nullptr;
 }
 
 static Error *open_one(Drain *drain, const Node *node, const Refusal *refusal)
@@ -29,7 +29,7 @@ static Error *open_one(Drain *drain, const Node *node, const Refusal *refusal)
 	Ref ref = object_ref(refusal->configuration);
 	TRY(request_consent(request, RISK_BYPASS_WEBHOOK, "exempt %s and what goes with it from the dead webhook %s of %s",
 	                    ref_text(drain->brief->root).text, refusal->name, ref_text(ref).text));
-	g_autoptr(cJSON) before = NULL, after = NULL;
+	g_autoptr(cJSON) before = nullptr, after = nullptr;
 	TRY(store_get(request->store, ref, &before));
 	g_autoptr(cJSON) changed = json_copy(before);
 	cJSON *webhook = json_find(json_get(changed, "webhooks"), "name", refusal->name);
@@ -37,15 +37,15 @@ static Error *open_one(Drain *drain, const Node *node, const Refusal *refusal)
 	if (webhook)
 		TRY(exempt(webhook, name, node->uid));
 	if (json_equal(before, changed))
-		return NULL;
+		return nullptr;
 	if (!configuration_has_bypass(before))
-		TRY(request_journal(request, "bypass webhook", ref, before, NULL));
+		TRY(request_journal(request, "bypass webhook", ref, before, nullptr));
 	TRY(store_update(request->store, changed, &after));
 	drain_reword(drain, graph_text(drain->graph, "bypass the webhook %s for", refusal->name), node);
 	if (!configuration_has_bypass(after))
 		return error_new(ERR_FAILED, "this API server has no matchConditions, so %s cannot be bypassed", refusal->name);
 	drain_tell(drain, TONE_WARN, node, graph_text(drain->graph, "exempt from the webhook %s", refusal->name));
-	return NULL;
+	return nullptr;
 }
 
 Error *bypass_open(Drain *drain, Node *node, const char *operation)
@@ -55,7 +55,7 @@ Error *bypass_open(Drain *drain, Node *node, const char *operation)
 		TRY(open_one(drain, node, node->refusals->pdata[0]));
 		g_ptr_array_remove_index(node->refusals, 0);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *close_one(Request *request, const cJSON *configuration)
@@ -67,10 +67,10 @@ static Error *close_one(Request *request, const cJSON *configuration)
 			if (!g_str_has_prefix(json_get_str(condition, "name", ""), BYPASS_PREFIX))
 				json_set(webhook, "matchConditions[]", json_copy(condition));
 	}
-	TRY(store_update(request->store, changed, NULL));
+	TRY(store_update(request->store, changed, nullptr));
 	if (!request->options.dry_run)
 		request_say(request, TONE_GOOD, "%s  bypass removed", ref_text(object_ref(configuration)).text);
-	return NULL;
+	return nullptr;
 }
 
 static Error *close_each(Request *request)
@@ -80,7 +80,7 @@ static Error *close_each(Request *request)
 	ARRAY_EACH(const cJSON, configuration, configurations)
 		if (configuration_has_bypass(configuration))
 			TRY(close_one(request, configuration));
-	return NULL;
+	return nullptr;
 }
 
 Error *bypass_close_all(Request *request)

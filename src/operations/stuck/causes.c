@@ -50,7 +50,7 @@ const Blocker *node_blocker(const Node *node, Cause cause)
 	ARRAY_EACH(const Blocker, blocker, node->blockers)
 		if (blocker->cause == cause)
 			return blocker;
-	return NULL;
+	return nullptr;
 }
 
 static void diagnose_pause(Graph *graph, Node *node)
@@ -83,13 +83,13 @@ static const char *finalizer_author(Graph *graph, const Node *node, const char *
 	const char *key = graph_text(graph, "v:\"%s\"", finalizer);
 	JSON_EACH(entry, node->object, "metadata.managedFields")
 		if (json_member(json_get(entry, "fieldsV1[f:metadata][f:finalizers]"), key))
-			return json_get_str(entry, "manager", NULL);
-	return NULL;
+			return json_get_str(entry, "manager", nullptr);
+	return nullptr;
 }
 
 static void diagnose_unknown(Graph *graph, Node *node)
 {
-	const char *names = NULL, *author = NULL;
+	const char *names = nullptr, *author = nullptr;
 	ARRAY_EACH(const Hold, hold, node->holds) {
 		if (hold->known)
 			continue;
@@ -138,7 +138,7 @@ static void diagnose_users(Graph *graph, Node *node, const Hold *hold)
 	}
 }
 
-/* The next object on a path of foreground deletions that leads from `from` to `goal`, or NULL. */
+/* The next object on a path of foreground deletions that leads from `from` to `goal`, or null. */
 static const Node *path_back(const Node *from, const Node *goal, GHashTable *seen)
 {
 	ARRAY_EACH(const Hold, hold, from->holds) {
@@ -148,12 +148,12 @@ static const Node *path_back(const Node *from, const Node *goal, GHashTable *see
 			if (edge->to == goal || (g_hash_table_add(seen, edge->to) && path_back(edge->to, goal, seen)))
 				return edge->to;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void diagnose_cycle(Graph *graph, Node *node)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
 	const Node *next = path_back(node, node, seen);
 	if (!next)
 		return;
@@ -169,13 +169,13 @@ static void diagnose_cycle(Graph *graph, Node *node)
 
 static void diagnose_pod(Graph *graph, Node *node)
 {
-	const char *host = json_get_str(node->object, "spec.nodeName", NULL);
+	const char *host = json_get_str(node->object, "spec.nodeName", nullptr);
 	if (!host || !json_get_int(node->object, "metadata.deletionGracePeriodSeconds", 0))
 		return;
 	ARRAY_EACH(const Hold, hold, node->holds)
 		if (!hold->known || !hold->known->controller->built_in || hold->edges->len)
 			return;
-	int64_t left = clock_parse(json_get_str(node->object, "metadata.deletionTimestamp", NULL)) - clock_unix();
+	int64_t left = clock_parse(json_get_str(node->object, "metadata.deletionTimestamp", nullptr)) - clock_unix();
 	Blocker blocker = {
 		.cause = CAUSE_GRACE_PERIOD,
 		.at = node,
@@ -250,7 +250,7 @@ static void diagnose_unready(Graph *graph, Node *node)
 		return;
 	diagnose_pause(graph, node);
 	Hold *hold = array_at(node->holds, 0);
-	ARRAY_EACH(const Edge, edge, hold ? hold->edges : NULL)
+	ARRAY_EACH(const Edge, edge, hold ? hold->edges : nullptr)
 		if (edge->type != EDGE_USER && node_unready(graph, edge->to))
 			return;
 	if (hold)

@@ -3,29 +3,29 @@
 
 #include <slipway/reconcile/account.h>
 
-/* What is wrong with that key of that Secret; NULL if nothing is known to be. */
+/* What is wrong with that key of that Secret; null if nothing is known to be. */
 static const char *secret_fault(Graph *graph, Ref ref, const char *key)
 {
-	const cJSON *secret = NULL;
+	const cJSON *secret = nullptr;
 	if (!ref.name || !reader_get(graph->reader, ref, &secret))
-		return NULL;
+		return nullptr;
 	if (!secret)
 		return graph_text(graph, "%s does not exist", ref_text(ref).text);
 	if (!json_member(json_get(secret, "data"), key))
 		return graph_text(graph, "%s has no key %s", ref_text(ref).text, key);
-	return NULL;
+	return nullptr;
 }
 
 static Ref secret_named(const cJSON *reference, const char *namespace)
 {
-	const char *own = json_get_str(reference, "namespace", NULL);
-	return REF(KIND_SECRET, str_empty(own) ? namespace : own, json_get_str(reference, "name", NULL));
+	const char *own = json_get_str(reference, "namespace", nullptr);
+	return REF(KIND_SECRET, str_empty(own) ? namespace : own, json_get_str(reference, "name", nullptr));
 }
 
 /* A machine with no credentials of its own uses its infrastructure cluster's. */
 static const cJSON *token_holder(Graph *graph, const Node *node)
 {
-	const cJSON *infrastructure = NULL;
+	const cJSON *infrastructure = nullptr;
 	if (json_get(node->object, "spec.credentialsRef") || !g_str_has_suffix(kind_name(node->ref.kind), "Machine"))
 		return node->object;
 	reader_get(graph->reader, object_follow(node_cluster(graph, node), "spec.infrastructureRef"), &infrastructure);
@@ -40,7 +40,7 @@ Ref credentials_secret(const cJSON *object)
 const char *token_fault(Graph *graph, const Node *node, const Hold *hold)
 {
 	if (!hold->known || !hold->known->token || str_eq(object_annotation(node->object, ANNOTATION_CLEANED), node->uid))
-		return NULL;
+		return nullptr;
 	return secret_fault(graph, credentials_secret(token_holder(graph, node)), hold->known->token);
 }
 
@@ -69,7 +69,7 @@ static void diagnose_token(Graph *graph, Node *node, const Hold *hold)
 /* A secretReference may stand at any depth. */
 static const char *reference_fault(Graph *graph, const cJSON *value)
 {
-	const char *fault = NULL;
+	const char *fault = nullptr;
 	if (str_eq(value->string, "secretReference"))
 		return secret_fault(graph, secret_named(value, "default"), json_get_str(value, "keyPath", ""));
 	JSON_EACH(member, value, "")
@@ -80,7 +80,7 @@ static const char *reference_fault(Graph *graph, const cJSON *value)
 static void diagnose_data_store(Graph *graph, Node *node, const Hold *hold)
 {
 	Ref ref = tenant_data_store(node->object);
-	const cJSON *data_store = NULL;
+	const cJSON *data_store = nullptr;
 	if (!ref.name || !reader_get(graph->reader, ref, &data_store))
 		return;
 	const cJSON *spec = json_get(data_store, "spec");

@@ -4,9 +4,9 @@
 
 #include <slipway/base/clock.h>
 
-#define SWEEPS_AT_ONCE 8
+constexpr int SWEEPS_AT_ONCE = 8;
 /* A Pod that is given no longer than this to stop, and is within it, is routine. */
-#define USUAL_GRACE_S 600
+constexpr int USUAL_GRACE_S = 600;
 
 Ref deletion_ref(const cJSON *deletion)
 {
@@ -23,7 +23,7 @@ static void add_owner(cJSON *deletion, Ref owner)
 static void add_deletion(cJSON *list, const cJSON *object)
 {
 	Ref ref = object_ref(object);
-	int64_t deadline = clock_parse(json_get_str(object, "metadata.deletionTimestamp", NULL));
+	int64_t deadline = clock_parse(json_get_str(object, "metadata.deletionTimestamp", nullptr));
 	int64_t grace = json_get_int(object, "metadata.deletionGracePeriodSeconds", 0);
 	if (!deadline || (deadline > clock_unix() && grace <= USUAL_GRACE_S))
 		return;
@@ -34,17 +34,17 @@ static void add_deletion(cJSON *list, const cJSON *object)
 	JSON_EACH(reference, object, "metadata.ownerReferences")
 		add_owner(deletion, object_resolve(object, reference));
 	add_owner(deletion, REF(KIND_CLUSTER, ref.namespace, object_cluster_name(object)));
-	add_owner(deletion, REF(KIND_NAMESPACE, "", str_empty(ref.namespace) ? NULL : ref.namespace));
+	add_owner(deletion, REF(KIND_NAMESPACE, "", str_empty(ref.namespace) ? nullptr : ref.namespace));
 	cJSON_AddItemToArray(list, deletion);
 }
 
 cJSON *deletions_cached(Session *session)
 {
-	static const char *const paths[] = { "metadata", NULL };
+	static const char *const paths[] = { "metadata", nullptr };
 	cJSON *list = cJSON_CreateArray();
-	g_autoptr(GPtrArray) entries = cache_all(session->cache, NULL);
+	g_autoptr(GPtrArray) entries = cache_all(session->cache, nullptr);
 	ARRAY_EACH(const Entry, entry, entries) {
-		g_autoptr(cJSON) object = entry->deleted ? entry_pick(entry, paths) : NULL;
+		g_autoptr(cJSON) object = entry->deleted ? entry_pick(entry, paths) : nullptr;
 		if (object)
 			add_deletion(list, object);
 	}
@@ -61,7 +61,7 @@ typedef struct {
 
 static void sift(const char *text, size_t length, void *found)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	if (g_strstr_len(text, (gssize)length, "\"deletionTimestamp\""))
 		error_free(json_parse(text, length, &object));
 	if (object)
@@ -87,18 +87,18 @@ static void sweep_kind(size_t index, void *strokes)
 Error *deletions_sweep(Session *session, cJSON **out)
 {
 	*out = cJSON_CreateArray();
-	g_autoptr(GArray) queries = NULL;
+	g_autoptr(GArray) queries = nullptr;
 	TRY(sweep_queries(session->store, "", &queries));
 	bool narrow = session->options.once && !session->options.all_namespaces;
 	g_autofree Stroke *strokes = g_new(Stroke, queries->len);
 	for (guint i = 0; i < queries->len; i++) {
 		strokes[i] = (Stroke){ session, g_array_index(queries, Query, i), cJSON_CreateArray() };
-		strokes[i].query.namespace = narrow ? session->namespace : NULL;
+		strokes[i].query.namespace = narrow ? session->namespace : nullptr;
 		strokes[i].query.may_lag = !session->options.once;
 	}
 	threads_run_each(queries->len, session->info->local ? 1 : SWEEPS_AT_ONCE, sweep_kind, strokes);
 
-	Error *first = NULL;
+	Error *first = nullptr;
 	int unread = 0;
 	for (Stroke *stroke = strokes; stroke < strokes + queries->len; stroke++) {
 		while (stroke->found->child)
@@ -129,7 +129,7 @@ static int by_precedence(const void *a, const void *b)
 
 void deletions_order(cJSON *deletions)
 {
-	g_autoptr(GHashTable) deleting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) deleting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
 	for (cJSON *deletion; (deletion = cJSON_DetachItemFromArray(deletions, 0));) {
 		if (g_hash_table_add(deleting, g_strdup(ref_text(deletion_ref(deletion)).text)))

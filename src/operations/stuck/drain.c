@@ -13,8 +13,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Brief, brief_clear)
 /* The owner references that lead to a dependent go with its owners, so an unfinished run's record is the only trace. */
 static Error *recall(Request *request, Brief *brief)
 {
-	g_autoptr(cJSON) entries = NULL;
-	const cJSON *latest = NULL;
+	g_autoptr(cJSON) entries = nullptr;
+	const cJSON *latest = nullptr;
 	TRY(journal_read(request->session->journal, &entries));
 	JSON_EACH(entry, entries, "")
 		if (json_get(entry, "detail.dependents") && json_is(entry, "location", request->session->info->location) &&
@@ -23,21 +23,21 @@ static Error *recall(Request *request, Brief *brief)
 			latest = entry;
 	if (!latest || json_is(latest, "outcome", "done") ||
 	    (brief->root_uid && !json_is(latest, "detail.uid", brief->root_uid)))
-		return NULL;
+		return nullptr;
 	str_replace(&brief->root_uid, g_strdup(json_get_str(latest, "detail.uid", "")));
 	JSON_EACH(dependent, latest, "detail.dependents")
 		cJSON_AddItemToArray(brief->dependents, json_copy(dependent));
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *dependent_json(const Node *node)
 {
 	Ref secret = credentials_secret(node->object);
-	bool collected = node->parent && g_ptr_array_find(node->parent->collected, node, NULL);
+	bool collected = node->parent && g_ptr_array_find(node->parent->collected, node, nullptr);
 	return JSON_OBJECT({ "kind", json_str(node->ref.kind) }, { "namespace", json_str(node->ref.namespace) },
 	                   { "name", json_str(node->ref.name) }, { "uid", json_str(node->uid) },
-	                   { "collected", collected ? json_bool(true) : NULL },
-	                   { "secret.namespace", secret.name ? json_str(secret.namespace) : NULL },
+	                   { "collected", collected ? json_bool(true) : nullptr },
+	                   { "secret.namespace", secret.name ? json_str(secret.namespace) : nullptr },
 	                   { "secret.name", json_str(secret.name) });
 }
 
@@ -45,7 +45,7 @@ static Error *record_dependents(Graph *graph, Brief *brief)
 {
 	g_autoptr(GHashTable) recorded = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(dependent, brief->dependents, "") {
-		Node *node = NULL;
+		Node *node = nullptr;
 		TRY(graph_add(graph, dependent_ref(dependent), &node));
 		if (node && json_is(dependent, "uid", node->uid))
 			node_doom(node);
@@ -55,7 +55,7 @@ static Error *record_dependents(Graph *graph, Brief *brief)
 	ARRAY_EACH(const Node, node, graph->nodes)
 		if (node->doomed && !g_hash_table_contains(recorded, node->uid))
 			cJSON_AddItemToArray(brief->dependents, dependent_json(node));
-	return NULL;
+	return nullptr;
 }
 
 /* With nobody to ask, the operator's token is the one that slipway was started with. */
@@ -63,9 +63,9 @@ static Error *find_token(Request *request, const Brief *brief, CloudId cloud, co
 {
 	if (brief->options.token || !request->face->ask_secret || request->options.yes || request->options.dry_run) {
 		*out = g_strdup(brief->options.token ?: "");
-		return NULL;
+		return nullptr;
 	}
-	static const char *const choices[] = { "Use slipway's own token", "Type a token", NULL };
+	static const char *const choices[] = { "Use slipway's own token", "Type a token", nullptr };
 	g_autoptr(Error) none = clouds_check_token(request->session->clouds, cloud);
 	g_autoptr(Doc) body = doc_new();
 	doc_add(body, 0, TONE_PLAIN, "The clean-up needs a token for the same %s account. It is not stored.",
@@ -75,7 +75,7 @@ static Error *find_token(Request *request, const Brief *brief, CloudId cloud, co
 		TRY(request->face->choose(request->face->data, &(Question){ .title = fault, .body = body }, choices, &chosen));
 	if (chosen == 0) {
 		*out = g_strdup("");
-		return NULL;
+		return nullptr;
 	}
 	g_autofree char *prompt = g_strdup_printf("%s. Type a token for the same account", fault);
 	return request->face->ask_secret(request->face->data, prompt, out);
@@ -84,12 +84,12 @@ static Error *find_token(Request *request, const Brief *brief, CloudId cloud, co
 static Error *read_bills(Request *request, Graph *graph, Brief *brief, Bills *bills)
 {
 	ARRAY_EACH(const Node, node, graph->nodes) {
-		const char *token = NULL;
+		const char *token = nullptr;
 		if (!node->doomed)
 			continue;
 		ARRAY_EACH(const Hold, hold, node->holds) {
 			const char *fault = token_fault(graph, node, hold);
-			char *given = NULL;
+			char *given = nullptr;
 			CloudId cloud;
 			if (fault && kind_cloud(node->ref.kind, &cloud) && !brief->options.release &&
 			    !g_hash_table_contains(brief->tokens, fault)) {
@@ -100,7 +100,7 @@ static Error *read_bills(Request *request, Graph *graph, Brief *brief, Bills *bi
 		}
 		bills_of(bills, graph, node, token);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A deletion cannot be taken back, and revokes a bucket's keys first: whoever wants the data must be able to say so
@@ -112,7 +112,7 @@ static Error *ask_about_data(Request *request, const GPtrArray *foreseen)
 		if (g_str_has_prefix(consent, opening))
 			TRY(error_ignore(request_consent(request, RISK_EMPTY_BUCKET, "%s", consent + strlen(opening)),
 			                 ERR_CONSENT));
-	return NULL;
+	return nullptr;
 }
 
 static Error *confirm(Request *request, Graph *graph, const Brief *brief, const Bills *bills, bool begins)
@@ -124,7 +124,8 @@ static Error *confirm(Request *request, Graph *graph, const Brief *brief, const 
 	             str_eq(brief->root.kind, KIND_CRD);
 	bool unpauses = !brief->options.release && brief->paused;
 	g_autofree char *title = g_strdup_printf("%s %s?", begins ? "Delete" : "Drain", ref_text(brief->root).text);
-	TRY(request_confirm(request, &(Question){ title, plan, large && (begins || unpauses) ? brief->root.name : NULL }));
+	TRY(request_confirm(request,
+	                    &(Question){ title, plan, large && (begins || unpauses) ? brief->root.name : nullptr }));
 	return ask_about_data(request, foreseen);
 }
 
@@ -132,29 +133,29 @@ static Error *journal(Request *request, const Brief *brief, const Bills *bills, 
 {
 	g_autoptr(cJSON) detail = JSON_OBJECT({ "kind", json_str(brief->root.kind) }, { "uid", json_str(brief->root_uid) },
 	                                      { "dependents", json_copy(brief->dependents) },
-	                                      { "release", brief->options.release ? json_bool(true) : NULL });
+	                                      { "release", brief->options.release ? json_bool(true) : nullptr });
 	ARRAY_EACH(const Bill, bill, bills_all(bills))
 		json_set(detail, "cloud[]",
 		         json_strf("%s %s of %s", item_noun(bill->cloud, bill->type), bill->id, ref_text(*bill->owner).text));
-	return request_journal(request, brief->options.delete ? "delete" : "drain", brief->root, root ? root->object : NULL,
-	                       detail);
+	return request_journal(request, brief->options.delete ? "delete" : "drain", brief->root,
+	                       root ? root->object : nullptr, detail);
 }
 
 static Error *remove_bypass(Request *request, const Node *root)
 {
 	g_autofree char *title = g_strdup_printf("Remove the bypass that a drain left in %s?", ref_text(root->ref).text);
 	TRY(request_confirm(request, &(Question){ .title = title }));
-	TRY(request_journal(request, "remove bypass", root->ref, root->object, NULL));
+	TRY(request_journal(request, "remove bypass", root->ref, root->object, nullptr));
 	return bypass_close_all(request);
 }
 
 /* What could not be listed was not recorded, and so was not seen to go. */
 static Error *doubt_dependents(const Graph *graph, Ref root)
 {
-	const Error *hidden = g_str_has_suffix(root.kind, ".cluster.x-k8s.io") ? graph_hides_parts(graph) : NULL;
+	const Error *hidden = g_str_has_suffix(root.kind, ".cluster.x-k8s.io") ? graph_hides_parts(graph) : nullptr;
 	return hidden ? error_new(ERR_FAILED, "%s is gone, but some of what depended on it may be left, and be billed: %s",
 	                          ref_text(root).text, hidden->message)
-	              : NULL;
+	              : nullptr;
 }
 
 static Error *see_through(Request *request, const Graph *recorded, const Brief *brief, Bills *bills)
@@ -180,17 +181,17 @@ Error *drain_with(Request *request, Ref ref, const DrainOptions *options)
 	g_autoptr(Findings) findings = findings_new();
 	g_autoptr(Graph) graph = graph_new(request, findings);
 	g_autoptr(Bills) bills = bills_new(request->session);
-	Node *root = NULL;
+	Node *root = nullptr;
 	TRY(graph_add(graph, ref, &root));
 	bool begins = root && !root->deleting;
-	if (begins && !options->delete &&configuration_has_bypass(root->object))
+	if (begins && !options->delete && configuration_has_bypass(root->object))
 		return remove_bypass(request, root);
 	if (begins && !options->delete)
 		return error_new(ERR_FAILED, "%s is not being deleted, so there is nothing to drain", ref_text(root->ref).text);
 
 	g_auto(Brief) brief = {
 		.root = root ? root->ref : ref,
-		.root_uid = root ? g_strdup(root->uid) : NULL,
+		.root_uid = root ? g_strdup(root->uid) : nullptr,
 		.options = *options,
 		.dependents = cJSON_CreateArray(),
 		.tokens = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -201,7 +202,7 @@ Error *drain_with(Request *request, Ref ref, const DrainOptions *options)
 	if (root)
 		node_doom(root);
 	if (begins)
-		TRY(request_check_writers(request, root->object, NULL));
+		TRY(request_check_writers(request, root->object, nullptr));
 	TRY(record_dependents(graph, &brief));
 	TRY(pause_choose(request, graph, &brief));
 	if (brief.options.release)
@@ -220,5 +221,5 @@ Error *delete_object(Request *request, Ref ref)
 
 Error *drain_object(Request *request, Ref ref)
 {
-	return drain_with(request, ref, &(DrainOptions){ 0 });
+	return drain_with(request, ref, &(DrainOptions){});
 }

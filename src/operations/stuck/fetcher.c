@@ -80,10 +80,10 @@ static void send_one(size_t index, void *data)
 	const cJSON *read = fetch->read;
 	Query query = { .kind = json_get_str(read, "kind", ""),
 		            .namespace = json_get_str(read, "namespace", ""),
-		            .labels = json_get_str(read, "labels", NULL),
-		            .fields = json_get_str(read, "fields", NULL),
+		            .labels = json_get_str(read, "labels", nullptr),
+		            .fields = json_get_str(read, "fields", nullptr),
 		            .metadata_only = json_get_bool(read, "metadata", false) };
-	Ref ref = REF(query.kind, query.namespace, json_get_str(read, "name", NULL));
+	Ref ref = REF(query.kind, query.namespace, json_get_str(read, "name", nullptr));
 	fetch->error =
 	    ref.name ? store_find(fetcher->store, ref, &fetch->answer) : store_list(fetcher->store, &query, &fetch->answer);
 	fetch->sent = true;
@@ -103,7 +103,7 @@ Error *fetcher_read(Fetcher *fetcher, cJSON *read, cJSON **out)
 	return g_steal_pointer(&fetch->error);
 }
 
-static gboolean note_or_drop(G_GNUC_UNUSED void *text, void *data, void *reads)
+static gboolean note_or_drop([[maybe_unused]] void *text, void *data, void *reads)
 {
 	const Fetch *fetch = data;
 	if (fetch->asked)

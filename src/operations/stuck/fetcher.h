@@ -15,7 +15,7 @@ void fetcher_free(Fetcher *fetcher);
 
 /* Takes read. A wrong guess costs a request, and its failure is never reported. */
 void fetcher_expect(Fetcher *fetcher, cJSON *read);
-/* Takes read. *out is a list, an object, or NULL for an object that is absent. */
+/* Takes read. *out is a list, an object, or null for an object that is absent. */
 Error *fetcher_read(Fetcher *fetcher, cJSON *read, cJSON **out);
 /* Drops the answers that nobody has asked for, so that a later read is fresh. Gives the reads so far, in a new list. */
 cJSON *fetcher_settle(Fetcher *fetcher);

@@ -2,11 +2,11 @@
 
 #include <slipway/base/clock.h>
 
-Findings *findings_new(void)
+Findings *findings_new()
 {
 	Findings *findings = g_new0(Findings, 1);
 	findings->health = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cJSON_Delete);
-	findings->dead_webhooks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	findings->dead_webhooks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	return findings;
 }
 
@@ -45,7 +45,7 @@ Graph *graph_new(const Request *request, Findings *findings)
 		.nodes = g_ptr_array_new_with_free_func(node_free),
 		.by_uid = g_hash_table_new(g_str_hash, g_str_equal),
 		.blockers = g_ptr_array_new_with_free_func(g_free),
-		.said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
 		.texts = g_string_chunk_new(1024),
 	};
 	return graph;
@@ -147,7 +147,7 @@ static Node *node_new(Node *parent, Ref ref, const cJSON *object)
 
 Node *graph_add_unreadable(Graph *graph, Ref ref)
 {
-	Node *node = node_new(NULL, ref, NULL);
+	Node *node = node_new(nullptr, ref, nullptr);
 	g_ptr_array_add(graph->nodes, node);
 	return node;
 }
@@ -157,10 +157,10 @@ Node *graph_visit(Graph *graph, Node *parent, const cJSON *object, bool whole)
 	Node *node = g_hash_table_lookup(graph->by_uid, object_uid(object));
 	if (node)
 		return node;
-	const cJSON *fetched = NULL;
+	const cJSON *fetched = nullptr;
 	if (!whole && !metadata_will_do(object) && reader_get(graph->reader, object_ref(object), &fetched)) {
 		if (!str_eq(object_uid(fetched), object_uid(object)))
-			return NULL;
+			return nullptr;
 		object = fetched;
 	}
 	node = node_new(parent, object_ref(object), object);
@@ -174,10 +174,10 @@ Node *graph_visit(Graph *graph, Node *parent, const cJSON *object, bool whole)
 
 Error *graph_add(Graph *graph, Ref ref, Node **out)
 {
-	const cJSON *object = NULL;
+	const cJSON *object = nullptr;
 	if (reader_get(graph->reader, ref, &object)) {
-		*out = object ? graph_visit(graph, NULL, object, true) : NULL;
-		return NULL;
+		*out = object ? graph_visit(graph, nullptr, object, true) : nullptr;
+		return nullptr;
 	}
 	ARRAY_EACH(const Unread, unread, reader_unread(graph->reader))
 		if (str_eq(unread->kind, ref.kind))
@@ -201,7 +201,7 @@ static bool outlives(Graph *graph, const cJSON *object)
 	JSON_EACH(reference, object, "metadata.ownerReferences") {
 		const char *uid = json_get_str(reference, "uid", "");
 		const Node *node = g_hash_table_lookup(graph->by_uid, uid);
-		const cJSON *owner = NULL;
+		const cJSON *owner = nullptr;
 		if (node && node->doomed)
 			continue;
 		if (!reader_get(graph->reader, object_resolve(object, reference), &owner) || str_eq(object_uid(owner), uid))
@@ -250,12 +250,12 @@ const Error *graph_hides_parts(const Graph *graph)
 		if (!unread->kind || (g_str_has_suffix(unread->kind, ".cluster.x-k8s.io") &&
 		                      controller_of_kind(graph->session->controllers, unread->kind)))
 			return unread->error;
-	return NULL;
+	return nullptr;
 }
 
 const cJSON *node_cluster(Graph *graph, const Node *node)
 {
-	const cJSON *cluster = NULL;
+	const cJSON *cluster = nullptr;
 	if (object_is(node->object, KIND_CLUSTER))
 		return node->object;
 	reader_get(graph->reader, REF(KIND_CLUSTER, node->ref.namespace, object_cluster_name(node->object)), &cluster);
@@ -264,24 +264,24 @@ const cJSON *node_cluster(Graph *graph, const Node *node)
 
 const cJSON *node_pause(Graph *graph, const Node *node)
 {
-	const cJSON *data_store = NULL;
+	const cJSON *data_store = nullptr;
 	if (!controller_of_kind(graph->session->controllers, node->ref.kind) &&
 	    !g_str_has_suffix(node->ref.kind, ".cluster.x-k8s.io"))
-		return NULL;
+		return nullptr;
 	if (object_paused(node->object))
 		return node->object;
 	if (object_is(node->object, KIND_TENANT_CONTROL_PLANE)) {
 		reader_get(graph->reader, tenant_data_store(node->object), &data_store);
-		return data_store && object_paused(data_store) ? data_store : NULL;
+		return data_store && object_paused(data_store) ? data_store : nullptr;
 	}
 	const cJSON *cluster = node_cluster(graph, node);
-	return json_get_bool(cluster, "spec.paused", false) ? cluster : NULL;
+	return json_get_bool(cluster, "spec.paused", false) ? cluster : nullptr;
 }
 
 int64_t node_deleting_for(const Node *node)
 {
 	/* A Pod's timestamp is its deadline. */
-	int64_t since = clock_parse(json_get_str(node->object, "metadata.deletionTimestamp", NULL)) -
+	int64_t since = clock_parse(json_get_str(node->object, "metadata.deletionTimestamp", nullptr)) -
 	                json_get_int(node->object, "metadata.deletionGracePeriodSeconds", 0);
 	return node->deleting ? MAX(clock_unix() - since, 0) : 0;
 }

@@ -24,7 +24,7 @@ typedef enum { SERVER_UNKNOWN, SERVER_ABSENT, SERVER_UNHEALTHY, SERVER_HEALTHY, 
 /* One finalizer on one object. */
 typedef struct {
 	const char *name;
-	const Finalizer *known; /* NULL when nothing is known of it */
+	const Finalizer *known; /* Null when nothing is known of it */
 	GPtrArray *edges;
 	bool unsure; /* some of what it may wait for could not be read */
 	/* The rest is set by graph_diagnose, where the object is deleting. */
@@ -78,14 +78,14 @@ typedef struct {
 	Node *at;            /* what it holds up */
 	const char *summary; /* follows the name and a colon: "the Linode provider is not installed" */
 	const char *evidence, *remedy;
-	const char *forcing; /* what forcing leaves, or NULL */
+	const char *forcing; /* what forcing leaves, or null */
 } Blocker;
 
 /* What outlasts one walk: controllers' health for a few seconds, and the webhooks that a write has found dead. */
 typedef struct {
 	GHashTable *health, *dead_webhooks;
 } Findings;
-Findings *findings_new(void);
+Findings *findings_new();
 void findings_free(Findings *findings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, findings_free)
 
@@ -108,7 +108,7 @@ void graph_free(Graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
 /* A new graph may go on from the reads of an earlier one: swap that reader in, and out again when done. */
 void graph_swap_reader(Graph *graph, Reader **reader);
-/* Adds the object and all that it waits for. *out stays NULL if it is gone. */
+/* Adds the object and all that it waits for. *out stays null if it is gone. */
 Error *graph_add(Graph *graph, Ref ref, Node **out);
 /* A node with no object. It borrows ref. */
 Node *graph_add_unreadable(Graph *graph, Ref ref);
@@ -120,11 +120,11 @@ void graph_collect(Graph *graph);
 const char *graph_text(Graph *graph, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 /* True the first time that it is given this key. */
 bool graph_first(Graph *graph, const char *key);
-/* The first read that failed, and so may hide a part of a cluster; or NULL. */
+/* The first read that failed, and so may hide a part of a cluster; or null. */
 const Error *graph_hides_parts(const Graph *graph);
-/* Its Cluster, or NULL. */
+/* Its Cluster, or null. */
 const cJSON *node_cluster(Graph *graph, const Node *node);
-/* What carries a pause that stops its controller: itself, its Cluster or its DataStore; or NULL. */
+/* What carries a pause that stops its controller: itself, its Cluster or its DataStore; or null. */
 const cJSON *node_pause(Graph *graph, const Node *node);
 int64_t node_deleting_for(const Node *node);
 /* Has it something that its controller should have deleted by now, and has not? */
@@ -153,23 +153,23 @@ const char *cause_words(Cause cause);
 void diagnose_hold(Graph *graph, Node *node, Hold *hold);
 /* Has slipway steps for what this finalizer stands for? */
 bool hold_has_steps(const Graph *graph, const Node *node, const Hold *hold);
-/* What forcing it would leave behind, or NULL. */
+/* What forcing it would leave behind, or null. */
 const char *hold_leaves(Graph *graph, const Node *node, const Hold *hold);
 Server controller_server(Graph *graph, const Controller *controller, const char **evidence);
 
 /* credentials.c */
 void diagnose_credentials(Graph *graph, Node *node, const Hold *hold);
-/* What is wrong with the Secret that holds its token, or NULL. */
+/* What is wrong with the Secret that holds its token, or null. */
 const char *token_fault(Graph *graph, const Node *node, const Hold *hold);
-/* The Secret of its own spec.credentialsRef; the name is NULL when it has none. */
+/* The Secret of its own spec.credentialsRef; the name is null when it has none. */
 Ref credentials_secret(const cJSON *object);
 
 /* storage.c */
-/* The COSI driver of a Bucket or an access, or NULL if nothing tells. */
+/* The COSI driver of a Bucket or an access, or null if nothing tells. */
 const char *storage_driver_of(const Graph *graph, const Node *node);
 /* Is it a Bucket or an access that none of slipway's drivers can clean up? */
 bool storage_is_foreign(const Graph *graph, const Node *node);
-/* The kind of a missing object without which upstream never finishes this deletion, or NULL. */
+/* The kind of a missing object without which upstream never finishes this deletion, or null. */
 const char *storage_missing_part(Graph *graph, const Node *node);
 
 /* machine_holds.c */
@@ -184,18 +184,18 @@ GPtrArray *machine_hooks(const cJSON *machine);
 #define BYPASS_EXPLAINED "A drain left a bypass here. It exempts only the objects that were being deleted, by UID."
 /* operation is "UPDATE" or "DELETE". */
 void diagnose_webhooks(Graph *graph, Node *node, const char *operation);
-/* Did a read fail for want of a conversion webhook? err may be NULL. */
+/* Did a read fail for want of a conversion webhook? err may be null. */
 bool error_is_conversion(const Error *err);
 void diagnose_conversion(Graph *graph, Node *root);
 /* Both kinds of configuration, as const cJSON * in a new array. */
 GPtrArray *webhook_configurations(Reader *reader);
 void expect_webhook_configurations(Reader *reader);
 bool configuration_has_bypass(const cJSON *configuration);
-/* The webhook that an error or a condition says could not be called, or NULL. The caller frees it. */
+/* The webhook that an error or a condition says could not be called, or null. The caller frees it. */
 char *webhook_named_in(const char *message);
 
 /* readiness.c */
-/* NULL when it is ready, or says nothing of it; else its own words on why not. */
+/* Null when it is ready, or says nothing of it; else its own words on why not. */
 const char *node_unready(Graph *graph, const Node *node);
-/* Its own report of a failure, or NULL. */
+/* Its own report of a failure, or null. */
 const char *object_failure(const cJSON *object);

@@ -6,7 +6,7 @@
 typedef struct {
 	const char *reason;        /* of the condition Deleting */
 	const char *old_condition; /* false at that stage, in v1beta1 */
-	const char *hooks;         /* the prefix of the annotations that hold it there; NULL for a drain */
+	const char *hooks;         /* the prefix of the annotations that hold it there; null for a drain */
 } Stage;
 
 static const Stage stages[] = {
@@ -20,10 +20,10 @@ static const cJSON *deleting_condition(const cJSON *machine)
 {
 	const cJSON *condition = object_condition(machine, "Deleting")
 	                             ?: json_find(json_get(machine, "status.v1beta2.conditions"), "type", "Deleting");
-	return json_is(condition, "status", "True") ? condition : NULL;
+	return json_is(condition, "status", "True") ? condition : nullptr;
 }
 
-/* NULL when it reports none of them. */
+/* Null when it reports none of them. */
 static const Stage *present_stage(const cJSON *machine, const char **message)
 {
 	const cJSON *deleting = deleting_condition(machine);
@@ -33,7 +33,7 @@ static const Stage *present_stage(const cJSON *machine, const char **message)
 		if (deleting ? json_is(deleting, "reason", stage->reason) : json_is(old, "status", "False"))
 			return stage;
 	}
-	return NULL;
+	return nullptr;
 }
 
 GPtrArray *machine_hooks(const cJSON *machine)
@@ -51,7 +51,7 @@ GPtrArray *machine_hooks(const cJSON *machine)
 static void diagnose_hooks(Graph *graph, Node *node)
 {
 	g_autoptr(GPtrArray) hooks = machine_hooks(node->object);
-	const char *names = NULL, *evidence = NULL;
+	const char *names = nullptr, *evidence = nullptr;
 	ARRAY_EACH(const cJSON, hook, hooks) {
 		const char *name = strchr(hook->string, '/') + 1, *owner = json_get_str(hook, "", "");
 		if (*owner)

@@ -4,7 +4,7 @@
 #include <slipway/base/clock.h>
 
 /* A Pod whose deadline is further off than this, or further past, is not waited for. */
-#define GRACE_PATIENCE_S 900
+constexpr int GRACE_PATIENCE_S = 900;
 
 static bool write_made(Drain *drain, const Node *node, Error *outcome)
 {
@@ -25,7 +25,8 @@ void drain_reword(Drain *drain, const char *purpose, const Node *node)
 {
 	GPtrArray *writes = drain->request->gate.writes;
 	if (writes->len)
-		str_replace((char **)&writes->pdata[writes->len - 1], g_strjoin(" ", purpose, ref_text(node->ref).text, NULL));
+		str_replace((char **)&writes->pdata[writes->len - 1],
+		            g_strjoin(" ", purpose, ref_text(node->ref).text, nullptr));
 }
 
 bool drain_patch(Drain *drain, Node *node, cJSON *patch, const char *purpose)
@@ -34,7 +35,7 @@ bool drain_patch(Drain *drain, Node *node, cJSON *patch, const char *purpose)
 	json_set(guarded, "metadata.uid", json_str(node->uid));
 	if (!drain_outcome(drain, node, bypass_open(drain, node, "UPDATE")))
 		return false;
-	Error *err = store_patch(drain->request->store, node->ref, guarded, NULL);
+	Error *err = store_patch(drain->request->store, node->ref, guarded, nullptr);
 	if (!err)
 		drain_reword(drain, purpose, node);
 	return write_made(drain, node, error_ignore(err, ERR_NOT_FOUND));
@@ -45,20 +46,20 @@ static Error *finalize_namespace(Store *store, cJSON *namespace, const char *nam
 {
 	cJSON *finalizers = json_get(namespace, "spec.finalizers"), *held = json_find(finalizers, "", name);
 	if (!held)
-		return NULL;
+		return nullptr;
 	cJSON_Delete(cJSON_DetachItemViaPointer(finalizers, held));
-	g_autofree char *path = NULL;
+	g_autofree char *path = nullptr;
 	TRY(store_path(store, object_ref(namespace), &path));
-	str_replace(&path, g_strconcat(path, "/finalize", NULL));
-	return store_request(store, "PUT", path, NULL, namespace, NULL);
+	str_replace(&path, g_strconcat(path, "/finalize", nullptr));
+	return store_request(store, "PUT", path, nullptr, namespace, nullptr);
 }
 
 static Error *remove_finalizer(Store *store, const Node *node, const char *name)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	TRY(store_find(store, node->ref, &object));
 	if (!str_eq(object_uid(object), node->uid))
-		return NULL;
+		return nullptr;
 	if (object_is(object, KIND_NAMESPACE) && !object_has_finalizer(object, name))
 		return finalize_namespace(store, object, name);
 	return store_remove_finalizer(store, &object, name);
@@ -108,7 +109,7 @@ static void stop_at(Drain *drain, const Node *node, const Blocker *blocker)
 
 static void await_pod(Drain *drain, const Node *node, const Blocker *blocker)
 {
-	int64_t left = clock_parse(json_get_str(node->object, "metadata.deletionTimestamp", NULL)) - clock_unix();
+	int64_t left = clock_parse(json_get_str(node->object, "metadata.deletionTimestamp", nullptr)) - clock_unix();
 	if (ABS(left) > GRACE_PATIENCE_S) {
 		stop_at(drain, node, blocker);
 		return;
@@ -178,7 +179,7 @@ static void drain_hold(Drain *drain, Node *node, const Hold *hold)
 
 void drain_node(Drain *drain, Node *node)
 {
-	const cJSON *pause = node->holds->len ? node_pause(drain->graph, node) : NULL;
+	const cJSON *pause = node->holds->len ? node_pause(drain->graph, node) : nullptr;
 	const Blocker *grace = node_blocker(node, CAUSE_GRACE_PERIOD), *api = node_blocker(node, CAUSE_API_UNAVAILABLE);
 	/* A dead conversion webhook hides contents, just as a dead API does. */
 	ARRAY_EACH(const Blocker, blocker, node->blockers)

@@ -5,9 +5,9 @@
 #define ANNOTATION_SKIP_DETACH "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
 
 /* How long something is given to finish by itself, in seconds since its deletion began. */
-#define UNKNOWN_OWNER_PATIENCE_S 10
-#define MACHINE_PATIENCE_S 120
-#define ALLOWED_PATIENCE_S 2
+constexpr int UNKNOWN_OWNER_PATIENCE_S = 10;
+constexpr int MACHINE_PATIENCE_S = 120;
+constexpr int ALLOWED_PATIENCE_S = 2;
 
 /* True once it is allowed. Until the patience has run out it only waits. */
 static bool consents(Drain *drain, const Node *node, const char *risk, int patience_s, const char *text)
@@ -49,9 +49,9 @@ static void annotate(Drain *drain, Node *node, const char *key, cJSON *value, co
 
 static bool control_plane_is_unserved(Graph *graph, const Node *machine)
 {
-	const cJSON *owner = NULL;
+	const cJSON *owner = nullptr;
 	const Controller *controller = controller_of_kind(graph->session->controllers, KIND_KUBEADM_CONTROL_PLANE);
-	Server server = controller_server(graph, controller, NULL);
+	Server server = controller_server(graph, controller, nullptr);
 	if (reader_get(graph->reader, object_owner(machine->object, KIND_KUBEADM_CONTROL_PLANE), &owner) && !owner)
 		return true;
 	return server == SERVER_ABSENT || server == SERVER_UNHEALTHY;

@@ -4,9 +4,9 @@
 #include <slipway/base/clock.h>
 #include <slipway/operations/reconcile.h>
 
-#define FIRST_RETRY_MS 250
-#define LONGEST_RETRY_MS 10000
-#define LISTINGS_LAST_MS 5000
+constexpr int FIRST_RETRY_MS = 250;
+constexpr int LONGEST_RETRY_MS = 10'000;
+constexpr int LISTINGS_LAST_MS = 5000;
 
 /* The latest try at one finalizer. It is made again only when something has changed, or its time has come. */
 typedef struct {
@@ -46,7 +46,7 @@ static Attempt *attempt_at(Drain *drain, const char *purpose, const Node *node, 
 static const char *token_for(Drain *drain, const Node *node, const Hold *hold)
 {
 	const char *fault = token_fault(drain->graph, node, hold);
-	return fault ? g_hash_table_lookup(drain->brief->tokens, fault) : NULL;
+	return fault ? g_hash_table_lookup(drain->brief->tokens, fault) : nullptr;
 }
 
 static Error *run_steps(Drain *drain, const Node *node, const Hold *hold, bool as_leader)
@@ -60,7 +60,7 @@ static Error *run_steps(Drain *drain, const Node *node, const Hold *hold, bool a
 		drain->listings_end_ms = clock_ms() + LISTINGS_LAST_MS;
 	}
 	options.listings = drain->listings;
-	g_autoptr(cJSON) progress = NULL;
+	g_autoptr(cJSON) progress = nullptr;
 	if (!request->options.dry_run)
 		request_follow(request, node->ref);
 	Error *outcome = engine_run(request->session->engine, node->ref, &options, &progress);
@@ -86,7 +86,7 @@ static void clean_up(Drain *drain, const Node *node, const Hold *hold, bool as_l
 		/* With nothing to show for it, the steps left this object to someone else. */
 		if (!attempt->outcome && !first && request->gate.writes->len == writes && !as_leader)
 			attempt->outcome = error_new(ERR_FAILED, "slipway cannot do what %s stands for here", hold->name);
-		g_autofree char *webhook = attempt->outcome ? webhook_named_in(attempt->outcome->message) : NULL;
+		g_autofree char *webhook = attempt->outcome ? webhook_named_in(attempt->outcome->message) : nullptr;
 		bool final = attempt->outcome && !error_retryable(attempt->outcome) && !webhook;
 		int64_t backoff_ms = MIN(FIRST_RETRY_MS << MIN(attempt->repeats, 6), LONGEST_RETRY_MS);
 		attempt->repeats++;
@@ -94,7 +94,7 @@ static void clean_up(Drain *drain, const Node *node, const Hold *hold, bool as_l
 		    final ? INT64_MAX : clock_ms() + ((attempt->outcome ? attempt->outcome->retry_after_ms : 0) ?: backoff_ms);
 	}
 	drain->again_ms = MIN(drain->again_ms, MAX(attempt->again_at_ms - clock_ms(), 1));
-	if (drain_outcome(drain, node, attempt->outcome ? error_copy(attempt->outcome) : NULL))
+	if (drain_outcome(drain, node, attempt->outcome ? error_copy(attempt->outcome) : nullptr))
 		drain_wait_for(drain, node, "going");
 }
 
@@ -112,7 +112,7 @@ static void await_controller(Drain *drain, const Node *node, const Hold *hold)
 	const Controller *controller = hold->known->controller;
 	const Blocker *refused = node_blocker(node, CAUSE_CLOUD_ERROR);
 	/* The plan goes on to what Kubernetes is certain to delete, where that needs more than deleting. */
-	ARRAY_EACH(const Edge, edge, controller->built_in && drain->request->options.dry_run ? hold->edges : NULL)
+	ARRAY_EACH(const Edge, edge, controller->built_in && drain->request->options.dry_run ? hold->edges : nullptr)
 		if (edge->type != EDGE_USER && !edge->to->deleting && edge->to->holds->len)
 			drain_delete(drain, edge->to);
 	if (!controller->built_in || object_is(node->object, KIND_NAMESPACE))

@@ -3,7 +3,7 @@
 
 static const cJSON *doomed_pause(Graph *graph, const Node *node)
 {
-	return node->doomed && node->holds->len ? node_pause(graph, node) : NULL;
+	return node->doomed && node->holds->len ? node_pause(graph, node) : nullptr;
 }
 
 static Error *ask(Request *request, const cJSON *carrier, bool *release)
@@ -14,7 +14,7 @@ static Error *ask(Request *request, const cJSON *carrier, bool *release)
 		[LEAVE] = "Leave it as it is",
 		[RELEASE] = "Release it: its cloud resources stay, and are billed",
 		[UNPAUSE] = "Unpause it, and delete what it has in the cloud",
-		NULL,
+		nullptr,
 	};
 	g_autofree char *title = g_strdup_printf("%s is paused", ref_text(object_ref(carrier)).text);
 	g_autoptr(Doc) body = doc_new();
@@ -24,12 +24,12 @@ static Error *ask(Request *request, const cJSON *carrier, bool *release)
 	int chosen = LEAVE;
 	TRY(request->face->choose(request->face->data, &(Question){ .title = title, .body = body }, choices, &chosen));
 	*release = chosen == RELEASE;
-	return chosen == LEAVE ? error_new(ERR_CANCELLED, "cancelled") : NULL;
+	return chosen == LEAVE ? error_new(ERR_CANCELLED, "cancelled") : nullptr;
 }
 
 Error *pause_choose(Request *request, Graph *graph, Brief *brief)
 {
-	const cJSON *carrier = NULL;
+	const cJSON *carrier = nullptr;
 	ARRAY_EACH(const Node, node, graph->nodes)
 		carrier = doomed_pause(graph, node) ?: carrier;
 	brief->paused = carrier;
@@ -37,7 +37,7 @@ Error *pause_choose(Request *request, Graph *graph, Brief *brief)
 		return error_new(ERR_FAILED, "--release is for what is paused, and nothing in %s is",
 		                 ref_text(brief->root).text);
 	if (!carrier || brief->options.release)
-		return NULL;
+		return nullptr;
 	const RequestOptions *options = &request->options;
 	bool allowed = options->allow && g_strv_contains(options->allow, RISK_PAUSED);
 	if (request->face->choose && !options->yes && !options->dry_run && !allowed && !request->session->read_only)
@@ -50,7 +50,7 @@ Error *pause_choose(Request *request, Graph *graph, Brief *brief)
 
 static void unpause(Drain *drain, const cJSON *carrier)
 {
-	Node *node = graph_visit(drain->graph, NULL, carrier, true);
+	Node *node = graph_visit(drain->graph, nullptr, carrier, true);
 	if (!graph_first(drain->graph, graph_text(drain->graph, "unpause %s", node->uid)))
 		return;
 	g_autoptr(cJSON) patch = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_PAUSED), json_null() },
@@ -93,7 +93,7 @@ static bool is_loose(Graph *graph, const Node *node)
 /* A pause on an owner covers all that goes with it, whether or not upstream would honour it there. */
 static GHashTable *released_nodes(Graph *graph)
 {
-	GHashTable *released = g_hash_table_new(NULL, NULL);
+	GHashTable *released = g_hash_table_new(nullptr, nullptr);
 	for (guint before = -1; before != g_hash_table_size(released);) {
 		before = g_hash_table_size(released);
 		ARRAY_EACH(Node, node, graph->nodes) {
@@ -125,7 +125,7 @@ Error *pause_check_release(Graph *graph)
 				                            ref_text(node->ref).text),
 				                  "Pause its Cluster to release that too, or name only what is paused");
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* As clusterctl move does, finalizers come off before the deletion, so that no controller ever sees one pending. */
@@ -135,7 +135,7 @@ static void prepare_release(Drain *drain)
 	ARRAY_EACH(Node, node, drain->graph->nodes)
 		if (g_hash_table_contains(released, node))
 			keep_paused(drain, node);
-	ARRAY_EACH(Node, node, drain->waits->len || drain->obstacles->len ? NULL : drain->graph->nodes)
+	ARRAY_EACH(Node, node, drain->waits->len || drain->obstacles->len ? nullptr : drain->graph->nodes)
 		if (g_hash_table_contains(released, node) && !node->deleting)
 			strip(drain, node);
 }
@@ -147,10 +147,10 @@ void pause_settle(Drain *drain)
 		return;
 	}
 	g_autoptr(GPtrArray) nodes = g_ptr_array_new();
-	g_ptr_array_extend(nodes, drain->graph->nodes, NULL, NULL);
+	g_ptr_array_extend(nodes, drain->graph->nodes, nullptr, nullptr);
 	ARRAY_EACH(const Node, node, nodes) {
 		const cJSON *carrier = doomed_pause(drain->graph, node),
-		            *cluster = carrier ? node_cluster(drain->graph, node) : NULL;
+		            *cluster = carrier ? node_cluster(drain->graph, node) : nullptr;
 		if (carrier)
 			unpause(drain, carrier);
 		if (json_get_bool(cluster, "spec.paused", false))

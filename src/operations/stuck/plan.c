@@ -2,17 +2,17 @@
 #include "drain.h"
 #include "why.h"
 
-#define WRITES_SHOWN 8
+constexpr int WRITES_SHOWN = 8;
 
 static void plan_objects(Doc *doc, const Graph *graph)
 {
 	g_autoptr(GPtrArray) kinds = g_ptr_array_new();
 	ARRAY_EACH(const Node, node, graph->nodes)
-		if (node->doomed && !g_ptr_array_find(kinds, node->ref.kind, NULL))
+		if (node->doomed && !g_ptr_array_find(kinds, node->ref.kind, nullptr))
 			g_ptr_array_add(kinds, (char *)node->ref.kind);
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	ARRAY_EACH(const char, kind, kinds) {
-		const Node *one = NULL;
+		const Node *one = nullptr;
 		int count = 0;
 		ARRAY_EACH(const Node, node, graph->nodes) {
 			if (node->doomed && node->ref.kind == kind) {
@@ -55,9 +55,9 @@ static bool is_routine(const char *write, GHashTable *deletions)
 
 static void plan_writes(Doc *doc, const Graph *graph, const Request *rehearsal)
 {
-	g_autoptr(GHashTable) deletions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) deletions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	ARRAY_EACH(const Node, node, graph->nodes)
-		g_hash_table_add(deletions, g_strconcat("delete ", ref_text(node->ref).text, NULL));
+		g_hash_table_add(deletions, g_strconcat("delete ", ref_text(node->ref).text, nullptr));
 	int finalizers = 0, others = 0;
 	g_autoptr(Doc) lines = doc_new();
 	ARRAY_EACH(const char, write, rehearsal->gate.writes) {
@@ -98,5 +98,5 @@ Error *plan_write(Doc *doc, Request *request, const Graph *graph, const Brief *b
 	plan_cloud(doc, brief, bills);
 	plan_objects(doc, graph);
 	doc_add_unread(doc, graph);
-	return request->options.dry_run ? NULL : plan_moves(doc, request, graph, brief, foreseen);
+	return request->options.dry_run ? nullptr : plan_moves(doc, request, graph, brief, foreseen);
 }

@@ -3,15 +3,15 @@
 #include "fetcher.h"
 
 /* Past this many narrow reads of one kind in one namespace, one listing is cheaper. */
-#define NARROW_READS 12
+constexpr int NARROW_READS = 12;
 
 /* What is known of one kind in one namespace. */
 typedef struct {
-	GHashTable *by_name;    /* to the object, or NULL once it is known to be absent */
+	GHashTable *by_name;    /* to the object, or null once it is known to be absent */
 	GHashTable *by_cluster; /* to an array */
 	const GPtrArray *all;
 	int narrow_reads;
-	bool listed; /* it was tried, even if `all` is NULL */
+	bool listed; /* it was tried, even if `all` is null */
 } Shelf;
 
 struct Reader {
@@ -28,7 +28,7 @@ static void array_free(void *array)
 		g_ptr_array_unref(array);
 }
 
-static GHashTable *index_new(void)
+static GHashTable *index_new()
 {
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, array_free);
 }
@@ -115,11 +115,11 @@ const GPtrArray *reader_unread(const Reader *reader)
 
 static Shelf *shelf_for(Reader *reader, const char *kind, const char *namespace)
 {
-	g_autofree char *key = g_strconcat(kind, " ", namespace, NULL);
+	g_autofree char *key = g_strconcat(kind, " ", namespace, nullptr);
 	Shelf *shelf = g_hash_table_lookup(reader->shelves, key);
 	if (!shelf) {
 		shelf = g_new0(Shelf, 1);
-		shelf->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		shelf->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 		shelf->by_cluster = index_new();
 		g_hash_table_insert(reader->shelves, g_steal_pointer(&key), shelf);
 	}
@@ -130,10 +130,10 @@ const GPtrArray *reader_query(Reader *reader, const Query *query)
 {
 	g_autoptr(cJSON) read = read_of_query(query);
 	g_autofree char *key = json_print(read);
-	GPtrArray *objects = NULL;
-	if (g_hash_table_lookup_extended(reader->answers, key, NULL, (void **)&objects))
+	GPtrArray *objects = nullptr;
+	if (g_hash_table_lookup_extended(reader->answers, key, nullptr, (void **)&objects))
 		return objects;
-	cJSON *list = NULL;
+	cJSON *list = nullptr;
 	if (reader_note(reader, query->kind, fetcher_read(reader->fetcher, g_steal_pointer(&read), &list))) {
 		cJSON_AddItemToArray(reader->kept, list);
 		objects = g_ptr_array_new();
@@ -174,17 +174,17 @@ static bool is_listed(Reader *reader, Shelf *shelf, const char *kind, const char
 
 bool reader_get(Reader *reader, Ref ref, const cJSON **out)
 {
-	*out = NULL;
+	*out = nullptr;
 	if (str_empty(ref.name))
 		return true;
 	Shelf *shelf = shelf_for(reader, ref.kind, ref.namespace);
-	if (g_hash_table_lookup_extended(shelf->by_name, ref.name, NULL, (void **)out))
+	if (g_hash_table_lookup_extended(shelf->by_name, ref.name, nullptr, (void **)out))
 		return true;
 	if (is_listed(reader, shelf, ref.kind, ref.namespace)) {
 		*out = g_hash_table_lookup(shelf->by_name, ref.name);
 		return true;
 	}
-	cJSON *object = NULL;
+	cJSON *object = nullptr;
 	if (!reader_note(reader, ref.kind, fetcher_read(reader->fetcher, read_of_object(ref), &object)))
 		return false;
 	if (object)
@@ -216,7 +216,7 @@ void reader_expect_all(Reader *reader, const char *kind, const char *namespace)
 static GStrv member_selectors(const char *cluster)
 {
 	GStrv selectors = g_new0(char *, 3);
-	selectors[0] = g_strconcat(LABEL_CLUSTER_NAME "=", cluster, NULL);
+	selectors[0] = g_strconcat(LABEL_CLUSTER_NAME "=", cluster, nullptr);
 	selectors[1] = g_strdup("!" LABEL_CLUSTER_NAME);
 	return selectors;
 }
@@ -253,7 +253,7 @@ const GPtrArray *reader_members(Reader *reader, const char *kind, const char *na
 		reader_query(reader, QUERY(.kind = kind, .namespace = namespace, .labels = selectors[1])),
 	};
 	if (!parts[0] || !parts[1])
-		return NULL;
+		return nullptr;
 	GPtrArray *members = index_at(shelf->by_cluster, cluster);
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		ARRAY_EACH(cJSON, object, parts[i])
@@ -264,8 +264,8 @@ const GPtrArray *reader_members(Reader *reader, const char *kind, const char *na
 
 Error *sweep_queries(Store *store, const char *namespace, GArray **out)
 {
-	g_autoptr(GPtrArray) resources = NULL;
-	TRY(store_resources(store, &resources, NULL));
+	g_autoptr(GPtrArray) resources = nullptr;
+	TRY(store_resources(store, &resources, nullptr));
 	*out = g_array_new(false, false, sizeof(Query));
 	ARRAY_EACH(const Resource, resource, resources) {
 		bool fleeting =
@@ -274,7 +274,7 @@ Error *sweep_queries(Store *store, const char *namespace, GArray **out)
 		if (resource->listable && !fleeting && (resource->namespaced || str_empty(namespace)))
 			g_array_append_val(*out, query);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void sweep_add(Reader *reader, Sweep *sweep, cJSON *list)
@@ -296,8 +296,8 @@ const Sweep *reader_sweep(Reader *reader, const char *namespace)
 	*sweep = (Sweep){ .objects = g_ptr_array_new(), .by_owner = index_new() };
 	g_hash_table_insert(reader->sweeps, g_strdup(namespace), sweep);
 
-	g_autoptr(GArray) queries = NULL;
-	sweep->complete = reader_note(reader, NULL, sweep_queries(reader->store, namespace, &queries));
+	g_autoptr(GArray) queries = nullptr;
+	sweep->complete = reader_note(reader, nullptr, sweep_queries(reader->store, namespace, &queries));
 	if (!sweep->complete)
 		return sweep;
 	g_autofree cJSON **results = g_new0(cJSON *, queries->len);

@@ -10,9 +10,9 @@ Reader *reader_new(Store *store);
 void reader_free(Reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 
-/* False when it could not be read; else *out is the object, or NULL if there is none. */
+/* False when it could not be read; else *out is the object, or null if there is none. */
 bool reader_get(Reader *reader, Ref ref, const cJSON **out);
-/* Each gives an array of const cJSON *, or NULL when it could not be read. An empty namespace means all. */
+/* Each gives an array of const cJSON *, or null when it could not be read. An empty namespace means all. */
 const GPtrArray *reader_all(Reader *reader, const char *kind, const char *namespace);
 const GPtrArray *reader_members(Reader *reader, const char *kind, const char *namespace, const char *cluster);
 const GPtrArray *reader_query(Reader *reader, const Query *query);
@@ -35,7 +35,7 @@ typedef struct {
 const Sweep *reader_sweep(Reader *reader, const char *namespace);
 
 typedef struct {
-	const char *kind; /* NULL when the read was not of one kind */
+	const char *kind; /* Null when the read was not of one kind */
 	Error *error;
 } Unread;
 /* Unread *, one for each kind. */

@@ -20,26 +20,26 @@ static const char *failure_message(const cJSON *object)
 		"status.error.message",
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
-		if (!str_empty(json_get_str(object, paths[i], NULL)))
-			return json_get_str(object, paths[i], NULL);
-	return NULL;
+		if (!str_empty(json_get_str(object, paths[i], nullptr)))
+			return json_get_str(object, paths[i], nullptr);
+	return nullptr;
 }
 
 const char *object_failure(const cJSON *object)
 {
 	/* Being on its way in or out is no failure. */
-	static const char *const passing[] = { "Deleting", "Deleted", "Provisioning", "Creating", "Pending", NULL };
+	static const char *const passing[] = { "Deleting", "Deleted", "Provisioning", "Creating", "Pending", nullptr };
 	const cJSON *ready = object_condition(object, "Ready");
 	const char *reason = json_get_str(ready, "reason", "");
 	bool failing = json_is(ready, "status", "False") && !g_strv_contains(passing, reason) && !strstr(reason, "Waiting");
-	return failure_message(object) ?: failing ? condition_words(ready) : NULL;
+	return failure_message(object) ?: failing ? condition_words(ready) : nullptr;
 }
 
 /* A flag gives no reason, but slipway's latest pass does. */
 static const char *why_false(Graph *graph, const cJSON *object, const char *flag)
 {
 	g_autoptr(cJSON) progress = engine_progress(graph->session->engine, object);
-	const char *message = json_get_str(progress, "message", NULL);
+	const char *message = json_get_str(progress, "message", nullptr);
 	return message ? graph_text(graph, "%s", message) : graph_text(graph, "its %s is false", flag);
 }
 
@@ -63,17 +63,17 @@ const char *node_unready(Graph *graph, const Node *node)
 		return graph_text(graph, "%s", line);
 	}
 	if (condition)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
 		if (json_get(object, flags[i]))
-			return json_get_bool(object, flags[i], false) ? NULL : why_false(graph, object, flags[i]);
+			return json_get_bool(object, flags[i], false) ? nullptr : why_false(graph, object, flags[i]);
 	int64_t wanted = json_get_int(object, "spec.replicas", -1), ready = json_get_int(object, "status.readyReplicas", 0);
 	if (wanted >= 0)
-		return ready >= wanted ? NULL : graph_text(graph, "%d of %d replicas are ready", (int)ready, (int)wanted);
-	const char *state =
-	    json_get_str(object, "status.kubernetesResources.version.status", json_get_str(object, "status.phase", NULL));
-	static const char *const good[] = { "Ready", "Running", "Provisioned", "Active", "Bound", "Succeeded", NULL };
+		return ready >= wanted ? nullptr : graph_text(graph, "%d of %d replicas are ready", (int)ready, (int)wanted);
+	const char *state = json_get_str(object, "status.kubernetesResources.version.status",
+	                                 json_get_str(object, "status.phase", nullptr));
+	static const char *const good[] = { "Ready", "Running", "Provisioned", "Active", "Bound", "Succeeded", nullptr };
 	if (state)
-		return g_strv_contains(good, state) ? NULL : graph_text(graph, "it is %s", state);
-	return controller_of_kind(graph->session->controllers, node->ref.kind) ? "nothing has reported on it yet" : NULL;
+		return g_strv_contains(good, state) ? nullptr : graph_text(graph, "it is %s", state);
+	return controller_of_kind(graph->session->controllers, node->ref.kind) ? "nothing has reported on it yet" : nullptr;
 }

@@ -3,10 +3,10 @@
 #include <slipway/base/clock.h>
 
 /* Waits end with a change to something watched; this bounds the cost of one that is not. */
-#define RECHECK_MS 5000
-#define WEBHOOK_SETTLES_MS 300
-#define WATCHES_AT_MOST 24
-#define REASONS_SHOWN 8
+constexpr int RECHECK_MS = 5000;
+constexpr int WEBHOOK_SETTLES_MS = 300;
+constexpr int WATCHES_AT_MOST = 24;
+constexpr int REASONS_SHOWN = 8;
 
 Ref dependent_ref(const cJSON *dependent)
 {
@@ -82,13 +82,13 @@ bool drain_outcome(Drain *drain, const Node *node, Error *outcome)
 /* A user that was forced away, or failed early, leaves its finalizer on the Secret. */
 static Error *release_secret(Drain *drain, const cJSON *dependent)
 {
-	Ref ref =
-	    REF(KIND_SECRET, json_get_str(dependent, "secret.namespace", ""), json_get_str(dependent, "secret.name", NULL));
-	g_autoptr(cJSON) secret = NULL;
+	Ref ref = REF(KIND_SECRET, json_get_str(dependent, "secret.namespace", ""),
+	              json_get_str(dependent, "secret.name", nullptr));
+	g_autoptr(cJSON) secret = nullptr;
 	g_autofree char *finalizer = secret_finalizer(dependent_ref(dependent));
 	TRY(error_ignore(store_find(drain->request->store, ref, &secret), ERR_DENIED));
 	return object_has_finalizer(secret, finalizer) ? store_remove_finalizer(drain->request->store, &secret, finalizer)
-	                                               : NULL;
+	                                               : nullptr;
 }
 
 typedef enum { OWNERS_NONE, OWNERS_GONE, OWNERS_GOING, OWNERS_LIVING } Owners;
@@ -98,14 +98,14 @@ static Error *owners_of(Drain *drain, const Node *node, Owners *out)
 	*out = OWNERS_NONE;
 	JSON_EACH(reference, node->object, "metadata.ownerReferences") {
 		const char *uid = json_get_str(reference, "uid", "");
-		const cJSON *owner = NULL;
+		const cJSON *owner = nullptr;
 		if (!reader_get(drain->graph->reader, object_resolve(node->object, reference), &owner))
 			return error_new(ERR_FAILED, "its owner could not be read");
 		bool going = object_deleting(owner) ||
 		             (!g_hash_table_contains(drain->settled, uid) && json_find(drain->brief->dependents, "uid", uid));
 		*out = MAX(*out, !str_eq(object_uid(owner), uid) ? OWNERS_GONE : going ? OWNERS_GOING : OWNERS_LIVING);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Does the garbage collector's work for it, and leaves what has found another owner since it was recorded. */
@@ -145,14 +145,14 @@ static Error *add_dependents(Drain *drain, bool root_gone, GHashTable *left)
 			TRY(release_secret(drain, dependent));
 		g_hash_table_add(drain->settled, g_strdup(uid));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A namespace deletes its contents in no order, which is how clusters lose their credentials; so they go first. */
 static void begin(Drain *drain, Node *root)
 {
 	bool clusters = false;
-	ARRAY_EACH(Node, node, object_is(root->object, KIND_NAMESPACE) ? drain->graph->nodes : NULL) {
+	ARRAY_EACH(Node, node, object_is(root->object, KIND_NAMESPACE) ? drain->graph->nodes : nullptr) {
 		if (!object_is(node->object, KIND_CLUSTER) || node->parent != root)
 			continue;
 		clusters = true;
@@ -181,9 +181,9 @@ static void move(Drain *drain, Node *root, GHashTable *left)
 static Error *play_round(Drain *drain, bool *done)
 {
 	const Brief *brief = drain->brief;
-	g_autoptr(GHashTable) left = g_hash_table_new(NULL, NULL);
-	const cJSON *object = NULL;
-	Node *root = NULL;
+	g_autoptr(GHashTable) left = g_hash_table_new(nullptr, nullptr);
+	const cJSON *object = nullptr;
+	Node *root = nullptr;
 	reader_expect_again(drain->graph->reader, drain->reads ?: brief->reads);
 	expect_webhook_configurations(drain->graph->reader);
 	if (!reader_get(drain->graph->reader, brief->root, &object) || str_eq(object_uid(object), brief->root_uid))
@@ -193,7 +193,7 @@ static Error *play_round(Drain *drain, bool *done)
 	TRY(add_dependents(drain, !root, left));
 	*done = !root && !g_hash_table_size(left);
 	if (*done)
-		return NULL;
+		return nullptr;
 	if (!drain->pause_pending)
 		graph_diagnose(drain->graph);
 	cJSON_Delete(drain->reads);
@@ -240,7 +240,7 @@ static bool has_changed(const Drain *drain)
 static Error *sleep_until_changed(Drain *drain)
 {
 	int64_t until_ms = clock_ms() + (drain->moved ? 0 : drain->again_ms);
-	Error *err = NULL;
+	Error *err = nullptr;
 	do
 		err = request_wait(drain->request, MAX(until_ms - clock_ms(), 0));
 	while (!err && !has_changed(drain) && clock_ms() < until_ms);
@@ -249,11 +249,11 @@ static Error *sleep_until_changed(Drain *drain)
 	ARRAY_EACH(const char, obstacle, drain->obstacles)
 		g_ptr_array_add(drain->waits, g_strdup(obstacle));
 	g_autofree char *text = list_reasons(drain->waits->len ? ", waiting for" : "", drain->waits);
-	str_replace(&err->message, g_strconcat(err->message, text, NULL));
+	str_replace(&err->message, g_strconcat(err->message, text, nullptr));
 	return err;
 }
 
-static gboolean is_not_in_graph(void *uid, G_GNUC_UNUSED void *watch_, void *graph)
+static gboolean is_not_in_graph(void *uid, [[maybe_unused]] void *watch_, void *graph)
 {
 	return !g_hash_table_contains(((Graph *)graph)->by_uid, uid);
 }
@@ -263,7 +263,7 @@ static Error *next_round(Drain *drain, bool *done)
 	g_autoptr(Graph) graph = graph_new(drain->request, drain->findings);
 	g_autoptr(GPtrArray) waits = g_ptr_array_new_with_free_func(g_free),
 	                     obstacles = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GHashTable) stopped = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) stopped = g_hash_table_new(nullptr, nullptr);
 	g_autoptr(GHashTable) listings =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
 	drain->graph = graph;
@@ -293,24 +293,24 @@ static Error *next_round(Drain *drain, bool *done)
 	bool halted = !drain->moved && !waits->len && !unreachable, again = halted && !drain->halted;
 	drain->halted = halted;
 	if (halted)
-		return again && !drain->request->options.dry_run ? NULL : blocked(drain);
+		return again && !drain->request->options.dry_run ? nullptr : blocked(drain);
 	*done = drain->request->options.dry_run && !drain->moved;
 	g_hash_table_foreach_remove(drain->watches, is_not_in_graph, graph);
-	return *done ? NULL : sleep_until_changed(drain);
+	return *done ? nullptr : sleep_until_changed(drain);
 }
 
 Error *drain_run(Request *request, const Brief *brief)
 {
 	g_autoptr(Findings) findings = findings_new();
 	g_autoptr(GHashTable) attempts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, attempt_free);
-	g_autoptr(GHashTable) settled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) settled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+	g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	Drain drain = {
 		request, brief, findings, attempts, .settled = settled, .told = told, .pause_pending = brief->paused
 	};
 	g_autoptr(GHashTable) watches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)watch_stop);
 	drain.watches = watches;
-	Error *err = NULL;
+	Error *err = nullptr;
 	for (bool done = false; !done && !err;)
 		err = next_round(&drain, &done);
 	cJSON_Delete(drain.reads);

@@ -4,7 +4,7 @@
 #include <slipway/base/clock.h>
 #include <slipway/reconcile/buckets.h>
 
-#define HEALTH_LASTS_MS 5000
+constexpr int HEALTH_LASTS_MS = 5000;
 
 Server controller_server(Graph *graph, const Controller *controller, const char **evidence)
 {
@@ -17,7 +17,7 @@ Server controller_server(Graph *graph, const Controller *controller, const char 
 	cJSON *finding = g_hash_table_lookup(graph->findings->health, key);
 	if (graph_first(graph, key) && json_get_int(finding, "until", 0) <= clock_ms()) {
 		ControllerHealth health;
-		g_autofree char *text = NULL;
+		g_autofree char *text = nullptr;
 		Error *err = controller_health(graph->store, controller, &health, &text);
 		/* Few may read kube-system, and Kubernetes' own controllers are rarely at fault. */
 		bool assumed = err && controller->built_in;
@@ -30,7 +30,7 @@ Server controller_server(Graph *graph, const Controller *controller, const char 
 		if (assumed)
 			error_free(err);
 		else
-			reader_note(graph->reader, NULL, err);
+			reader_note(graph->reader, nullptr, err);
 	}
 	if (evidence)
 		*evidence = graph_text(graph, "%s", json_get_str(finding, "evidence", ""));
@@ -47,7 +47,7 @@ static Server upstream_server(Graph *graph, const Node *node, Hold *hold)
 			return SERVER_ABSENT;
 		g_autofree char *lease = cosi_driver_lease(driver);
 		controller.lease = graph_text(graph, "%s", lease);
-		controller.label = str_eq(driver, DRIVER_LINODE) ? LINODE_DRIVER_LABEL : NULL;
+		controller.label = str_eq(driver, DRIVER_LINODE) ? LINODE_DRIVER_LABEL : nullptr;
 	}
 	return controller_server(graph, &controller, &hold->evidence);
 }
@@ -62,7 +62,7 @@ const char *hold_leaves(Graph *graph, const Node *node, const Hold *hold)
 {
 	const cJSON *storage = json_get(node->object, "status.storage");
 	if (!node->deleting || !hold->known)
-		return NULL;
+		return nullptr;
 	if (!object_is(node->object, KIND_TENANT_CONTROL_PLANE) || !hold->known->cloud || !storage)
 		return hold->known->leaves;
 	return graph_text(graph, "%s: schema %s and user %s in DataStore %s", hold->known->leaves,
@@ -104,7 +104,7 @@ static void block_on_cloud(Graph *graph, Node *node, const Hold *hold, const cha
 
 static int64_t event_time(const cJSON *event)
 {
-	const char *made = json_get_str(event, "eventTime", json_get_str(event, "metadata.creationTimestamp", NULL));
+	const char *made = json_get_str(event, "eventTime", json_get_str(event, "metadata.creationTimestamp", nullptr));
 	return clock_parse(json_get_str(event, "series.lastObservedTime", json_get_str(event, "lastTimestamp", made)));
 }
 
@@ -112,8 +112,8 @@ static int64_t event_time(const cJSON *event)
 static const cJSON *latest_warning(Graph *graph, const Node *node)
 {
 	const char *namespace = str_empty(node->ref.namespace) ? "default" : node->ref.namespace;
-	const cJSON *latest = NULL;
-	int64_t since = clock_parse(json_get_str(node->object, "metadata.deletionTimestamp", NULL));
+	const cJSON *latest = nullptr;
+	int64_t since = clock_parse(json_get_str(node->object, "metadata.deletionTimestamp", nullptr));
 	ARRAY_EACH(
 	    const cJSON, event,
 	    reader_query(graph->reader, QUERY(.kind = KIND_EVENT, .namespace = namespace, .fields = "type=Warning"))) {
@@ -144,14 +144,14 @@ static void diagnose_cloud(Graph *graph, Node *node, const Hold *hold)
 /* Upstream's controllers give up on an object whose owner was forced away. */
 static const char *missing_owner(Graph *graph, const Node *node, const Hold *hold)
 {
-	const cJSON *found = NULL;
+	const cJSON *found = nullptr;
 	if (!hold->known->needs || !node->deleting)
-		return NULL;
+		return nullptr;
 	Ref cluster = REF(KIND_CLUSTER, node->ref.namespace, object_cluster_name(node->object));
 	Ref owner = str_eq(hold->known->needs, KIND_CLUSTER) ? cluster : object_owner(node->object, hold->known->needs);
 	if (reader_get(graph->reader, owner, &found) && !found)
 		return kind_name(hold->known->needs);
-	return cluster.name && reader_get(graph->reader, cluster, &found) && !found ? "Cluster" : NULL;
+	return cluster.name && reader_get(graph->reader, cluster, &found) && !found ? "Cluster" : nullptr;
 }
 
 static void diagnose_healthy(Graph *graph, Node *node, Hold *hold)
@@ -161,7 +161,7 @@ static void diagnose_healthy(Graph *graph, Node *node, Hold *hold)
 	const char *part = storage_missing_part(graph, node);
 	if (hold->known->cloud && !hold->edges->len && !part)
 		diagnose_cloud(graph, node, hold);
-	const char *owner = part ?: node->blockers->len ? NULL : missing_owner(graph, node, hold);
+	const char *owner = part ?: node->blockers->len ? nullptr : missing_owner(graph, node, hold);
 	hold->ignored = owner;
 	if (!owner || !hold_has_turn(hold))
 		return;
@@ -189,7 +189,7 @@ static void diagnose_slipway(Graph *graph, Node *node, Hold *hold)
 	}
 	bool led = true;
 	if (!node->deleting || hold_has_turn(hold))
-		reader_note(graph->reader, NULL, engine_is_led(engine, &led));
+		reader_note(graph->reader, nullptr, engine_is_led(engine, &led));
 	if (led)
 		return;
 	hold->evidence = "It is managed by slipway, and no slipway leads";

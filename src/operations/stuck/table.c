@@ -8,9 +8,9 @@
 #include <slipway/operations/stuck.h>
 
 /* Causes that no watch sees, such as a Lease running out, are looked for this often while the view is open. */
-#define RECHECK_MS 5000
+constexpr int RECHECK_MS = 5000;
 /* With hundreds of deletions, the rows come first and their causes follow. */
-#define GATHER_BUDGET_MS 700
+constexpr int GATHER_BUDGET_MS = 700;
 
 typedef struct {
 	pthread_mutex_t lock; /* guards the next three */
@@ -90,9 +90,10 @@ int stuck_count(Session *session)
 	LOCKED(&memory->lock);
 	int count = 0;
 	JSON_EACH(deletion, deletions, "") {
-		void *had_row = NULL;
-		bool gathered = g_hash_table_lookup_extended(memory->shown, json_get_str(deletion, "id", ""), NULL, &had_row);
-		bool has_row = gathered ? had_row != NULL : !json_get(deletion, "part");
+		void *had_row = nullptr;
+		bool gathered =
+		    g_hash_table_lookup_extended(memory->shown, json_get_str(deletion, "id", ""), nullptr, &had_row);
+		bool has_row = gathered ? had_row != nullptr : !json_get(deletion, "part");
 		count += has_row && clock_unix() - json_get_int(deletion, "since", 0) >= STUCK_AFTER_S;
 	}
 	return count;
@@ -130,7 +131,7 @@ static bool take_sweep_due(Memory *memory)
 
 static void sweep(Session *session, Memory *memory)
 {
-	cJSON *swept = NULL;
+	cJSON *swept = nullptr;
 	error_free(memory->unswept);
 	memory->unswept = deletions_sweep(session, &swept);
 	memory->round_over = true;
@@ -188,16 +189,16 @@ static cJSON *causes_in_brief(const Graph *graph)
 
 static cJSON *diagnose(Graph *graph, Bills *bills, const cJSON *deletion)
 {
-	Node *root = NULL;
+	Node *root = nullptr;
 	g_autoptr(Doc) doc = doc_new();
 	g_autoptr(Error) err = why_walk(graph, deletion_ref(deletion), &root);
 	if (error_is(err, ERR_NOT_FOUND) || (root && root->object && !json_is(deletion, "id", root->uid)))
 		return JSON_OBJECT({ "gone", json_bool(true) });
 	cJSON *diagnosis = JSON_OBJECT({ "cause", causes_in_brief(graph) }, { "parts", cJSON_CreateArray() });
 	const Blocker *first = array_at(graph->blockers, 0);
-	json_set(diagnosis, "at", first ? json_str(ref_text(first->ref).text) : NULL);
+	json_set(diagnosis, "at", first ? json_str(ref_text(first->ref).text) : nullptr);
 	if (root) {
-		g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+		g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
 		g_hash_table_add(seen, root);
 		add_parts(json_get(diagnosis, "parts"), root, seen);
 		why_brief(graph, bills, root, doc);
@@ -271,10 +272,10 @@ static Error *diagnose_all(Request *request, Memory *memory, const cJSON *deleti
 	memory->round_over = over;
 	if (over)
 		g_clear_pointer(&memory->reader, reader_free);
-	return NULL;
+	return nullptr;
 }
 
-static gboolean is_not_among(void *uid, G_GNUC_UNUSED void *diagnosis, void *shown)
+static gboolean is_not_among(void *uid, [[maybe_unused]] void *diagnosis, void *shown)
 {
 	return !g_hash_table_contains(shown, uid);
 }
@@ -291,11 +292,11 @@ static Error *gather(Request *request, cJSON *items)
 	if (take_sweep_due(memory))
 		sweep(session, memory);
 	g_autoptr(cJSON) deletions = all_deletions(session, memory);
-	g_autoptr(GHashTable) hidden = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) hidden = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	begin_round_if_due(request, memory, deletions);
 	TRY(diagnose_all(request, memory, deletions, hidden));
 
-	GHashTable *shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GHashTable *shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	JSON_EACH(deletion, deletions, "") {
 		const char *uid = json_get_str(deletion, "id", "");
 		g_hash_table_insert(shown, g_strdup(uid), GINT_TO_POINTER(!g_hash_table_contains(hidden, uid)));
@@ -326,7 +327,7 @@ static RowState state_of(const RowSource *source)
 	return row_state_deleting(json_get_int(source->item, "since", 0));
 }
 
-static char *format_kind(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_kind(const RowSource *source, const Column *)
 {
 	return g_strdup(kind_name(deletion_ref(source->item).kind));
 }
@@ -337,12 +338,12 @@ static char *format_or_dash(const RowSource *source, const Column *column)
 	return g_strdup(*text ? text : "-");
 }
 
-static char *format_cause(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_cause(const RowSource *source, const Column *)
 {
 	return g_strdup(json_get_str(source->item, "cause", "looking"));
 }
 
-static char *format_objects(const RowSource *source, G_GNUC_UNUSED const Column *column)
+static char *format_objects(const RowSource *source, const Column *)
 {
 	return g_strdup_printf("%d", 1 + json_count(source->item, "parts"));
 }
@@ -360,7 +361,7 @@ static void describe(const RowSource *source, Doc *doc)
 const Table stuck_table = {
 	.name = "stuck",
 	.title = "Stuck",
-	.aliases = (const char *const[]){ "deleting", "terminating", NULL },
+	.aliases = (const char *const[]){ "deleting", "terminating", nullptr },
 	.empty = "Nothing is being deleted. Press $ to look for what earlier deletions left in the cloud.",
 	.columns =
 	    (const Column[]){
@@ -371,7 +372,7 @@ const Table stuck_table = {
 	        { .title = "ROOT CAUSE", .format = format_cause },
 	        { .title = "OBJECTS", .format = format_objects, .type = CELL_NUMBER, .priority = 3 },
 	        { .title = "AT", .path = "at", .format = format_or_dash, .priority = 4 },
-	        { 0 },
+	        {},
 	    },
 	.state = state_of,
 	.gather = gather,

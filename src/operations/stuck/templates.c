@@ -16,13 +16,13 @@ static Error *is_used(Graph *graph, const Node *node, const char *path, Ref temp
 		ARRAY_EACH(const cJSON, user, users)
 			*used |= !object_deleting(user) && ref_equal(object_follow(user, path), template);
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *delete_unused_templates(Graph *graph, const Node *node)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(template_paths); i++) {
-		g_autoptr(cJSON) template = NULL;
+		g_autoptr(cJSON) template = nullptr;
 		bool used = false;
 		TRY(store_find(graph->store, object_follow(node->object, template_paths[i]), &template));
 		if (!object_label(template, LABEL_TOPOLOGY_OWNED))
@@ -31,5 +31,5 @@ Error *delete_unused_templates(Graph *graph, const Node *node)
 		if (!used)
 			TRY(store_delete(graph->store, object_ref(template), object_uid(template), DELETE_BACKGROUND));
 	}
-	return NULL;
+	return nullptr;
 }

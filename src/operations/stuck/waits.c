@@ -17,7 +17,7 @@ typedef struct {
 
 static void link_to(Walk *walk, const cJSON *object, bool whole, EdgeType type)
 {
-	Node *to = object ? graph_visit(walk->graph, walk->node, object, whole) : NULL;
+	Node *to = object ? graph_visit(walk->graph, walk->node, object, whole) : nullptr;
 	if (!to)
 		return;
 	int stage = json_get_int(walk->wait, "stage", 0);
@@ -32,7 +32,7 @@ static void link_to(Walk *walk, const cJSON *object, bool whole, EdgeType type)
 
 static const cJSON *fetch(Walk *walk, Ref ref)
 {
-	const cJSON *object = NULL;
+	const cJSON *object = nullptr;
 	walk->hold->unsure |= !reader_get(walk->graph->reader, ref, &object);
 	return object;
 }
@@ -107,7 +107,7 @@ static void follow_members(Walk *walk, const char *kind)
 
 static void follow_named(Walk *walk, const char *kind)
 {
-	const char *name = json_get_str(walk->node->object, json_get_str(walk->wait, "by", ""), NULL);
+	const char *name = json_get_str(walk->node->object, json_get_str(walk->wait, "by", ""), nullptr);
 	if (str_empty(name))
 		return;
 	link_to(walk, fetch(walk, beside(walk, kind, name)), true, EDGE_DUE);
@@ -138,13 +138,13 @@ static void follow_namesake(Walk *walk, const char *kind)
 const Finalizer *finalizer_namesake(Graph *graph, const Node *node, const char *name)
 {
 	const Finalizer *finalizer = finalizer_named(graph->session->controllers, node->ref.kind, NAMESAKE);
-	const char *kind = finalizer ? json_get_str(finalizer->waits, "[0].namesake", NULL) : NULL;
+	const char *kind = finalizer ? json_get_str(finalizer->waits, "[0].namesake", nullptr) : nullptr;
 	if (!kind || strchr(name, '/'))
-		return NULL;
+		return nullptr;
 	/* Once that object is gone, only the shape of the name tells this from anyone else's finalizer. */
-	const cJSON *namesake = NULL;
+	const cJSON *namesake = nullptr;
 	reader_get(graph->reader, REF(kind, node->ref.namespace, name), &namesake);
-	return namesake || g_str_has_prefix(name, graph_text(graph, "%s-", node->ref.name)) ? finalizer : NULL;
+	return namesake || g_str_has_prefix(name, graph_text(graph, "%s-", node->ref.name)) ? finalizer : nullptr;
 }
 
 bool owner_blocked(const cJSON *object, const char *owner_uid)
@@ -222,8 +222,8 @@ static void rule_claim_users(Walk *walk)
 static void rule_volume_claim(Walk *walk)
 {
 	const cJSON *reference = json_get(walk->node->object, "spec.claimRef");
-	const cJSON *claim = fetch(
-	    walk, REF(KIND_VOLUME_CLAIM, json_get_str(reference, "namespace", ""), json_get_str(reference, "name", NULL)));
+	const cJSON *claim = fetch(walk, REF(KIND_VOLUME_CLAIM, json_get_str(reference, "namespace", ""),
+	                                     json_get_str(reference, "name", nullptr)));
 	if (claim && str_eq(object_uid(claim), json_get_str(reference, "uid", object_uid(claim))))
 		link_to(walk, claim, true, EDGE_USER);
 }
@@ -256,12 +256,12 @@ static void rule_secret_user(Walk *walk)
 {
 	g_auto(GStrv) halves = g_strsplit(walk->hold->name, "/", 2);
 	g_auto(GStrv) place = g_strsplit(halves[1] ?: "", ".", 2);
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	Error *err = error_ignore(store_resolve(walk->graph->store, halves[0], &resource), ERR_NO_KIND);
-	walk->hold->unsure |= !reader_note(walk->graph->reader, NULL, err);
+	walk->hold->unsure |= !reader_note(walk->graph->reader, nullptr, err);
 	if (!resource)
 		return;
-	const cJSON *user = fetch(walk, REF(resource->kind, place[0], place[0] ? place[1] : NULL));
+	const cJSON *user = fetch(walk, REF(resource->kind, place[0], place[0] ? place[1] : nullptr));
 	link_to(walk, user, true, EDGE_USER);
 	/* A name that is too long is cut short. */
 	if (user || strlen(halves[1] ?: "") < LONGEST_FINALIZER_NAME)
@@ -276,7 +276,7 @@ static void rule_secret_user(Walk *walk)
 Ref tenant_data_store(const cJSON *tenant)
 {
 	return REF(KIND_DATA_STORE, "",
-	           json_get_str(tenant, "status.storage.dataStoreName", json_get_str(tenant, "spec.dataStore", NULL)));
+	           json_get_str(tenant, "status.storage.dataStoreName", json_get_str(tenant, "spec.dataStore", nullptr)));
 }
 
 static void rule_tenants(Walk *walk)
@@ -305,7 +305,7 @@ static void rule_claim_bucket(Walk *walk)
 {
 	g_autofree char *name = claim_bucket_name(walk->node->object);
 	const cJSON *bucket = fetch(walk, REF(KIND_BUCKET, "", graph_text(walk->graph, "%s", name)));
-	bool unbound = str_empty(json_get_str(bucket_claim_reference(bucket), "uid", NULL));
+	bool unbound = str_empty(json_get_str(bucket_claim_reference(bucket), "uid", nullptr));
 	bool recorded = json_is(walk->node->object, "status.bucketName", name);
 	if (bucket_is_bound_to(bucket, walk->node->object) || (unbound && recorded))
 		link_to(walk, bucket, true, EDGE_DUE);
@@ -320,7 +320,7 @@ static void rule_bucket_users(Walk *walk)
 		return;
 	const cJSON *claim = fetch(walk, ref);
 	bool own = bucket_is_bound_to(bucket, claim);
-	if (own && !object_deleting(claim) && engine_manages(walk->graph->session->engine, bucket, NULL))
+	if (own && !object_deleting(claim) && engine_manages(walk->graph->session->engine, bucket, nullptr))
 		link_to(walk, claim, true, EDGE_USER);
 	else if (own || (!claim && json_get(bucket_claim_reference(bucket), "uid")))
 		link_accesses(walk, ref);
@@ -357,8 +357,8 @@ static const struct {
 
 static void expect_reads(Reader *reader, const Node *node, const cJSON *wait)
 {
-	const char *path = json_get_str(wait, "reference", NULL), *cluster = object_cluster_name(node->object);
-	const char *kind = json_get_str(wait, "members", json_get_str(wait, "owned", NULL));
+	const char *path = json_get_str(wait, "reference", nullptr), *cluster = object_cluster_name(node->object);
+	const char *kind = json_get_str(wait, "members", json_get_str(wait, "owned", nullptr));
 	if (path)
 		reader_expect(reader, object_follow(node->object, path));
 	if (kind && cluster)
@@ -375,7 +375,7 @@ void hold_follow(Graph *graph, Node *node, Hold *hold)
 	JSON_EACH(wait, hold->known->waits, "") {
 		walk.wait = wait;
 		for (size_t i = 0; i < G_N_ELEMENTS(relations); i++) {
-			const char *value = json_get_str(wait, relations[i].key, NULL);
+			const char *value = json_get_str(wait, relations[i].key, nullptr);
 			if (value)
 				relations[i].follow(&walk, value);
 		}

@@ -39,7 +39,7 @@ char *webhook_named_in(const char *message)
 {
 	const char *start = strstr(message, FAILED_CALLING);
 	if (!start)
-		return NULL;
+		return nullptr;
 	start += strlen(FAILED_CALLING);
 	return g_strndup(start, strcspn(start, "\""));
 }
@@ -68,21 +68,21 @@ static bool selects(const cJSON *webhook, const char *path, const cJSON *object)
 
 static const cJSON *namespace_of(Graph *graph, const Node *node)
 {
-	const cJSON *namespace = NULL;
+	const cJSON *namespace = nullptr;
 	if (object_is(node->object, KIND_NAMESPACE))
 		return node->object;
 	reader_get(graph->reader, REF(KIND_NAMESPACE, "", node->ref.namespace), &namespace);
 	return namespace;
 }
 
-/* Why its Service cannot answer; NULL if it may. */
+/* Why its Service cannot answer; null if it may. */
 static const char *service_fault(Graph *graph, const cJSON *client)
 {
 	Ref ref =
-	    REF(KIND_SERVICE, json_get_str(client, "service.namespace", ""), json_get_str(client, "service.name", NULL));
-	const cJSON *service = NULL;
+	    REF(KIND_SERVICE, json_get_str(client, "service.namespace", ""), json_get_str(client, "service.name", nullptr));
+	const cJSON *service = nullptr;
 	if (!ref.name || !reader_get(graph->reader, ref, &service) || json_is(service, "spec.type", "ExternalName"))
-		return NULL;
+		return nullptr;
 	if (!service)
 		return graph_text(graph, "%s does not exist", ref_text(ref).text);
 	const char *labels = graph_text(graph, "kubernetes.io/service-name=%s", ref.name);
@@ -91,8 +91,8 @@ static const char *service_fault(Graph *graph, const cJSON *client)
 	ARRAY_EACH(const cJSON, slice, slices)
 		JSON_EACH(endpoint, slice, "endpoints")
 			if (json_get_bool(endpoint, "conditions.ready", true))
-				return NULL;
-	return slices ? graph_text(graph, "%s has no ready endpoint", ref_text(ref).text) : NULL;
+				return nullptr;
+	return slices ? graph_text(graph, "%s has no ready endpoint", ref_text(ref).text) : nullptr;
 }
 
 /* For one that reads cannot judge: at a URL, behind a live Service, or with conditions of its own. */
@@ -106,11 +106,11 @@ static const char *proven_fault(Graph *graph, const Node *node, const char *name
 	if (str_eq(operation, "UPDATE") && graph_first(graph, graph_text(graph, "probe %s", node->ref.kind))) {
 		g_autoptr(cJSON) patch = JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_RECONCILE), json_str("probe") });
 		g_autoptr(Error) refused = store_try_patch(graph->store, node->ref, patch);
-		char *dead = refused ? webhook_named_in(refused->message) : NULL;
+		char *dead = refused ? webhook_named_in(refused->message) : nullptr;
 		if (dead)
 			g_hash_table_add(graph->findings->dead_webhooks, dead);
 	}
-	return g_hash_table_contains(graph->findings->dead_webhooks, name) ? "The API server failed to call it" : NULL;
+	return g_hash_table_contains(graph->findings->dead_webhooks, name) ? "The API server failed to call it" : nullptr;
 }
 
 static const char *webhook_fault(Graph *graph, const Node *node, const cJSON *webhook, const char *operation)
@@ -118,10 +118,10 @@ static const char *webhook_fault(Graph *graph, const Node *node, const cJSON *we
 	bool conditional = false;
 	JSON_EACH(condition, webhook, "matchConditions") {
 		if (is_bypass(condition) && strstr(json_get_str(condition, "expression", ""), node->uid))
-			return NULL;
+			return nullptr;
 		conditional |= !is_bypass(condition);
 	}
-	const char *fault = conditional ? NULL : service_fault(graph, json_get(webhook, "clientConfig"));
+	const char *fault = conditional ? nullptr : service_fault(graph, json_get(webhook, "clientConfig"));
 	return fault ?: proven_fault(graph, node, json_get_str(webhook, "name", ""), operation);
 }
 
@@ -147,7 +147,7 @@ static void block_on_webhook(Graph *graph, Node *node, Refusal refusal, const ch
 
 void diagnose_webhooks(Graph *graph, Node *node, const char *operation)
 {
-	const Resource *resource = NULL;
+	const Resource *resource = nullptr;
 	if (!graph_first(graph, graph_text(graph, "%s %s", operation, node->uid)) ||
 	    str_eq(kind_group(node->ref.kind), kind_group(KIND_MUTATING_WEBHOOKS)) ||
 	    !reader_note(graph->reader, node->ref.kind, store_resolve(graph->store, node->ref.kind, &resource)))
@@ -176,7 +176,7 @@ bool error_is_conversion(const Error *err)
 void diagnose_conversion(Graph *graph, Node *root)
 {
 	ARRAY_EACH(const Unread, unread, reader_unread(graph->reader)) {
-		const Resource *resource = NULL;
+		const Resource *resource = nullptr;
 		if (!unread->kind || !error_is_conversion(unread->error))
 			continue;
 		error_free(store_resolve(graph->store, unread->kind, &resource));

@@ -5,9 +5,9 @@
 #include <slipway/operations/why.h>
 
 /* Siblings that hold no cause are counted past this many; so are levels, in indentation. */
-#define QUIET_SIBLINGS 5
-#define DEEPEST 12
-#define CAUSES_IN_BRIEF 3
+constexpr int QUIET_SIBLINGS = 5;
+constexpr int DEEPEST = 12;
+constexpr int CAUSES_IN_BRIEF = 3;
 
 typedef struct {
 	Graph *graph;
@@ -21,7 +21,7 @@ static void gather_bills(Tree *tree, const Node *node, GHashTable *seen, GPtrArr
 {
 	if (!g_hash_table_add(seen, (Node *)node))
 		return;
-	ARRAY_EACH(Bill, bill, bills_of(tree->bills, tree->graph, node, NULL))
+	ARRAY_EACH(Bill, bill, bills_of(tree->bills, tree->graph, node, nullptr))
 		g_ptr_array_add(list, bill);
 	ARRAY_EACH(const Hold, hold, node->holds)
 		ARRAY_EACH(const Edge, edge, hold->edges)
@@ -29,22 +29,22 @@ static void gather_bills(Tree *tree, const Node *node, GHashTable *seen, GPtrArr
 				gather_bills(tree, edge->to, seen, list);
 }
 
-/* What it, and all that would go with it, have in the cloud; or NULL. */
+/* What it, and all that would go with it, have in the cloud; or null. */
 static const char *billed_below(Tree *tree, const Node *node)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
 	g_autoptr(GPtrArray) list = g_ptr_array_new();
 	gather_bills(tree, node, seen, list);
 	g_autofree char *text = bills_text(list);
-	return text ? graph_text(tree->graph, "%s", text) : NULL;
+	return text ? graph_text(tree->graph, "%s", text) : nullptr;
 }
 
 static const char *forcing_text(Tree *tree, const Blocker *blocker)
 {
 	if (!blocker->forcing)
-		return NULL;
+		return nullptr;
 	bool leaks = blocker->cause != CAUSE_IN_USE && blocker->cause != CAUSE_WEBHOOK_UNAVAILABLE;
-	const char *billed = leaks ? billed_below(tree, blocker->at) : NULL;
+	const char *billed = leaks ? billed_below(tree, blocker->at) : nullptr;
 	return billed ? graph_text(tree->graph, "%s (%s)", blocker->forcing, billed) : blocker->forcing;
 }
 
@@ -63,7 +63,7 @@ static void draw_blocker(Tree *tree, const Blocker *blocker, int depth)
 	doc_mark(tree->doc, depth, TONE_BAD, "%s: %s", name, blocker->summary)->about = ref_copy(blocker->ref);
 	/* Fifty machines with one cause need it explained once. */
 	if (!graph_first(graph, graph_text(graph, "%s %s %s", blocker->ref.kind, blocker->evidence, blocker->remedy))) {
-		const char *billed = own ? billed_below(tree, blocker->at) : NULL;
+		const char *billed = own ? billed_below(tree, blocker->at) : nullptr;
 		doc_add(tree->doc, depth + 1, TONE_DIM, "%s, as above%s%s", cause_code(blocker->cause), billed ? "; " : "",
 		        billed ?: "");
 		return;
@@ -169,7 +169,7 @@ void doc_add_unread(Doc *doc, const Graph *graph)
 	const GPtrArray *unread = reader_unread(graph->reader);
 	if (unread->len)
 		doc_mark(doc, 0, TONE_WARN, "This is only part of the picture. What could not be read:");
-	g_autoptr(GString) others = g_string_new(NULL);
+	g_autoptr(GString) others = g_string_new(nullptr);
 	for (guint i = 0; i < unread->len; i++) {
 		const Unread *one = unread->pdata[i];
 		if (i < QUIET_SIBLINGS || !one->kind)
@@ -192,7 +192,7 @@ static void draw_bypasses(Tree *tree)
 
 static void draw_tree(Tree *tree, const Node *root)
 {
-	g_autoptr(GHashTable) troubled = g_hash_table_new(NULL, NULL), drawn = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) troubled = g_hash_table_new(nullptr, nullptr), drawn = g_hash_table_new(nullptr, nullptr);
 	tree->troubled = troubled;
 	tree->drawn = drawn;
 	ARRAY_EACH(const Blocker, blocker, tree->graph->blockers)
@@ -231,7 +231,7 @@ static cJSON *tree_json(Tree *tree, const Node *root)
 
 Error *why_walk(Graph *graph, Ref ref, Node **root)
 {
-	const cJSON *object = NULL;
+	const cJSON *object = nullptr;
 	reader_get(graph->reader, ref, &object);
 	graph->readiness = !object_deleting(object);
 	if (!graph->readiness)
@@ -241,19 +241,19 @@ Error *why_walk(Graph *graph, Ref ref, Node **root)
 		error_free(err);
 		*root = graph_add_unreadable(graph, ref);
 		diagnose_conversion(graph, *root);
-		return NULL;
+		return nullptr;
 	}
 	TRY(err);
 	if (!*root)
 		return error_new(ERR_NOT_FOUND, "%s does not exist", ref_text(ref).text);
 	graph_diagnose(graph);
-	return NULL;
+	return nullptr;
 }
 
 static void draw_way_to(Tree *tree, const Blocker *blocker)
 {
 	Graph *graph = tree->graph;
-	g_autoptr(GString) path = g_string_new(NULL);
+	g_autoptr(GString) path = g_string_new(nullptr);
 	for (const Node *node = blocker->at; node->parent; node = node->parent)
 		if (!ref_equal(node->ref, blocker->ref))
 			g_string_prepend(
@@ -264,7 +264,7 @@ static void draw_way_to(Tree *tree, const Blocker *blocker)
 
 void why_brief(Graph *graph, Bills *bills, const Node *root, Doc *doc)
 {
-	g_autoptr(GHashTable) troubled = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) troubled = g_hash_table_new(nullptr, nullptr);
 	Tree tree = { .graph = graph, .bills = bills, .doc = doc, .troubled = troubled };
 	for (guint i = 0; i < MIN(graph->blockers->len, CAUSES_IN_BRIEF); i++) {
 		const Blocker *blocker = graph->blockers->pdata[i];
@@ -286,12 +286,12 @@ Error *why_explain(Request *request, Ref ref, Doc *doc, cJSON **json)
 	g_autoptr(Findings) findings = findings_new();
 	g_autoptr(Graph) graph = graph_new(request, findings);
 	g_autoptr(Bills) bills = bills_new(request->session);
-	Node *root = NULL;
+	Node *root = nullptr;
 	TRY(why_walk(graph, ref, &root));
 	Tree tree = { .graph = graph, .bills = bills, .doc = doc };
 	if (doc)
 		draw_tree(&tree, root);
 	if (json)
 		*json = tree_json(&tree, root);
-	return NULL;
+	return nullptr;
 }

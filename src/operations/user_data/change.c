@@ -6,13 +6,13 @@
 #include <slipway/operations/reconcile.h>
 #include <slipway/reconcile/machines.h>
 
-#define TRIES 4
-#define LONGEST_STEM 54
+constexpr int TRIES = 4;
+constexpr int LONGEST_STEM = 54;
 
 typedef struct {
 	const Source *source;
 	cJSON *groups;  /* those that the change reaches */
-	cJSON *patch;   /* of the holder; NULL when nothing differs */
+	cJSON *patch;   /* of the holder; null when nothing differs */
 	cJSON *changed; /* the holder as it would be, or what takes its place */
 	bool replaces, exists;
 } Plan;
@@ -35,7 +35,7 @@ static cJSON *successor_metadata(const Source *source, const cJSON *value)
 {
 	const cJSON *old = source->holder;
 	g_autofree char *content = json_print_canonical(value), *stem = source_stem(source);
-	g_autofree char *seed = g_strconcat(object_uid(old), content, NULL), *digest = text_sha256(seed);
+	g_autofree char *seed = g_strconcat(object_uid(old), content, nullptr), *digest = text_sha256(seed);
 	cJSON *metadata = JSON_OBJECT({ "name", json_strf("%.*s-%.8s", LONGEST_STEM, stem, digest) },
 	                              { "namespace", json_str(object_namespace(old)) },
 	                              { "annotations[" ANNOTATION_REPLACES "]", json_str(object_name(old)) });
@@ -57,17 +57,17 @@ static Error *plan_successor(Store *store, Plan *plan)
 {
 	const Source *source = plan->source;
 	const cJSON *value = json_get(plan->changed, data_path(source));
-	json_set(plan->changed, "status", NULL);
+	json_set(plan->changed, "status", nullptr);
 	json_set(plan->changed, "metadata", successor_metadata(source, value));
 	const char *names[] = { object_annotation(source->holder, ANNOTATION_REPLACES), object_name(plan->changed) };
 	for (size_t i = 0; i < G_N_ELEMENTS(names) && !plan->exists; i++) {
-		g_autoptr(cJSON) other = NULL;
+		g_autoptr(cJSON) other = nullptr;
 		TRY(store_find(store, REF(object_kind(source->holder), object_namespace(source->holder), names[i]), &other));
 		plan->exists = other && !object_deleting(other) && json_equal(json_get(other, data_path(source)), value);
 		if (plan->exists)
 			json_set(plan->changed, "metadata.name", json_str(object_name(other)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *plan_change(Store *store, const Source *source, const Change *change, Plan *plan)
@@ -77,7 +77,7 @@ static Error *plan_change(Store *store, const Source *source, const Change *chan
 	const cJSON *now = json_get(source->holder, data_path(source));
 	cJSON *difference = json_merge_diff(now ? now : empty, change->value);
 	if (!difference)
-		return NULL;
+		return nullptr;
 	plan->patch = JSON_OBJECT({ data_path(source), difference });
 	plan->changed = json_copy(source->holder);
 	json_merge(&plan->changed, plan->patch);
@@ -88,7 +88,7 @@ static Error *plan_change(Store *store, const Source *source, const Change *chan
 	plan->replaces = users > 0 && (shared_secret || object_is(source->holder, KIND_KUBEADM_CONFIG_TEMPLATE) ||
 	                               json_get_bool(source->holder, "immutable", false));
 	if (!plan->replaces)
-		return NULL;
+		return nullptr;
 	if (source->group) {
 		cJSON_Delete(plan->groups);
 		plan->groups = JSON_LIST(json_copy(source->group));
@@ -107,20 +107,20 @@ static Error *check_supported(Request *request, const Plan *plan)
 {
 	Engine *engine = request->session->engine;
 	const cJSON *holder = plan->source->holder, *user = plan->groups->child ? plan->groups->child : holder;
-	g_autoptr(cJSON) cluster = NULL;
+	g_autoptr(cJSON) cluster = nullptr;
 	TRY(store_find(request->store, REF(KIND_CLUSTER, object_namespace(user), object_cluster_name(user)), &cluster));
 	RunBy run_by = RUN_BY_NOBODY;
 	g_autoptr(Error) unknown =
 	    engine_run_by(engine, KIND_KUBEADM_CONFIG, engine_manages(engine, user, cluster), &run_by);
 	if (unknown || run_by != RUN_BY_SLIPWAY || !source_spec_path(plan->source))
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) config = JSON_OBJECT({ "apiVersion", json_strf("%s/v1beta2", kind_group(KIND_KUBEADM_CONFIG)) },
 	                                      { "kind", json_str(kind_name(KIND_KUBEADM_CONFIG)) },
 	                                      { "spec", json_copy(json_get(plan->changed, data_path(plan->source))) });
 	g_autoptr(GPtrArray) fields = engine_unsupported_fields(engine, config);
 	return fields->len
 	           ? error_new(ERR_INVALID, "slipway does not implement the KubeadmConfig's %s", (char *)fields->pdata[0])
-	           : NULL;
+	           : nullptr;
 }
 
 static Error *check_plan(Request *request, const Plan *plan)
@@ -130,12 +130,12 @@ static Error *check_plan(Request *request, const Plan *plan)
 		TRY(store_try_patch(request->store, object_ref(plan->source->holder), plan->patch));
 		return request_check_writers(request, plan->source->holder, plan->patch);
 	}
-	g_autoptr(cJSON) patch = repointing(plan), tried = NULL;
+	g_autoptr(cJSON) patch = repointing(plan), tried = nullptr;
 	if (!plan->exists)
 		TRY(store_try_apply(request->store, plan->changed, &tried));
 	JSON_EACH(group, plan->groups, "")
 		TRY(request_check_writers(request, group, patch));
-	return NULL;
+	return nullptr;
 }
 
 static Error *describe_plan(Request *request, const Plan *plan, Doc *doc)
@@ -143,7 +143,7 @@ static Error *describe_plan(Request *request, const Plan *plan, Doc *doc)
 	bool only_comments = !source_spec_path(plan->source) && !json_get(plan->patch, "data.value") && !plan->replaces;
 	if (only_comments) {
 		doc_mark(doc, 0, TONE_PLAIN, "What machines get is the same, so none is replaced");
-		return NULL;
+		return nullptr;
 	}
 	JSON_EACH(group, plan->groups, "")
 		TRY(doc_add_effect(doc, request, group, plan->replaces));
@@ -152,7 +152,7 @@ static Error *describe_plan(Request *request, const Plan *plan, Doc *doc)
 	if (plan->replaces)
 		doc_mark(doc, 0, TONE_PLAIN, "%s takes the place of %s, which is kept",
 		         ref_text(object_ref(plan->changed)).text, object_name(plan->source->holder));
-	return NULL;
+	return nullptr;
 }
 
 static Error *confirm_plan(Request *request, const Plan *plan, const Change *change)
@@ -171,14 +171,14 @@ static Error *confirm_plan(Request *request, const Plan *plan, const Change *cha
 static Error *patch_unless_changed(Store *store, const cJSON *object, const char *watched, const cJSON *change)
 {
 	for (int tries = 1;; tries++) {
-		g_autoptr(cJSON) fresh = NULL, patch = json_copy(change);
+		g_autoptr(cJSON) fresh = nullptr, patch = json_copy(change);
 		TRY(store_get(store, object_ref(object), &fresh));
 		if (!str_eq(object_uid(fresh), object_uid(object)) ||
 		    !json_equal(json_get(fresh, watched), json_get(object, watched)))
 			return error_new(ERR_CONFLICT, "%s was changed by someone else meanwhile, and is left as it is",
 			                 ref_text(object_ref(object)).text);
 		json_set(patch, "metadata.resourceVersion", json_copy(json_get(fresh, "metadata.resourceVersion")));
-		g_autoptr(Error) err = store_patch(store, object_ref(object), patch, NULL);
+		g_autoptr(Error) err = store_patch(store, object_ref(object), patch, nullptr);
 		if (!error_is(err, ERR_CONFLICT) || tries == TRIES)
 			return g_steal_pointer(&err);
 	}
@@ -189,31 +189,31 @@ static Error *carry_out(Store *store, const Plan *plan)
 	if (!plan->replaces)
 		return patch_unless_changed(store, plan->source->holder, data_path(plan->source), plan->patch);
 	if (!plan->exists)
-		TRY(store_create(store, plan->changed, NULL));
+		TRY(store_create(store, plan->changed, nullptr));
 	g_autoptr(cJSON) patch = repointing(plan);
 	JSON_EACH(group, plan->groups, "")
 		TRY(patch_unless_changed(store, group, "spec.template.spec.bootstrap", patch));
-	return NULL;
+	return nullptr;
 }
 
 /* The core does not watch Secrets, and would otherwise take up to a minute to notice. */
 static Error *wake_groups(Request *request, const Plan *plan)
 {
 	if (plan->replaces || source_spec_path(plan->source))
-		return NULL;
+		return nullptr;
 	JSON_EACH(group, plan->groups, "") {
 		if (object_annotation(group, ANNOTATION_CHECKSUM))
 			TRY(wake_object(request, object_ref(group)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_unchanged(Request *request, const Source *source)
 {
-	g_autoptr(Source) now = NULL;
+	g_autoptr(Source) now = nullptr;
 	TRY(source_again(request, source, &now));
 	if (str_eq(object_uid(now->holder), object_uid(source->holder)) && str_eq(now->text, source->text))
-		return NULL;
+		return nullptr;
 	g_autoptr(Doc) doc = doc_new();
 	doc_mark(doc, 0, TONE_WARN, "Meanwhile, %s became:", ref_text(object_ref(now->holder)).text);
 	doc_add_diff(doc, 1, source->text, now->text);
@@ -223,12 +223,12 @@ static Error *check_unchanged(Request *request, const Source *source)
 
 Error *change_make(Request *request, const Source *source, const Change *change)
 {
-	g_auto(Plan) plan = { 0 };
+	g_auto(Plan) plan = {};
 	TRY(check_unchanged(request, source));
 	TRY(plan_change(request->store, source, change, &plan));
 	if (!plan.patch) {
 		request_say(request, TONE_PLAIN, "Nothing was changed: the data is the same.");
-		return NULL;
+		return nullptr;
 	}
 	TRY(check_plan(request, &plan));
 	TRY(confirm_plan(request, &plan, change));
@@ -238,5 +238,5 @@ Error *change_make(Request *request, const Source *source, const Change *change)
 	error_free(wake_groups(request, &plan));
 	if (!request->options.dry_run)
 		request_say(request, TONE_GOOD, "Saved in %s", ref_text(object_ref(plan.changed)).text);
-	return NULL;
+	return nullptr;
 }

@@ -18,7 +18,7 @@ static char *describe_rollout(const cJSON *group, int64_t count)
 Error *doc_add_effect(Doc *doc, Request *request, const cJSON *group, bool repointed)
 {
 	Engine *engine = request->session->engine;
-	g_autoptr(cJSON) cluster = NULL;
+	g_autoptr(cJSON) cluster = nullptr;
 	TRY(store_find(request->store, REF(KIND_CLUSTER, object_namespace(group), object_cluster_name(group)), &cluster));
 	RunBy run_by = RUN_BY_UPSTREAM;
 	/* Who may not look for the controller may still edit, and is told the larger effect. */
@@ -36,7 +36,7 @@ Error *doc_add_effect(Doc *doc, Request *request, const cJSON *group, bool repoi
 	RefText name = ref_text(object_ref(group));
 	if (!rolls || count == 0 || json_is(deployment_strategy(group), "type", "OnDelete")) {
 		doc_mark(doc, 0, TONE_PLAIN, "%s: reaches only new machines", name.text);
-		return NULL;
+		return nullptr;
 	}
 	bool paused = object_paused(group) || object_paused(cluster) || json_get_bool(group, "spec.paused", false);
 	g_autofree char *rollout = describe_rollout(group, count);
@@ -44,5 +44,5 @@ Error *doc_add_effect(Doc *doc, Request *request, const cJSON *group, bool repoi
 	         run_by == RUN_BY_NOBODY ? ", once a controller runs it; none does now"
 	         : paused                ? ", once it is no longer paused"
 	                                 : "");
-	return NULL;
+	return nullptr;
 }

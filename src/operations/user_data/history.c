@@ -34,7 +34,7 @@ static Error *keep_in_secret(Store *store, const Source *source, cJSON *detail)
 	      source_spec_path(source) ? JSON_OBJECT({ "value", json_str(encoded) }) : json_copy(current_value(source)) });
 	json_set(detail, "keptIn",
 	         JSON_OBJECT({ "kind", json_str(KIND_SECRET) }, { "name", json_str(object_name(secret)) }));
-	return error_wrap(store_create(store, secret, NULL), "keep the earlier user-data for undo");
+	return error_wrap(store_create(store, secret, nullptr), "keep the earlier user-data for undo");
 }
 
 Error *history_record(Request *request, const Source *source, const Change *change, bool in_place)
@@ -43,7 +43,7 @@ Error *history_record(Request *request, const Source *source, const Change *chan
 	                *redacted = text_redact(source->text);
 	g_autoptr(cJSON) detail = JSON_OBJECT({ "source", json_str(stem) }, { "digest", json_str(digest) },
 	                                      { "undoes", json_str(change->undoes) },
-	                                      { "group", source->group ? json_str(object_name(source->group)) : NULL });
+	                                      { "group", source->group ? json_str(object_name(source->group)) : nullptr });
 	Ref holder = object_ref(source->holder);
 	bool before_is_whole = source_spec_path(source) && str_eq(redacted, source->text);
 	if (!before_is_whole && !in_place)
@@ -86,9 +86,9 @@ static Error *earlier_value(Store *store, const Source *source, const cJSON *ent
 		const cJSON *spec = json_get(json_get(entry, "before"), path);
 		*value = spec ? json_copy(spec) : cJSON_CreateObject();
 		*text = yaml_print(*value);
-		return NULL;
+		return nullptr;
 	}
-	g_autoptr(Source) kept = NULL;
+	g_autoptr(Source) kept = nullptr;
 	Ref ref = REF(json_get_str(entry, "detail.keptIn.kind", ""), object_namespace(source->holder),
 	              json_get_str(entry, "detail.keptIn.name", ""));
 	TRY(error_wrap(source_in(store, ref, &kept), "read the earlier user-data"));
@@ -96,16 +96,16 @@ static Error *earlier_value(Store *store, const Source *source, const cJSON *ent
 	if (path)
 		return yaml_parse(ref.name, kept->text, value);
 	*value = json_copy(current_value(kept));
-	return NULL;
+	return nullptr;
 }
 
 Error *user_data_undo(Request *request, Ref ref)
 {
-	g_autoptr(Source) source = NULL;
-	g_autoptr(cJSON) entries = NULL, value = NULL;
+	g_autoptr(Source) source = nullptr;
+	g_autoptr(cJSON) entries = nullptr, value = nullptr;
 	TRY(source_find(request, ref, &source));
 	TRY(journal_read(request->session->journal, &entries));
-	g_autofree char *digest = digest_of(current_value(source)), *text = NULL;
+	g_autofree char *digest = digest_of(current_value(source)), *text = nullptr;
 	const cJSON *entry = latest_change(entries, source, digest, request->session->info->location);
 	if (!entry)
 		return error_new(ERR_NOT_FOUND, "the journal has no change to the user-data of %s that is left to undo",

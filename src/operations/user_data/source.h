@@ -12,7 +12,7 @@
 
 typedef struct {
 	cJSON *holder; /* the object that holds the data */
-	cJSON *group;  /* the node group through which it was found, or NULL */
+	cJSON *group;  /* the node group through which it was found, or null */
 	char *text;    /* as the operator sees it */
 } Source;
 void source_free(Source *source);
@@ -24,7 +24,7 @@ Error *source_find(Request *request, Ref ref, Source **out);
 Error *source_in(Store *store, Ref holder, Source **out);
 /* As it is now, found as it was before. */
 Error *source_again(Request *request, const Source *source, Source **out);
-/* The path of the KubeadmConfig spec in the holder; NULL for a Secret. */
+/* The path of the KubeadmConfig spec in the holder; null for a Secret. */
 const char *source_spec_path(const Source *source);
 /* The holder's name, less what replacing added to it. The caller frees it. */
 char *source_stem(const Source *source);
@@ -34,7 +34,7 @@ Error *source_users(Store *store, const Source *source, cJSON **out);
 typedef struct {
 	const char *text;
 	const cJSON *value; /* the spec, or the Secret's data */
-	const char *undoes; /* the journal entry, or NULL */
+	const char *undoes; /* the journal entry, or null */
 } Change;
 /* Shows, asks, records and writes. What the store refuses as wrong is ERR_INVALID. */
 Error *change_make(Request *request, const Source *source, const Change *change);

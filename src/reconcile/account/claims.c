@@ -52,11 +52,11 @@ const char *const recorded_id_paths[] = {
 	"status.loadBalancerID",
 	"status.networks",
 	"status.serverID",
-	NULL,
+	nullptr,
 };
 
 const char *const linode_old_finalizers[] = { "infrastructure.cluster.x-k8s.io/v1alpha1",
-	                                          "infrastructure.cluster.x-k8s.io/v1alpha2", NULL };
+	                                          "infrastructure.cluster.x-k8s.io/v1alpha2", nullptr };
 
 const Claim *claim_of(const char *kind, ItemType type)
 {
@@ -74,17 +74,17 @@ char *recorded_id(const cJSON *object, ItemType type)
 		g_autofree char *text = id_text(json_get(object, claim->id_paths[i]));
 		const char *scheme_end = strstr(text, "://"), *id = scheme_end ? scheme_end + 3 : text;
 		if (*id && type == ITEM_BUCKET)
-			return g_strjoin("/", json_get_str(object, "spec.region", ""), object_name(object), NULL);
+			return g_strjoin("/", json_get_str(object, "spec.region", ""), object_name(object), nullptr);
 		if (*id)
 			return g_strdup(id);
 	}
-	return NULL;
+	return nullptr;
 }
 
 const char *recorded_fingerprint(const cJSON *object)
 {
 	const char *recorded = object_annotation(object, ANNOTATION_FINGERPRINT);
-	return str_empty(recorded) || g_str_has_prefix(recorded, FINGERPRINT_UNUSED) ? NULL : recorded;
+	return str_empty(recorded) || g_str_has_prefix(recorded, FINGERPRINT_UNUSED) ? nullptr : recorded;
 }
 
 bool kind_cloud(const char *kind, CloudId *out)
@@ -108,5 +108,5 @@ Error *infrastructure_cluster_of(Store *store, const cJSON *object, const cJSON 
 	if (!cluster && kind_cloud(object_kind(object), &id))
 		ref = REF(id == CLOUD_LINODE ? KIND_LINODE_CLUSTER : KIND_CLOUDSCALE_CLUSTER, object_namespace(object),
 		          object_cluster_name(object));
-	return kind_is_infrastructure_cluster(ref.kind) ? store_find(store, ref, out) : NULL;
+	return kind_is_infrastructure_cluster(ref.kind) ? store_find(store, ref, out) : nullptr;
 }

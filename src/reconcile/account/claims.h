@@ -23,13 +23,13 @@ typedef struct {
 	bool suppliable; /* the user may name one of their own, which is then left alone */
 } Claim;
 
-/* Never NULL: a type that the kind does not record is found by our tag alone. */
+/* Never null: a type that the kind does not record is found by our tag alone. */
 const Claim *claim_of(const char *kind, ItemType type);
 
-/* The fingerprint of the token that last saw the object's resources, or NULL. */
+/* The fingerprint of the token that last saw the object's resources, or null. */
 const char *recorded_fingerprint(const cJSON *object);
 
-/* The LinodeCluster or CloudscaleCluster that the object belongs to; *out stays NULL if there is none. */
+/* The LinodeCluster or CloudscaleCluster that the object belongs to; *out stays null if there is none. */
 Error *infrastructure_cluster_of(Store *store, const cJSON *object, const cJSON *cluster, cJSON **out);
 
 /* Of the object's own resources of one type, deletes each that repeats another, and takes it out of the array. */

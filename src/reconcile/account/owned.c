@@ -43,11 +43,11 @@ static bool tagged_for(const Item *item, const char *uid)
 static void check_rival_text(const char *text, size_t length, void *data)
 {
 	Rival *rival = data;
-	g_autoptr(cJSON) other = NULL;
+	g_autoptr(cJSON) other = nullptr;
 	if (rival->name || (rival->search->type != ITEM_BUCKET && !g_strstr_len(text, (gssize)length, rival->id)))
 		return;
 	error_free(json_parse(text, length, &other));
-	g_autofree char *id = other ? recorded_id(other, rival->search->type) : NULL;
+	g_autofree char *id = other ? recorded_id(other, rival->search->type) : nullptr;
 	if (str_eq(id, rival->id) && !str_eq(object_uid(other), object_uid(rival->search->object)))
 		rival->name = g_strdup(ref_text(object_ref(other)).text);
 }
@@ -61,7 +61,7 @@ typedef struct {
 static void add_recorder(const char *text, size_t length, void *data)
 {
 	Recorders *recorders = data;
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	if (recorders->unreadable || (recorders->unreadable = json_parse(text, length, &object)))
 		return;
 	char *id = recorded_id(object, recorders->type);
@@ -87,7 +87,7 @@ static Error *is_sole_recorder(const Search *search, const char *id, bool *out)
 		g_hash_table_insert(search->listings, g_steal_pointer(&name), by_id);
 	}
 	*out = str_eq(g_hash_table_lookup(by_id, id), object_uid(search->object));
-	return NULL;
+	return nullptr;
 }
 
 /* Names another object of the kind that records the same id, if there is one. */
@@ -99,8 +99,8 @@ static Error *find_rival(const Search *search, const char *id, char **out)
 	if (search->listings)
 		TRY(error_wrap(is_sole_recorder(search, id, &sole), "check that no other object records %s", id));
 	if (sole)
-		return NULL;
-	CacheState state = search->cache ? cache_state(search->cache, kind) : (CacheState){ 0 };
+		return nullptr;
+	CacheState state = search->cache ? cache_state(search->cache, kind) : (CacheState){};
 	error_free(state.trouble);
 	if (state.health != CACHE_CURRENT || state.partial) {
 		Error *err = store_each(search->store, QUERY(.kind = kind), check_rival_text, &rival);
@@ -114,24 +114,24 @@ static Error *find_rival(const Search *search, const char *id, char **out)
 		if (!*out && str_eq(theirs, id) && !str_eq(entry->uid, object_uid(search->object)))
 			*out = g_strdup(ref_text(entry->ref).text);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *has_cluster_tag(const Search *search, const Item *item, bool *out)
 {
 	const char *name = object_cluster_name(search->object);
 	*out = name && item_has_tag(item, name);
-	g_autoptr(cJSON) cluster = NULL;
+	g_autoptr(cJSON) cluster = nullptr;
 	if (!*out)
 		TRY(store_find(search->store, REF(KIND_CLUSTER, object_namespace(search->object), name), &cluster));
 	name = object_follow(cluster, "spec.infrastructureRef").name;
 	*out |= name && item_has_tag(item, name);
-	return NULL;
+	return nullptr;
 }
 
 static char *capcs_tag(const cJSON *object)
 {
-	return g_strconcat(CAPCS_TAG, object_name(object), ":owned", NULL);
+	return g_strconcat(CAPCS_TAG, object_name(object), ":owned", nullptr);
 }
 
 static Error *has_upstream_marks(const Search *search, const Item *item, bool *out)
@@ -146,16 +146,16 @@ static Error *has_upstream_marks(const Search *search, const Item *item, bool *o
 		strrchr(capcs, ':')[1] = '\0';
 	*out = (mark == MARK_NAME && named) || (mark == MARK_CAPCS_CLUSTER && item_tag_value(item, capcs)) ||
 	       (mark == MARK_CAPCS_MACHINE && named && item_tag_value(item, "capcs-"));
-	return NULL;
+	return nullptr;
 }
 
-/* Leaves *doubt NULL when the recorded resource is proven to be the object's. */
+/* Leaves *doubt null when the recorded resource is proven to be the object's. */
 static Error *weigh(const Search *search, const Item *item, char **doubt)
 {
 	if (tagged_for(item, object_uid(search->object)))
-		return NULL;
+		return nullptr;
 	bool marked = false;
-	g_autofree char *rival = NULL;
+	g_autofree char *rival = nullptr;
 	if (!item_owner(item))
 		TRY(has_upstream_marks(search, item, &marked));
 	if (marked)
@@ -166,13 +166,13 @@ static Error *weigh(const Search *search, const Item *item, char **doubt)
 		*doubt = g_strdup_printf("%s bears no mark of this object", item_text(item).text);
 	else if (rival)
 		*doubt = g_strdup_printf("%s is also recorded by %s", item_text(item).text, rival);
-	return NULL;
+	return nullptr;
 }
 
 static Error *find_recorded(const Search *search, const char *id, const GPtrArray *tagged, Holding *holding)
 {
 	Cloud *cloud = search->account->cloud;
-	g_autoptr(Item) item = search->cache ? inventory_find(cloud, search->type, id) : NULL;
+	g_autoptr(Item) item = search->cache ? inventory_find(cloud, search->type, id) : nullptr;
 	ARRAY_EACH(const Item, each, tagged)
 		if (!item && str_eq(each->id, id))
 			item = item_ref(each);
@@ -180,20 +180,20 @@ static Error *find_recorded(const Search *search, const char *id, const GPtrArra
 		TRY(error_ignore(item_get(cloud, search->type, id, &item), ERR_NOT_FOUND));
 	if (!item) {
 		holding->missing = g_strdup(id);
-		return NULL;
+		return nullptr;
 	}
 	TRY(weigh(search, item, &holding->doubt));
 	if (holding->doubt)
 		holding->unproven = g_steal_pointer(&item);
 	else
 		g_ptr_array_add(holding->owned, g_steal_pointer(&item));
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_tagged(Cloud *cloud, const cJSON *object, ItemType type, GPtrArray **out)
 {
 	bool bare = claim_of(object_kind(object), type)->mark == MARK_UID;
-	g_autofree char *tag = g_strconcat(bare ? "" : TAG_OWNER, object_uid(object), NULL);
+	g_autofree char *tag = g_strconcat(bare ? "" : TAG_OWNER, object_uid(object), nullptr);
 	return items_tagged(cloud, type, tag, out);
 }
 
@@ -212,9 +212,9 @@ static Error *search_holding(const Search *search, Holding **out)
 	holding->owned = g_ptr_array_new_with_free_func((GDestroyNotify)item_unref);
 	/* The survey renews the listing; a pass does so only when that has fallen behind. */
 	if (search->cache)
-		TRY(inventory_list(cloud, search->type, 2 * LISTING_AGE_MS, NULL));
+		TRY(inventory_list(cloud, search->type, 2 * LISTING_AGE_MS, nullptr));
 	g_autofree char *id = search->id ? g_strdup(search->id) : recorded_id(search->object, search->type);
-	g_autoptr(GPtrArray) tagged = NULL;
+	g_autoptr(GPtrArray) tagged = nullptr;
 	/* Where a search by tag is certain to be needed, it usually spares the read by id. */
 	if (search->cache)
 		tagged = inventory_owned_by(cloud, search->type, uid);
@@ -228,7 +228,7 @@ static Error *search_holding(const Search *search, Holding **out)
 		if (!str_eq(item->id, id))
 			g_ptr_array_add(holding->owned, item_ref(item));
 	*out = g_steal_pointer(&holding);
-	return NULL;
+	return nullptr;
 }
 
 Error *holding_read(Account *account, Store *store, const cJSON *object, ItemType type, Holding **out)
@@ -244,14 +244,14 @@ static Error *set_fingerprint(Pass *pass, const Account *account, const char *pr
 
 static Cache *usable_cache(Pass *pass)
 {
-	return pass->deleting || pass->requested ? NULL : engine_parts(pass->engine)->cache;
+	return pass->deleting || pass->requested ? nullptr : engine_parts(pass->engine)->cache;
 }
 
 Error *owned_find(Pass *pass, ItemType type, Holding **out)
 {
-	Account *account = NULL;
+	Account *account = nullptr;
 	TRY(pass_account(pass, &account));
-	g_autoptr(Holding) holding = NULL;
+	g_autoptr(Holding) holding = nullptr;
 	TRY(search_holding(&(Search){ account, pass->store, usable_cache(pass), pass->object, type }, &holding));
 	if (holding->owned->len || holding->unproven) {
 		if (!account->certain || (pass->managed && !pass->deleting))
@@ -260,14 +260,14 @@ Error *owned_find(Pass *pass, ItemType type, Holding **out)
 	}
 	TRY(drop_twins(pass, account->cloud, holding->owned));
 	*out = g_steal_pointer(&holding);
-	return NULL;
+	return nullptr;
 }
 
 static Error *prove_absence(Pass *pass, const Account *account, ItemType type, const char *verb)
 {
 	g_autofree char *id = recorded_id(pass->object, type);
 	if (account->certain || (!id && !recorded_fingerprint(pass->object)))
-		return NULL;
+		return nullptr;
 	const char *noun = item_noun(cloud_info(account->cloud)->id, type);
 	return pass_consent(pass, RISK_UNPROVEN_ABSENCE,
 	                    "%s, although %s may be for another account, where %s%s%s may live on", verb, account->source,
@@ -277,19 +277,19 @@ static Error *prove_absence(Pass *pass, const Account *account, ItemType type, c
 /* A balancer that bears another UID means that the cluster was moved or restored, and may be alive elsewhere. */
 static Error *check_cluster_is_ours(Pass *pass, Cloud *cloud)
 {
-	g_autoptr(cJSON) infrastructure = NULL;
+	g_autoptr(cJSON) infrastructure = nullptr;
 	if (kind_is_infrastructure_cluster(pass->ref.kind))
 		infrastructure = json_copy(pass->object);
 	else
 		TRY(infrastructure_cluster_of(pass->store, pass->object, pass->cluster, &infrastructure));
-	g_autofree char *id = infrastructure ? recorded_id(infrastructure, ITEM_BALANCER) : NULL;
+	g_autofree char *id = infrastructure ? recorded_id(infrastructure, ITEM_BALANCER) : nullptr;
 	if (!id || json_is(infrastructure, "spec.network.loadBalancerType", "external"))
-		return NULL;
-	g_autoptr(Item) balancer = usable_cache(pass) ? inventory_find(cloud, ITEM_BALANCER, id) : NULL;
+		return nullptr;
+	g_autoptr(Item) balancer = usable_cache(pass) ? inventory_find(cloud, ITEM_BALANCER, id) : nullptr;
 	if (!balancer)
 		TRY(error_ignore(item_get(cloud, ITEM_BALANCER, id, &balancer), ERR_NOT_FOUND));
 	if (!balancer || !item_owner(balancer) || tagged_for(balancer, object_uid(infrastructure)))
-		return NULL;
+		return nullptr;
 	return pass_consent(pass, RISK_UNPROVEN_OWNER,
 	                    "act on the resources of %s, although %s bears another UID: the cluster may have been moved or "
 	                    "restored, and be alive elsewhere",
@@ -298,25 +298,26 @@ static Error *check_cluster_is_ours(Pass *pass, Cloud *cloud)
 
 static Error *owner_tags(Pass *pass, ItemType type, GStrvBuilder *tags)
 {
-	const char *identity = NULL;
+	const char *identity = nullptr;
 	TRY(store_identity(pass->store, &identity));
-	g_autofree char *owner = g_strconcat(TAG_OWNER, pass->uid, NULL), *store = g_strconcat(TAG_STORE, identity, NULL);
+	g_autofree char *owner = g_strconcat(TAG_OWNER, pass->uid, nullptr),
+	                *store = g_strconcat(TAG_STORE, identity, nullptr);
 	g_autofree char *capcs = capcs_tag(pass->object);
 	Mark mark = claim_of(pass->ref.kind, type)->mark;
-	const char *upstream = mark == MARK_UID ? pass->uid : mark == MARK_CAPCS_CLUSTER ? capcs : NULL;
-	g_strv_builder_add_many(tags, owner, store, upstream, NULL);
-	return NULL;
+	const char *upstream = mark == MARK_UID ? pass->uid : mark == MARK_CAPCS_CLUSTER ? capcs : nullptr;
+	g_strv_builder_add_many(tags, owner, store, upstream, nullptr);
+	return nullptr;
 }
 
 static Error *find_earlier(Pass *pass, Cloud *cloud, ItemType type, const cJSON *body, Item **out)
 {
-	g_autoptr(GPtrArray) tagged = NULL;
+	g_autoptr(GPtrArray) tagged = nullptr;
 	TRY(read_tagged(cloud, pass->object, type, &tagged));
 	TRY(drop_twins(pass, cloud, tagged));
 	ARRAY_EACH(const Item, item, tagged)
 		if (!*out && item_answers(item, body))
 			*out = item_ref(item);
-	return NULL;
+	return nullptr;
 }
 
 static Error *create_once(Pass *pass, Cloud *cloud, ItemType type, const cJSON *body, Item **out)
@@ -328,7 +329,7 @@ static Error *create_once(Pass *pass, Cloud *cloud, ItemType type, const cJSON *
 	if (!unique)
 		TRY(find_earlier(pass, cloud, type, body, out));
 	if (*out)
-		return NULL;
+		return nullptr;
 	g_autoptr(Error) err = item_create(cloud, type, body, (const char *const *)tags, out);
 	/* A repeat may be refused for its address, its firewall or a quota before its label is looked at. */
 	if (unique && (error_is(err, ERR_EXISTS) || error_is(err, ERR_FAILED))) {
@@ -336,12 +337,12 @@ static Error *create_once(Pass *pass, Cloud *cloud, ItemType type, const cJSON *
 		if (error_retryable(unlisted))
 			return g_steal_pointer(&unlisted);
 	}
-	return *out ? NULL : g_steal_pointer(&err);
+	return *out ? nullptr : g_steal_pointer(&err);
 }
 
 Error *owned_create(Pass *pass, ItemType type, const cJSON *body, Item **out)
 {
-	Account *account = NULL;
+	Account *account = nullptr;
 	TRY(pass_account(pass, &account));
 	TRY(prove_absence(pass, account, type, "create it afresh"));
 	TRY(check_cluster_is_ours(pass, account->cloud));
@@ -352,7 +353,7 @@ Error *owned_create(Pass *pass, ItemType type, const cJSON *body, Item **out)
 	const char *recorded = object_annotation(pass->object, ANNOTATION_FINGERPRINT);
 	if (!recorded || !g_str_has_suffix(recorded, cloud_fingerprint(account->cloud)))
 		TRY(set_fingerprint(pass, account, ""));
-	g_autoptr(Item) item = NULL;
+	g_autoptr(Item) item = nullptr;
 	g_autoptr(Error) err = create_once(pass, account->cloud, type, body, &item);
 	bool refused = error_is(err, ERR_DENIED) || error_is(err, ERR_FAILED) || error_is(err, ERR_EXISTS);
 	if (first && !error_is(err, ERR_WAITING))
@@ -369,10 +370,10 @@ bool cluster_was_adopted(const cJSON *cluster)
 
 Error *owned_take_over(Pass *pass, const Item *item, Item **out)
 {
-	Account *account = NULL;
+	Account *account = nullptr;
 	TRY(pass_account(pass, &account));
-	g_autofree char *rival = NULL;
-	TRY(find_rival(&(Search){ account, pass->store, NULL, pass->object, item->type }, item->id, &rival));
+	g_autofree char *rival = nullptr;
+	TRY(find_rival(&(Search){ account, pass->store, nullptr, pass->object, item->type }, item->id, &rival));
 	if (rival)
 		return error_new(ERR_FAILED, "%s is also recorded by %s, so it is left alone", item_text(item).text, rival);
 	const char *owner = item_owner(item);
@@ -386,7 +387,7 @@ Error *owned_take_over(Pass *pass, const Item *item, Item **out)
 
 Error *owned_tag(Pass *pass, const Item *item, Item **out)
 {
-	Cloud *cloud = NULL;
+	Cloud *cloud = nullptr;
 	TRY(pass_cloud(pass, &cloud));
 	const char *owner = item_owner(item);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -402,16 +403,16 @@ Error *owned_tag(Pass *pass, const Item *item, Item **out)
 static Error *decide_unproven(Pass *pass, Account *account, Holding *holding)
 {
 	const Item *item = holding->unproven;
-	g_autofree char *rival = NULL;
+	g_autofree char *rival = nullptr;
 	if (item_owner(item))
-		TRY(find_rival(&(Search){ account, pass->store, NULL, pass->object, item->type }, item->id, &rival));
+		TRY(find_rival(&(Search){ account, pass->store, nullptr, pass->object, item->type }, item->id, &rival));
 	if (rival || (claim_of(pass->ref.kind, item->type)->suppliable && !item_owner(item))) {
 		pass_note(pass, "left alone: %s", holding->doubt);
-		return NULL;
+		return nullptr;
 	}
 	TRY(pass_consent(pass, RISK_UNPROVEN_OWNER, "delete it, although %s", holding->doubt));
 	g_ptr_array_add(holding->owned, item_ref(item));
-	return NULL;
+	return nullptr;
 }
 
 /* slipway records a token before it makes anything, so without one there is nothing to look for. */
@@ -423,20 +424,21 @@ static bool never_reached_the_cloud(const Pass *pass, ItemType type)
 
 Error *owned_delete(Pass *pass, ItemType type)
 {
-	return owned_delete_by_id(pass, type, NULL);
+	return owned_delete_by_id(pass, type, nullptr);
 }
 
 Error *owned_delete_by_id(Pass *pass, ItemType type, const char *id)
 {
 	if (pass->deleting && str_eq(object_annotation(pass->object, ANNOTATION_CLEANED), pass->uid))
-		return NULL;
-	Account *account = NULL;
-	g_autoptr(Holding) holding = NULL;
+		return nullptr;
+	Account *account = nullptr;
+	g_autoptr(Holding) holding = nullptr;
 	g_autoptr(Error) err = pass_account(pass, &account);
 	if (!err)
-		err = search_holding(&(Search){ account, pass->store, NULL, pass->object, type, id, pass->listings }, &holding);
+		err = search_holding(&(Search){ account, pass->store, nullptr, pass->object, type, id, pass->listings },
+		                     &holding);
 	if (err)
-		return !error_retryable(err) && never_reached_the_cloud(pass, type) ? NULL : g_steal_pointer(&err);
+		return !error_retryable(err) && never_reached_the_cloud(pass, type) ? nullptr : g_steal_pointer(&err);
 	if (!holding->owned->len && !holding->unproven)
 		return prove_absence(pass, account, type, "take it as gone");
 
@@ -452,5 +454,5 @@ Error *owned_delete_by_id(Pass *pass, ItemType type, const char *id)
 		if (pass->deleting)
 			pass_note(pass, "%s is gone", item_text(item).text);
 	}
-	return NULL;
+	return nullptr;
 }

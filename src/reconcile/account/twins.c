@@ -22,14 +22,14 @@ static const Item *earlier_twin(const GPtrArray *items, guint index)
 	for (guint i = 0; i < index; i++)
 		if (are_twins(items->pdata[i], items->pdata[index]))
 			return items->pdata[i];
-	return NULL;
+	return nullptr;
 }
 
 Error *drop_twins(Pass *pass, Cloud *cloud, GPtrArray *items)
 {
 	const Item *any = array_at(items, 1);
 	if (!any || item_label_is_unique(any->cloud, any->type))
-		return NULL;
+		return nullptr;
 	g_autofree char *recorded = recorded_id(pass->object, any->type);
 	g_ptr_array_sort_with_data(items, by_claim, recorded);
 	/* A balancer's twin is retired by the endpoint's steps, once no address leads to it. */
@@ -42,5 +42,5 @@ Error *drop_twins(Pass *pass, Cloud *cloud, GPtrArray *items)
 		TRY(item_delete(cloud, twin));
 		g_ptr_array_remove_index(items, i);
 	}
-	return NULL;
+	return nullptr;
 }

@@ -15,7 +15,7 @@ static const ScopeType scope_type = { .size = sizeof(Scope), .clear = scope_clea
 
 static char *holder_of(const Pass *pass)
 {
-	return g_strconcat("ba-", pass->uid, NULL);
+	return g_strconcat("ba-", pass->uid, nullptr);
 }
 
 static const char *spec(const Pass *pass, const char *field)
@@ -30,17 +30,17 @@ static Ref class_of(const Pass *pass)
 
 static const char *account_of(const Pass *pass)
 {
-	const char *account = json_get_str(pass->status, "accountID", NULL);
-	return str_empty(account) ? NULL : account;
+	const char *account = json_get_str(pass->status, "accountID", nullptr);
+	return str_empty(account) ? nullptr : account;
 }
 
 static Error *claims(Pass *pass, bool *ours)
 {
-	g_autofree char *driver = NULL;
+	g_autofree char *driver = nullptr;
 	TRY(cosi_driver_name(pass->store, pass->object, &driver));
 	/* Until something names a driver the steps say what is missing, so one that was never granted has our finalizer. */
 	*ours = cosi_is_v1alpha1(pass->object) && pass->managed && !account_of(pass);
-	return !driver || (*ours && pass->deleting) ? NULL : driver_is_ours(pass, driver, ours);
+	return !driver || (*ours && pass->deleting) ? nullptr : driver_is_ours(pass, driver, ours);
 }
 
 /* What the access asks for now, in the form of ANNOTATION_GRANT. */
@@ -61,13 +61,13 @@ static Error *record_grant(Pass *pass, const cJSON *grant)
 
 static Error *open_login(Pass *pass, const cJSON *grant, Login *login)
 {
-	return login_open(pass, json_get_str(grant, "driver", NULL), json_get(grant, "parameters"), login);
+	return login_open(pass, json_get_str(grant, "driver", nullptr), json_get(grant, "parameters"), login);
 }
 
 /* Seeing the key or its bucket shows that this is the account. */
 static Error *prove_account(Pass *pass, Login *login, const cJSON *grant, const cJSON *keys)
 {
-	g_autoptr(cJSON) bucket = NULL;
+	g_autoptr(cJSON) bucket = nullptr;
 	if (!login->certain && !keys->child && json_get(grant, "bucket"))
 		TRY(storage_find_bucket(login->storage, json_get_str(grant, "bucket", ""), &bucket));
 	if (login->certain || keys->child || bucket)
@@ -79,9 +79,9 @@ static Error *prove_account(Pass *pass, Login *login, const cJSON *grant, const 
 
 static Error *revoke_grant(Pass *pass, const cJSON *grant)
 {
-	g_auto(Login) login = { 0 };
+	g_auto(Login) login = {};
 	g_autofree char *holder = holder_of(pass);
-	g_autoptr(cJSON) keys = NULL;
+	g_autoptr(cJSON) keys = nullptr;
 	TRY(open_login(pass, grant, &login));
 	TRY(storage_keys(login.storage, holder, account_of(pass), &keys));
 	TRY(prove_account(pass, &login, grant, keys));
@@ -94,13 +94,13 @@ static Error *revoke_grant(Pass *pass, const cJSON *grant)
 		TRY(storage_delete_key(login.storage, key));
 	}
 	json_set(pass->status, "accessGranted", json_bool(false));
-	return NULL;
+	return nullptr;
 }
 
 static Error *await_bucket(Pass *pass)
 {
 	Scope *scope = pass_scope(pass, &scope_type);
-	g_autoptr(cJSON) claim = NULL, earlier = access_grant(pass->object);
+	g_autoptr(cJSON) claim = nullptr, earlier = access_grant(pass->object);
 	/* At once, since deleting the earlier claim would no longer find this access. */
 	if (earlier && !json_is(earlier, "claim", spec(pass, "bucketClaimName")))
 		TRY(revoke_grant(pass, earlier));
@@ -113,18 +113,18 @@ static Error *await_bucket(Pass *pass)
 		return error_new(ERR_WAITING, "%s has lost its Bucket", ref_text(object_ref(claim)).text);
 	pass_note(pass, "%s", object_name(scope->bucket));
 	return object_deleting(scope->bucket)
-	           ? NULL
+	           ? nullptr
 	           : store_add_finalizer(pass->store, &scope->bucket, COSI_FINALIZER("bucketaccess-bucket"));
 }
 
 static Error *read_class(Pass *pass, const cJSON *grant, bool *writable)
 {
-	g_autoptr(cJSON) class = NULL;
+	g_autoptr(cJSON) class = nullptr;
 	TRY(await_object(pass, class_of(pass), &class));
 	RefText text = ref_text(object_ref(class));
 	const char *name = json_get_str(class, "driverName", ""), *protocol = spec(pass, "protocol");
 	const StorageDriver *driver = storage_driver_named(name);
-	if (!driver || driver != storage_driver_named(json_get_str(grant, "driver", NULL)))
+	if (!driver || driver != storage_driver_named(json_get_str(grant, "driver", nullptr)))
 		return error_new(ERR_FAILED, "%s is for the driver %s, and the bucket's is %s", text.text, name,
 		                 json_get_str(grant, "driver", ""));
 	if (g_ascii_strcasecmp(json_get_str(class, "authenticationType", ""), "Key") != 0)
@@ -137,14 +137,14 @@ static Error *read_class(Pass *pass, const cJSON *grant, bool *writable)
 static Error *issue_key(Pass *pass, Login *login, const cJSON *grant, const cJSON *secret)
 {
 	bool writable = false;
-	g_autoptr(cJSON) bucket = NULL, key = NULL;
+	g_autoptr(cJSON) bucket = nullptr, key = nullptr;
 	g_autofree char *holder = holder_of(pass);
 	TRY(read_class(pass, grant, &writable));
 	TRY(storage_find_bucket(login->storage, json_get_str(grant, "bucket", ""), &bucket));
 	if (!bucket)
 		return error_new(ERR_FAILED, "this account has no bucket %s", json_get_str(grant, "bucket", ""));
 	if (json_get_bool(pass->status, "accessGranted", false))
-		TRY(pass_journal(pass, "replace a lost key", pass->ref, pass->object, NULL));
+		TRY(pass_journal(pass, "replace a lost key", pass->ref, pass->object, nullptr));
 	json_set(pass->status, "accessGranted", json_bool(false));
 	TRY(login_remember(pass, login));
 	TRY(record_grant(pass, grant));
@@ -163,7 +163,7 @@ static Error *issue_key(Pass *pass, Login *login, const cJSON *grant, const cJSO
 static Error *settle_keys(Pass *pass, Login *login, const cJSON *grant, const cJSON *secret)
 {
 	g_autofree char *holder = holder_of(pass);
-	g_autoptr(cJSON) info = secret_info(secret), keys = NULL;
+	g_autoptr(cJSON) info = secret_info(secret), keys = nullptr;
 	if (info)
 		TRY(storage_keys(login->storage, holder, account_of(pass), &keys));
 	const cJSON *live = json_find(keys, "access_key", json_get_str(info, "spec.secretS3.accessKeyID", ""));
@@ -175,7 +175,7 @@ static Error *settle_keys(Pass *pass, Login *login, const cJSON *grant, const cJ
 	JSON_EACH(key, keys, "")
 		if (key != live && !json_get(key, "stranger"))
 			TRY(storage_delete_key(login->storage, key));
-	return NULL;
+	return nullptr;
 }
 
 /* Its spec has been edited. The new class is checked first, so that a slip does not cost a working key. */
@@ -187,18 +187,18 @@ static Error *withdraw_if_changed(Pass *pass, const cJSON *grant)
 	for (size_t i = 0; earlier && i < G_N_ELEMENTS(terms); i++)
 		changed |= !json_equal(json_get(earlier, terms[i]), json_get(grant, terms[i]));
 	if (!changed)
-		return NULL;
+		return nullptr;
 	TRY(read_class(pass, grant, &writable));
 	TRY(revoke_grant(pass, earlier));
 	if (!json_equal(json_get(earlier, "secret"), json_get(grant, "secret")))
-		TRY(secret_remove(pass, json_get_str(earlier, "secret", NULL)));
-	return NULL;
+		TRY(secret_remove(pass, json_get_str(earlier, "secret", nullptr)));
+	return nullptr;
 }
 
 static Error *ensure_key(Pass *pass)
 {
 	const Scope *scope = pass_scope(pass, &scope_type);
-	g_autoptr(cJSON) grant = grant_for(pass, scope->bucket), secret = NULL;
+	g_autoptr(cJSON) grant = grant_for(pass, scope->bucket), secret = nullptr;
 	if (!access_secret(pass->object).name)
 		return error_new(ERR_FAILED, "spec.credentialsSecretName is missing");
 	TRY(store_find(pass->store, access_secret(pass->object), &secret));
@@ -210,7 +210,7 @@ static Error *ensure_key(Pass *pass)
 		                 ref_text(object_ref(secret)).text);
 	}
 	TRY(withdraw_if_changed(pass, grant));
-	g_auto(Login) login = { 0 };
+	g_auto(Login) login = {};
 	TRY(open_login(pass, grant, &login));
 	bool settled = !pass->requested && secret && login.certain && json_get_bool(pass->status, "accessGranted", false);
 	if (!settled || !storage_lists(login.storage, ITEM_STORAGE_KEY, account_of(pass)))
@@ -218,18 +218,18 @@ static Error *ensure_key(Pass *pass)
 	json_set(pass->status, "accessGranted", json_bool(true));
 	pass_note(pass, "in %s", ref_text(access_secret(pass->object)).text);
 	pass_again_in(pass, RECHECK_MS);
-	return NULL;
+	return nullptr;
 }
 
 static Error *revoke_key(Pass *pass)
 {
-	g_autoptr(cJSON) grant = access_grant(pass->object), bucket = NULL;
+	g_autoptr(cJSON) grant = access_grant(pass->object), bucket = nullptr;
 	if (grant)
 		return revoke_grant(pass, grant);
 	if (pass->managed && !account_of(pass))
-		return NULL;
+		return nullptr;
 	/* Upstream granted it, and kept no record. */
-	g_autofree char *driver = NULL;
+	g_autofree char *driver = nullptr;
 	TRY(cosi_driver_name(pass->store, pass->object, &driver));
 	TRY(access_find_bucket(pass->store, pass->object, &bucket));
 	grant = grant_for(pass, bucket);
@@ -240,13 +240,13 @@ static Error *revoke_key(Pass *pass)
 static Error *delete_secret(Pass *pass)
 {
 	g_autoptr(cJSON) grant = access_grant(pass->object);
-	const char *earlier = json_get_str(grant, "secret", NULL), *name = spec(pass, "credentialsSecretName");
+	const char *earlier = json_get_str(grant, "secret", nullptr), *name = spec(pass, "credentialsSecretName");
 	if (earlier && !str_eq(earlier, name))
 		TRY(secret_remove(pass, earlier));
 	return secret_remove(pass, name);
 }
 
-static void report(Pass *pass, G_GNUC_UNUSED const Error *outcome)
+static void report(Pass *pass, const Error *)
 {
 	json_set(pass->status, "accessGranted", json_bool(json_get_bool(pass->status, "accessGranted", false)));
 }
@@ -259,11 +259,11 @@ const Reconciler bucket_access_reconciler = {
 	        { .name = "Bucket", .ensure = await_bucket },
 	        { .name = "Secret", .cleanup = delete_secret },
 	        { .name = "Key", .ensure = ensure_key, .cleanup = revoke_key },
-	        { 0 },
+	        {},
 	    },
 	.root = true,
 	.fields = (const char *const[]){ "spec.bucketClaimName", "spec.bucketAccessClassName", "spec.credentialsSecretName",
-	                                 "spec.protocol", NULL },
+	                                 "spec.protocol", nullptr },
 	.claims = claims,
 	.report = report,
 };

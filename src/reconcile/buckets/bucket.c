@@ -7,11 +7,11 @@
 #define ANNOTATION_MADE "slipway.dev/bucket-made"
 #define ANNOTATION_EMPTYING "slipway.dev/emptying"
 
-#define EMPTYING_TRIES 5
+constexpr int EMPTYING_TRIES = 5;
 
 static const char *driver_name(const cJSON *bucket)
 {
-	return json_get_str(bucket, "spec.driverName", NULL);
+	return json_get_str(bucket, "spec.driverName", nullptr);
 }
 
 static const cJSON *parameters_of(const cJSON *bucket)
@@ -31,12 +31,12 @@ static Error *mark(Pass *pass, const char *path)
 
 static bool was_supplied(const cJSON *bucket)
 {
-	return !str_empty(json_get_str(bucket, "spec.existingBucketID", NULL));
+	return !str_empty(json_get_str(bucket, "spec.existingBucketID", nullptr));
 }
 
 static bool is_bound(const cJSON *bucket)
 {
-	return !str_empty(json_get_str(bucket_claim_reference(bucket), "uid", NULL));
+	return !str_empty(json_get_str(bucket_claim_reference(bucket), "uid", nullptr));
 }
 
 static char *id_of(const cJSON *bucket)
@@ -68,9 +68,9 @@ static Error *can_serve(Engine *engine, const cJSON *bucket)
 {
 	const StorageDriver *driver = storage_driver_named(driver_name(bucket));
 	if (!driver || json_get(parameters_of(bucket), PARAMETER_SECRET))
-		return NULL;
-	g_autoptr(Storage) storage = NULL;
-	return storage_open(engine_parts(engine)->clouds, driver, parameters_of(bucket), NULL, NULL, &storage);
+		return nullptr;
+	g_autoptr(Storage) storage = nullptr;
+	return storage_open(engine_parts(engine)->clouds, driver, parameters_of(bucket), nullptr, nullptr, &storage);
 }
 
 /* A record of retained data will never need the login, and so does not keep it. */
@@ -83,24 +83,24 @@ static bool needs_secret(Pass *pass)
 static Error *hold_login(Pass *pass)
 {
 	g_autofree Ref *ref = login_secret(parameters_of(pass->object));
-	g_autoptr(cJSON) secret = NULL;
+	g_autoptr(cJSON) secret = nullptr;
 	if (ref)
 		TRY(store_find(pass->store, *ref, &secret));
 	g_autofree char *finalizer = secret_finalizer(pass->ref);
 	if (secret)
 		pass_note(pass, "%s", ref_text(*ref).text);
-	return !secret || object_deleting(secret) ? NULL : store_add_finalizer(pass->store, &secret, finalizer);
+	return !secret || object_deleting(secret) ? nullptr : store_add_finalizer(pass->store, &secret, finalizer);
 }
 
 static Error *release_login(Pass *pass)
 {
 	g_autofree Ref *ref = login_secret(parameters_of(pass->object));
 	g_autofree char *finalizer = secret_finalizer(pass->ref);
-	g_autoptr(cJSON) secret = NULL;
+	g_autoptr(cJSON) secret = nullptr;
 	if (ref)
 		TRY(store_find(pass->store, *ref, &secret));
 	if (!object_has_finalizer(secret, finalizer))
-		return NULL;
+		return nullptr;
 	/* The Secret may go the moment it is released, and a later pass could then confirm nothing. */
 	if (pass->deleting)
 		TRY(mark(pass, ANNOTATION_PATH(ANNOTATION_CLEANED)));
@@ -118,13 +118,13 @@ static Error *create_bucket(Pass *pass, Login *login, const char *id)
 		                 login->certain ? "no longer exists" : "is not in this account, which may be the wrong one"));
 	TRY(login_remember(pass, login));
 	TRY(mark(pass, ANNOTATION_PATH(ANNOTATION_MADE)));
-	g_autoptr(cJSON) made = NULL;
+	g_autoptr(cJSON) made = nullptr;
 	return storage_create_bucket(login->storage, pass->ref.name, &made);
 }
 
 static Error *find_or_create(Pass *pass, Login *login, const char *id)
 {
-	g_autoptr(cJSON) found = NULL;
+	g_autoptr(cJSON) found = nullptr;
 	TRY(storage_find_bucket(login->storage, id, &found));
 	if (!found)
 		return create_bucket(pass, login, id);
@@ -138,7 +138,7 @@ static Error *ensure_bucket(Pass *pass)
 {
 	if (!bucket_recorded_id(pass->object))
 		TRY(storage_check_class(storage_driver_named(driver_name(pass->object)), parameters_of(pass->object)));
-	g_auto(Login) login = { 0 };
+	g_auto(Login) login = {};
 	TRY(open_login(pass, &login));
 	g_autofree char *id = id_of(pass->object);
 	bool settled = !pass->requested && login.certain && json_get_bool(pass->status, "bucketReady", false);
@@ -148,19 +148,19 @@ static Error *ensure_bucket(Pass *pass)
 	json_set(pass->status, "bucketReady", json_bool(true));
 	pass_note(pass, "%s", id);
 	pass_again_in(pass, RECHECK_MS);
-	return NULL;
+	return nullptr;
 }
 
 /* As a volume waits for its claim. Upstream does not wait, so neither does a drain in its place. */
 static Error *delete_accesses(Pass *pass)
 {
-	g_autoptr(cJSON) claim = NULL;
+	g_autoptr(cJSON) claim = nullptr;
 	TRY(find_watched(pass, bucket_claim(pass->object), &claim));
 	bool own = bucket_is_bound_to(pass->object, claim);
 	if (own && pass->managed && !object_deleting(claim))
 		return error_new(ERR_WAITING, "%s still uses it", ref_text(object_ref(claim)).text);
 	/* Accesses name a claim, and a later claim of that name has another bucket. */
-	return own || (!claim && is_bound(pass->object)) ? revoke_accesses(pass, bucket_claim(pass->object)) : NULL;
+	return own || (!claim && is_bound(pass->object)) ? revoke_accesses(pass, bucket_claim(pass->object)) : nullptr;
 }
 
 /* A Bucket that says where the data is, and that a claim of the same name can bind again. */
@@ -170,21 +170,21 @@ static Error *record_retained(Pass *pass, const char *id)
 	TRY(gate_admit(pass->gate, "keep bucket %s, with all its data", id));
 	pass_note(pass, "%s is retained", id);
 	if (!is_bound(pass->object))
-		return pass_journal(pass, "retain", pass->ref, pass->object, NULL);
+		return pass_journal(pass, "retain", pass->ref, pass->object, nullptr);
 	g_autofree char *name = g_strdup_printf("retained-%.8s", pass->uid), *now = clock_format(clock_unix());
 	g_autoptr(cJSON) record = JSON_OBJECT(
 	    { "apiVersion", json_str(COSI_VERSION) }, { "kind", json_str("Bucket") }, { "metadata.name", json_str(name) },
-	    { LABEL_PATH(LABEL_MANAGED), pass->managed ? json_str("true") : NULL },
+	    { LABEL_PATH(LABEL_MANAGED), pass->managed ? json_str("true") : nullptr },
 	    { ANNOTATION_PATH(ANNOTATION_RETAINED), json_str(now) }, { "spec", json_copy(json_get(pass->object, "spec")) },
 	    { "spec.existingBucketID", json_str(id) }, { "spec.deletionPolicy", json_str("Retain") });
-	json_set(record, "spec.bucketClaim.uid", NULL);
+	json_set(record, "spec.bucketClaim.uid", nullptr);
 	pass_note(pass, "%s is retained, and Bucket %s records it", id, name);
-	g_autoptr(cJSON) earlier = NULL;
+	g_autoptr(cJSON) earlier = nullptr;
 	TRY(store_find(pass->store, object_ref(record), &earlier));
 	if (earlier && str_eq(bucket_recorded_id(earlier), id))
-		return NULL;
-	TRY(pass_journal(pass, "retain", pass->ref, pass->object, NULL));
-	return store_create(pass->store, record, NULL);
+		return nullptr;
+	TRY(pass_journal(pass, "retain", pass->ref, pass->object, nullptr));
+	return store_create(pass->store, record, nullptr);
 }
 
 typedef struct {
@@ -196,7 +196,7 @@ typedef struct {
 static void check_rival(const char *text, size_t length, void *data)
 {
 	Rival *rival = data;
-	g_autoptr(cJSON) other = NULL;
+	g_autoptr(cJSON) other = nullptr;
 	if (!rival->name && g_strstr_len(text, (gssize)length, rival->id))
 		error_free(json_parse(text, length, &other));
 	g_autofree char *id = storage_bare_id(bucket_recorded_id(other) ?: "");
@@ -216,7 +216,7 @@ static Error *prove_owner(Pass *pass, const cJSON *found)
 	if (!made_for_it(pass, found))
 		return pass_consent(pass, RISK_UNPROVEN_OWNER, "Delete bucket %s, which was not made for this object",
 		                    rival.id);
-	return NULL;
+	return nullptr;
 }
 
 static Error *consent_to_empty(Pass *pass, const char *id)
@@ -228,10 +228,10 @@ static Error *consent_to_empty(Pass *pass, const char *id)
 
 static Error *destroy(Pass *pass, Login *login, const char *id, const char *emptier)
 {
-	g_autoptr(cJSON) found = NULL;
+	g_autoptr(cJSON) found = nullptr;
 	TRY(storage_find_bucket(login->storage, id, &found));
 	if (!found)
-		return login->certain ? NULL
+		return login->certain ? nullptr
 		                      : pass_consent(pass, RISK_UNPROVEN_ABSENCE,
 		                                     "Take bucket %s for gone, though this login may be another account's", id);
 	TRY(prove_owner(pass, found));
@@ -263,33 +263,33 @@ static Error *delete_bucket(Pass *pass)
 	bool untouched =
 	    pass->managed && !bucket_recorded_id(pass->object) && !object_annotation(pass->object, ANNOTATION_FINGERPRINT);
 	if (untouched || is_marked(pass, ANNOTATION_CLEANED))
-		return NULL;
-	g_autofree char *id = id_of(pass->object), *emptier = g_strconcat("empty-", pass->uid, NULL);
+		return nullptr;
+	g_autofree char *id = id_of(pass->object), *emptier = g_strconcat("empty-", pass->uid, nullptr);
 	bool retains = bucket_retains(pass->object), interrupted = is_marked(pass, ANNOTATION_EMPTYING);
 	bool unsure = !bucket_recorded_id(pass->object);
-	g_auto(Login) login = { 0 };
+	g_auto(Login) login = {};
 	if (!retains || interrupted || unsure)
 		TRY(open_login(pass, &login));
 	if (interrupted)
 		TRY(storage_revoke(login.storage, emptier));
 	if (!retains)
 		return destroy_despite_revocation(pass, &login, id, emptier);
-	g_autoptr(cJSON) found = NULL;
+	g_autoptr(cJSON) found = nullptr;
 	if (unsure)
 		TRY(storage_find_bucket(login.storage, id, &found));
-	return unsure && !found && login.certain ? NULL : record_retained(pass, id);
+	return unsure && !found && login.certain ? nullptr : record_retained(pass, id);
 }
 
 const Reconciler bucket_reconciler = {
 	.kind = KIND_BUCKET,
 	.finalizer = COSI_FINALIZER("bucket"),
-	.old_finalizers = (const char *const[]){ COSI_FINALIZER("bucketaccess-bucket"), NULL },
+	.old_finalizers = (const char *const[]){ COSI_FINALIZER("bucketaccess-bucket"), nullptr },
 	.steps =
 	    (const Step[]){
 	        { .name = "Credentials", .ensure = hold_login, .cleanup = release_login, .wanted = needs_secret },
 	        { .name = "Storage", .ensure = ensure_bucket, .cleanup = delete_bucket },
 	        { .name = "Accesses", .cleanup = delete_accesses },
-	        { 0 },
+	        {},
 	    },
 	.root = true,
 	.claims = claims,

@@ -3,23 +3,24 @@
 
 static Ref class_of(const cJSON *claim)
 {
-	return REF(KIND_BUCKET_CLASS, "", json_get_str(claim, "spec.bucketClassName", NULL));
+	return REF(KIND_BUCKET_CLASS, "", json_get_str(claim, "spec.bucketClassName", nullptr));
 }
 
 static Error *claims(Pass *pass, bool *ours)
 {
 	*ours = cosi_is_v1alpha1(pass->object);
 	if (pass->deleting || !*ours)
-		return NULL;
+		return nullptr;
 	g_autofree char *name = claim_bucket_name(pass->object);
-	g_autoptr(cJSON) bucket = NULL, class = NULL;
+	g_autoptr(cJSON) bucket = nullptr, class = nullptr;
 	TRY(find_watched(pass, REF(KIND_BUCKET, "", name), &bucket));
-	if (!bucket && str_empty(json_get_str(pass->object, "spec.existingBucketName", NULL)))
+	if (!bucket && str_empty(json_get_str(pass->object, "spec.existingBucketName", nullptr)))
 		TRY(find_watched(pass, class_of(pass->object), &class));
 	/* Until something names a driver, the steps say what is missing. */
 	if (!bucket && !class)
-		return NULL;
-	return driver_is_ours(pass, json_get_str(bucket, "spec.driverName", json_get_str(class, "driverName", NULL)), ours);
+		return nullptr;
+	return driver_is_ours(pass, json_get_str(bucket, "spec.driverName", json_get_str(class, "driverName", nullptr)),
+	                      ours);
 }
 
 static Error *check_protocols(const cJSON *claim)
@@ -28,7 +29,7 @@ static Error *check_protocols(const cJSON *claim)
 		if (g_ascii_strcasecmp(json_get_str(protocol, "", ""), "S3") != 0)
 			return error_new(ERR_FAILED, "spec.protocols asks for %s, and slipway serves only S3",
 			                 json_get_str(protocol, "", "something unknown"));
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *reference_to(const Pass *pass)
@@ -40,9 +41,9 @@ static cJSON *reference_to(const Pass *pass)
 /* The class is checked first: its parameters are copied once, so mending it later would change nothing. */
 static Error *create_bucket(Pass *pass, const char *name, cJSON **out)
 {
-	g_autoptr(cJSON) class = NULL;
+	g_autoptr(cJSON) class = nullptr;
 	TRY(await_object(pass, class_of(pass->object), &class));
-	const StorageDriver *driver = storage_driver_named(json_get_str(class, "driverName", NULL));
+	const StorageDriver *driver = storage_driver_named(json_get_str(class, "driverName", nullptr));
 	if (!driver)
 		return error_new(ERR_CONFLICT, "%s is another driver's", ref_text(object_ref(class)).text);
 	TRY(error_wrap(storage_check_class(driver, json_get(class, "parameters")), "%s", ref_text(object_ref(class)).text));
@@ -64,22 +65,22 @@ static Error *check_free(const Pass *pass, const cJSON *bucket)
 	RefText text = ref_text(object_ref(bucket));
 	if (object_deleting(bucket))
 		return error_new(ERR_FAILED, "%s is being deleted", text.text);
-	if (!str_empty(json_get_str(bucket, "spec.bucketClaim.uid", NULL)))
+	if (!str_empty(json_get_str(bucket, "spec.bucketClaim.uid", nullptr)))
 		return error_new(ERR_FAILED, "%s is bound to %s %s. To free it, remove its spec.bucketClaim.uid", text.text,
 		                 ref_equal(kept_for, pass->ref) ? "an earlier" : "the claim", kept_for.name ?: "of that UID");
 	if ((kept_for.name && !str_eq(kept_for.name, pass->ref.name)) ||
 	    (*kept_for.namespace && !str_eq(kept_for.namespace, pass->ref.namespace)))
 		return error_new(ERR_FAILED, "%s is kept for the claim %s/%s. To give it to another, edit its spec.bucketClaim",
 		                 text.text, kept_for.namespace, kept_for.name ?: "*");
-	return NULL;
+	return nullptr;
 }
 
 /* A Bucket follows its claim in being managed. */
 static Error *bind_bucket(Pass *pass, cJSON **bucket)
 {
 	bool bound = bucket_is_bound_to(*bucket, pass->object);
-	if (bound && engine_manages(pass->engine, *bucket, NULL))
-		return NULL;
+	if (bound && engine_manages(pass->engine, *bucket, nullptr))
+		return nullptr;
 	if (!bound)
 		TRY(check_free(pass, *bucket));
 	g_autoptr(cJSON) before = g_steal_pointer(bucket);
@@ -98,7 +99,7 @@ static Error *ensure_bucket(Pass *pass)
 	if (*existing && !str_eq(existing, name))
 		return error_new(ERR_FAILED, "it is bound to Bucket %s, and spec.existingBucketName cannot change that", name);
 	Ref ref = REF(KIND_BUCKET, "", name);
-	g_autoptr(cJSON) bucket = NULL;
+	g_autoptr(cJSON) bucket = nullptr;
 	TRY(find_watched(pass, ref, &bucket));
 	json_set(pass->status, "bucketReady",
 	         json_bool(bucket_is_bound_to(bucket, pass->object) && json_get_bool(bucket, "status.bucketReady", false)));
@@ -111,7 +112,7 @@ static Error *ensure_bucket(Pass *pass)
 	TRY(await_ready(pass, bucket));
 	json_set(pass->status, "bucketReady", json_bool(true));
 	pass_note(pass, "%s", name);
-	return NULL;
+	return nullptr;
 }
 
 static Error *delete_accesses(Pass *pass)
@@ -121,12 +122,12 @@ static Error *delete_accesses(Pass *pass)
 
 static Error *delete_bucket(Pass *pass)
 {
-	cJSON *bucket = NULL;
+	cJSON *bucket = nullptr;
 	TRY(claim_find_bucket(pass->store, pass->object, &bucket));
 	g_autoptr(cJSON) buckets = JSON_LIST(bucket);
 	/* One that nothing has seen yet would go with no record of where its data is. */
 	if (bucket && !object_deleting(bucket) && !object_has_finalizer(bucket, COSI_FINALIZER("bucket")) &&
-	    bucket_recorded_id(bucket) && storage_driver_named(json_get_str(bucket, "spec.driverName", NULL))) {
+	    bucket_recorded_id(bucket) && storage_driver_named(json_get_str(bucket, "spec.driverName", nullptr))) {
 		g_autoptr(cJSON) held = json_copy(bucket);
 		TRY(store_add_finalizer(pass->store, &held, COSI_FINALIZER("bucket")));
 	}
@@ -134,7 +135,7 @@ static Error *delete_bucket(Pass *pass)
 }
 
 /* The schema refuses a status without it. */
-static void report(Pass *pass, G_GNUC_UNUSED const Error *outcome)
+static void report(Pass *pass, const Error *)
 {
 	json_set(pass->status, "bucketReady", json_bool(json_get_bool(pass->status, "bucketReady", false)));
 }
@@ -146,10 +147,10 @@ const Reconciler bucket_claim_reconciler = {
 	    (const Step[]){
 	        { .name = "Bucket", .ensure = ensure_bucket, .cleanup = delete_bucket },
 	        { .name = "Accesses", .cleanup = delete_accesses },
-	        { 0 },
+	        {},
 	    },
 	.root = true,
-	.fields = (const char *const[]){ "spec.bucketClassName", "spec.existingBucketName", "spec.protocols", NULL },
+	.fields = (const char *const[]){ "spec.bucketClassName", "spec.existingBucketName", "spec.protocols", nullptr },
 	.triggers = cosi_triggers,
 	.claims = claims,
 	.report = report,

@@ -5,8 +5,8 @@
 
 static const char *text_at(const cJSON *object, const char *path)
 {
-	const char *text = json_get_str(object, path, NULL);
-	return str_empty(text) ? NULL : text;
+	const char *text = json_get_str(object, path, nullptr);
+	return str_empty(text) ? nullptr : text;
 }
 
 bool cosi_is_v1alpha1(const cJSON *object)
@@ -18,7 +18,7 @@ char *claim_bucket_name(const cJSON *claim)
 {
 	const char *name = text_at(claim, "status.bucketName")
 	                       ?: text_at(claim, "status.boundBucketName") ?: text_at(claim, "spec.existingBucketName");
-	return name ? g_strdup(name) : g_strconcat(cosi_is_v1alpha1(claim) ? "bucket-" : "bc-", object_uid(claim), NULL);
+	return name ? g_strdup(name) : g_strconcat(cosi_is_v1alpha1(claim) ? "bucket-" : "bc-", object_uid(claim), nullptr);
 }
 
 const cJSON *bucket_claim_reference(const cJSON *bucket)
@@ -50,17 +50,17 @@ bool bucket_retains(const cJSON *bucket)
 
 Error *claim_find_bucket(Store *store, const cJSON *claim, cJSON **out)
 {
-	g_autofree char *name = claim ? claim_bucket_name(claim) : NULL;
-	g_autoptr(cJSON) bucket = NULL;
+	g_autofree char *name = claim ? claim_bucket_name(claim) : nullptr;
+	g_autoptr(cJSON) bucket = nullptr;
 	TRY(store_find(store, REF(KIND_BUCKET, "", name), &bucket));
 	if (bucket_is_bound_to(bucket, claim))
 		*out = g_steal_pointer(&bucket);
-	return NULL;
+	return nullptr;
 }
 
 Error *access_find_bucket(Store *store, const cJSON *access, cJSON **out)
 {
-	g_autoptr(cJSON) claim = NULL;
+	g_autoptr(cJSON) claim = nullptr;
 	TRY(store_find(store, REF(KIND_BUCKET_CLAIM, object_namespace(access), text_at(access, "spec.bucketClaimName")),
 	               &claim));
 	return claim_find_bucket(store, claim, out);
@@ -69,10 +69,10 @@ Error *access_find_bucket(Store *store, const cJSON *access, cJSON **out)
 cJSON *access_grant(const cJSON *access)
 {
 	const char *text = object_annotation(access, ANNOTATION_GRANT) ?: "";
-	g_autoptr(cJSON) grant = NULL;
+	g_autoptr(cJSON) grant = nullptr;
 	error_free(json_parse(text, strlen(text), &grant));
 	/* A copy of an access brings the original's annotations. */
-	return json_is(grant, "uid", object_uid(access)) ? g_steal_pointer(&grant) : NULL;
+	return json_is(grant, "uid", object_uid(access)) ? g_steal_pointer(&grant) : nullptr;
 }
 
 Ref access_secret(const cJSON *access)
@@ -87,29 +87,29 @@ static char *stated_driver(const cJSON *object)
 	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
 		if (text_at(object, paths[i]))
 			return g_strdup(text_at(object, paths[i]));
-	return NULL;
+	return nullptr;
 }
 
 Error *cosi_driver_name(Store *store, const cJSON *object, char **out)
 {
-	g_autoptr(cJSON) grant = access_grant(object), class = NULL, bucket = NULL, secret = NULL;
+	g_autoptr(cJSON) grant = access_grant(object), class = nullptr, bucket = nullptr, secret = nullptr;
 	if ((*out = stated_driver(object) ?: g_strdup(text_at(grant, "driver"))) || !object_is(object, KIND_BUCKET_ACCESS))
-		return NULL;
+		return nullptr;
 	TRY(store_find(store, REF(KIND_BUCKET_ACCESS_CLASS, "", text_at(object, "spec.bucketAccessClassName")), &class));
 	if ((*out = stated_driver(class)))
-		return NULL;
+		return nullptr;
 	TRY(access_find_bucket(store, object, &bucket));
 	if ((*out = stated_driver(bucket)))
-		return NULL;
+		return nullptr;
 	TRY(error_ignore(store_find(store, access_secret(object), &secret), ERR_DENIED));
-	g_autoptr(cJSON) info = secret_is_of(secret, object) ? secret_info(secret) : NULL;
+	g_autoptr(cJSON) info = secret_is_of(secret, object) ? secret_info(secret) : nullptr;
 	if (g_str_has_suffix(json_get_str(info, "spec.secretS3.endpoint", ""), ".linodeobjects.com"))
 		*out = g_strdup(DRIVER_LINODE);
-	return NULL;
+	return nullptr;
 }
 
 char *cosi_driver_lease(const char *driver)
 {
 	g_autofree char *name = g_strdelimit(g_ascii_strdown(driver, -1), ".", '-');
-	return g_strconcat(name, "-cosi", NULL);
+	return g_strconcat(name, "-cosi", nullptr);
 }

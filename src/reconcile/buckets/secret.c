@@ -5,8 +5,8 @@
 
 cJSON *secret_info(const cJSON *secret)
 {
-	g_autoptr(GString) text = NULL;
-	cJSON *info = NULL;
+	g_autoptr(GString) text = nullptr;
+	cJSON *info = nullptr;
 	if (secret)
 		error_free(object_secret_value(secret, "BucketInfo", &text));
 	if (text)
@@ -18,7 +18,7 @@ cJSON *secret_info(const cJSON *secret)
 bool secret_is_of(const cJSON *secret, const cJSON *access)
 {
 	g_autoptr(cJSON) info = secret_info(secret);
-	g_autofree char *name = g_strconcat("bc-", object_uid(access), NULL);
+	g_autofree char *name = g_strconcat("bc-", object_uid(access), nullptr);
 	return json_is(info, "metadata.name", name) ||
 	       (object_owned_by(secret, object_uid(access)) && object_has_finalizer(secret, SECRET_FINALIZER));
 }
@@ -44,18 +44,18 @@ Error *secret_put(Pass *pass, const cJSON *existing, const cJSON *bucket, const 
 	                      { "metadata.ownerReferences", JSON_LIST(object_as_owner(pass->object, false)) },
 	                      { "type", json_str("Opaque") });
 	json_set(secret, "data.BucketInfo", json_base64(text));
-	return existing ? store_update(pass->store, secret, NULL) : store_create(pass->store, secret, NULL);
+	return existing ? store_update(pass->store, secret, nullptr) : store_create(pass->store, secret, nullptr);
 }
 
 Error *secret_remove(Pass *pass, const char *name)
 {
-	Ref ref = REF(KIND_SECRET, pass->ref.namespace, str_empty(name) ? NULL : name);
-	g_autoptr(cJSON) secret = NULL;
+	Ref ref = REF(KIND_SECRET, pass->ref.namespace, str_empty(name) ? nullptr : name);
+	g_autoptr(cJSON) secret = nullptr;
 	TRY(store_find(pass->store, ref, &secret));
 	if (!secret_is_of(secret, pass->object)) {
 		if (secret)
 			pass_note(pass, "%s was not made for this access, and stays", ref_text(ref).text);
-		return NULL;
+		return nullptr;
 	}
 	if (!object_deleting(secret))
 		TRY(store_delete(pass->store, ref, object_uid(secret), DELETE_BACKGROUND));

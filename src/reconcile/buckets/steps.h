@@ -12,13 +12,13 @@
  *   {uid, driver, parameters, bucket, claim, class, secret} */
 #define ANNOTATION_GRANT "slipway.dev/grant"
 /* How often a bucket or a key is looked for again. */
-#define RECHECK_MS 600000
+constexpr int RECHECK_MS = 600'000;
 
 /* relations.c */
-/* The Bucket that is bound to the claim, which may be NULL. *out stays NULL if there is none. */
+/* The Bucket that is bound to the claim, which may be null. *out stays null if there is none. */
 Error *claim_find_bucket(Store *store, const cJSON *claim, cJSON **out);
 Error *access_find_bucket(Store *store, const cJSON *access, cJSON **out);
-/* NULL when it has none of its own. The caller owns it. */
+/* Null when it has none of its own. The caller owns it. */
 cJSON *access_grant(const cJSON *access);
 Ref access_secret(const cJSON *access);
 
@@ -46,16 +46,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Login, login_clear)
 Error *login_open(Pass *pass, const char *driver, const cJSON *parameters, Login *login);
 /* Call it on seeing the bucket or key, and before making one. It may pass_patch. */
 Error *login_remember(Pass *pass, Login *login);
-/* The Secret that the parameters name, or NULL. Release it with g_free. */
+/* The Secret that the parameters name, or null. Release it with g_free. */
 Ref *login_secret(const cJSON *parameters);
 /* For Reconciler.claims. */
 Error *driver_is_ours(Pass *pass, const char *driver, bool *ours);
 
 /* secret.c */
-/* The Secret's BucketInfo, or NULL. The caller owns it. */
+/* The Secret's BucketInfo, or null. The caller owns it. */
 cJSON *secret_info(const cJSON *secret);
 bool secret_is_of(const cJSON *secret, const cJSON *access);
-/* Writes the access's Secret. `existing` is its own present one, or NULL. */
+/* Writes the access's Secret. `existing` is its own present one, or null. */
 Error *secret_put(Pass *pass, const cJSON *existing, const cJSON *bucket, const cJSON *key);
 /* Deletes the Secret of this name, if it was made for the access. */
 Error *secret_remove(Pass *pass, const char *name);

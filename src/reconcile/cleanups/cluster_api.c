@@ -13,7 +13,7 @@ const Reconciler machine_pool_reconciler = {
 	    (const Step[]){
 	        { .name = "Bootstrap", .cleanup = delete_part, .data = "spec.template.spec.bootstrap.configRef" },
 	        { .name = "Infrastructure", .cleanup = delete_part, .data = "spec.template.spec.infrastructureRef" },
-	        { 0 },
+	        {},
 	    },
 	.cleanup_only = true,
 };

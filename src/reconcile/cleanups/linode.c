@@ -2,7 +2,7 @@
 #include <slipway/reconcile/account.h>
 
 #define GROUP ".infrastructure.cluster.x-k8s.io"
-#define DETACH_POLL_MS 3000
+constexpr int DETACH_POLL_MS = 3000;
 
 static Error *delete_item(Pass *pass)
 {
@@ -11,9 +11,9 @@ static Error *delete_item(Pass *pass)
 
 static Error *read_holding(Pass *pass, ItemType type, Holding **out)
 {
-	Account *account = NULL;
+	Account *account = nullptr;
 	if (str_eq(object_annotation(pass->object, ANNOTATION_CLEANED), pass->uid))
-		return NULL;
+		return nullptr;
 	TRY(pass_account(pass, &account));
 	return holding_read(account, pass->store, pass->object, type, out);
 }
@@ -22,11 +22,11 @@ static Error *delete_vpc(Pass *pass)
 {
 	if (json_get_bool(pass->object, "spec.retain", false)) {
 		pass_note(pass, "kept, as spec.retain asks");
-		return NULL;
+		return nullptr;
 	}
-	g_autoptr(Holding) holding = NULL;
+	g_autoptr(Holding) holding = nullptr;
 	TRY(read_holding(pass, ITEM_VPC, &holding));
-	ARRAY_EACH(const Item, vpc, holding ? holding->owned : NULL)
+	ARRAY_EACH(const Item, vpc, holding ? holding->owned : nullptr)
 		if (vpc->attached[0])
 			return error_retry_after(
 			    error_new(ERR_WAITING, "instance %s is still attached to %s", vpc->attached[0], item_text(vpc).text),
@@ -38,7 +38,7 @@ static Error *delete_bucket(Pass *pass)
 {
 	if (!json_get_bool(pass->object, "spec.forceDeleteBucket", false)) {
 		pass_note(pass, "kept, since spec.forceDeleteBucket is not set");
-		return NULL;
+		return nullptr;
 	}
 	Error *err = owned_delete(pass, ITEM_BUCKET);
 	return error_is(err, ERR_FAILED) ? error_hint(err, "slipway does not empty this bucket: delete its objects first")
@@ -50,17 +50,17 @@ static Error *release_key(Pass *pass)
 {
 	const cJSON *reference = json_get(pass->object, "spec.accessKeyRef");
 	Ref ref = REF(KIND_LINODE_OBJECT_STORAGE_KEY, json_get_str(reference, "namespace", pass->ref.namespace),
-	              json_get_str(reference, "name", NULL));
-	g_autoptr(cJSON) key = NULL;
+	              json_get_str(reference, "name", nullptr));
+	g_autoptr(cJSON) key = nullptr;
 	TRY(store_find(pass->store, ref, &key));
-	return key ? store_remove_finalizer(pass->store, &key, pass->ref.name) : NULL;
+	return key ? store_remove_finalizer(pass->store, &key, pass->ref.name) : nullptr;
 }
 
 const Reconciler linode_vpc_reconciler = {
 	.kind = KIND_LINODE_VPC,
 	.finalizer = "linodevpc" GROUP,
 	.old_finalizers = linode_old_finalizers,
-	.steps = (const Step[]){ { .include = account_steps }, { .name = "VPC", .cleanup = delete_vpc }, { 0 } },
+	.steps = (const Step[]){ { .include = account_steps }, { .name = "VPC", .cleanup = delete_vpc }, {} },
 	.cleanup_only = true,
 };
 
@@ -72,7 +72,7 @@ const Reconciler linode_placement_group_reconciler = {
 	    (const Step[]){
 	        { .include = account_steps },
 	        { .name = "Placement group", .cleanup = delete_item, .data = &(const ItemType){ ITEM_PLACEMENT_GROUP } },
-	        { 0 },
+	        {},
 	    },
 	.cleanup_only = true,
 };
@@ -85,7 +85,7 @@ const Reconciler linode_storage_key_reconciler = {
 	    (const Step[]){
 	        { .include = account_steps },
 	        { .name = "Key", .cleanup = delete_item, .data = &(const ItemType){ ITEM_STORAGE_KEY } },
-	        { 0 },
+	        {},
 	    },
 	.cleanup_only = true,
 };
@@ -99,7 +99,7 @@ const Reconciler linode_storage_bucket_reconciler = {
 	        { .include = account_steps },
 	        { .name = "Hold on the key", .cleanup = release_key },
 	        { .name = "Bucket", .cleanup = delete_bucket },
-	        { 0 },
+	        {},
 	    },
 	.cleanup_only = true,
 };

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-enum { MOVE_POLL_MS = 1000, REVERSE_DNS_RETRY_MS = 300000 };
+constexpr int MOVE_POLL_MS = 1000;
+constexpr int REVERSE_DNS_RETRY_MS = 300'000;
 
 bool wants_address(Pass *pass)
 {
@@ -20,13 +21,14 @@ static const Item *serving_balancer(const Endpoint *endpoint)
 	return endpoint->retiring->len ? endpoint->retiring->pdata[0] : endpoint->balancer;
 }
 
-/* The address that a stable one must equal, since it is already in use as the endpoint; or NULL. */
+/* The address that a stable one must equal, since it is already in use as the endpoint; or null. */
 static const char *published_address(Pass *pass, const Endpoint *endpoint)
 {
-	const char *host = json_get_str(pass->object, PATH_HOST, NULL);
+	const char *host = json_get_str(pass->object, PATH_HOST, nullptr);
 	if (address_version(host))
 		return host;
-	return endpoint->provider->built_whole && serving_balancer(endpoint) ? serving_balancer(endpoint)->address : NULL;
+	return endpoint->provider->built_whole && serving_balancer(endpoint) ? serving_balancer(endpoint)->address
+	                                                                     : nullptr;
 }
 
 static Error *refuse_change(const char *published)
@@ -35,14 +37,14 @@ static Error *refuse_change(const char *published)
 	                 published, ANNOTATION_STABLE_ADDRESS);
 }
 
-/* Leaves *out NULL if the account does not hold it. */
+/* Leaves *out null if the account does not hold it. */
 static Error *find_address(Pass *pass, const Endpoint *endpoint, const char *id, Item **out)
 {
 	if (!pass->requested) {
-		TRY(inventory_list(endpoint->cloud, ITEM_ADDRESS, 2 * LISTING_AGE_MS, NULL));
+		TRY(inventory_list(endpoint->cloud, ITEM_ADDRESS, 2 * LISTING_AGE_MS, nullptr));
 		*out = inventory_find(endpoint->cloud, ITEM_ADDRESS, id);
 	}
-	return *out ? NULL : error_ignore(item_get(endpoint->cloud, ITEM_ADDRESS, id, out), ERR_NOT_FOUND);
+	return *out ? nullptr : error_ignore(item_get(endpoint->cloud, ITEM_ADDRESS, id, out), ERR_NOT_FOUND);
 }
 
 static bool points_at(const Item *address, const Item *balancer)
@@ -61,7 +63,7 @@ static Error *use_supplied(Pass *pass, Endpoint *endpoint, const char *id)
 	const char *published = published_address(pass, endpoint);
 	if (published && !cidr_covers(published, id))
 		return refuse_change(published);
-	g_autoptr(Item) address = NULL;
+	g_autoptr(Item) address = nullptr;
 	TRY(find_address(pass, endpoint, id, &address));
 	/* The listing may be from before the balancer was replaced. */
 	if (serves_another(endpoint, address) && !address->raw) {
@@ -75,7 +77,7 @@ static Error *use_supplied(Pass *pass, Endpoint *endpoint, const char *id)
 	if (serves_another(endpoint, address))
 		return error_new(ERR_FAILED, "%s is in use by %s", item_text(address).text, *address->attached);
 	g_ptr_array_add(endpoint->addresses, g_steal_pointer(&address));
-	return NULL;
+	return nullptr;
 }
 
 /* Makes a running balancer's own address the stable one. The annotation comes first, since this takes two calls. */
@@ -85,7 +87,7 @@ static Error *reserve_in_place(Pass *pass, Endpoint *endpoint, const char *publi
 	g_autofree char *id = g_strdup(published);
 	if (!endpoint->provider->reserve_address || !balancer || !str_eq(balancer->address, id))
 		return refuse_change(id);
-	g_autoptr(Item) address = NULL;
+	g_autoptr(Item) address = nullptr;
 	TRY(find_address(pass, endpoint, id, &address));
 	if (address && !str_eq(object_annotation(pass->object, ANNOTATION_OWN_ADDRESS), id))
 		return use_supplied(pass, endpoint, id);
@@ -98,16 +100,16 @@ static Error *reserve_in_place(Pass *pass, Endpoint *endpoint, const char *publi
 		TRY(err);
 		TRY(item_get(endpoint->cloud, ITEM_ADDRESS, id, &address));
 	}
-	Item *tagged = NULL;
+	Item *tagged = nullptr;
 	TRY(owned_tag(pass, address, &tagged));
 	g_ptr_array_add(endpoint->addresses, tagged);
-	return NULL;
+	return nullptr;
 }
 
 static Error *hold_version(Pass *pass, Endpoint *endpoint, const Holding *holding, int version)
 {
 	g_autoptr(cJSON) body = endpoint->provider->address_body(json_get_str(pass->object, "spec.region", ""), version);
-	Item *address = NULL;
+	Item *address = nullptr;
 	ARRAY_EACH(const Item, item, holding->owned)
 		if (!address && item_answers(item, body))
 			address = item_ref(item);
@@ -116,15 +118,15 @@ static Error *hold_version(Pass *pass, Endpoint *endpoint, const Holding *holdin
 	if (!address)
 		TRY(owned_create(pass, ITEM_ADDRESS, body, &address));
 	g_ptr_array_add(endpoint->addresses, address);
-	return NULL;
+	return nullptr;
 }
 
 static Error *hold_own(Pass *pass, Endpoint *endpoint)
 {
-	g_autoptr(Holding) holding = NULL;
+	g_autoptr(Holding) holding = nullptr;
 	TRY(owned_find(pass, ITEM_ADDRESS, &holding));
 	if (holding->unproven && item_owner(holding->unproven)) {
-		Item *taken = NULL;
+		Item *taken = nullptr;
 		TRY(owned_take_over(pass, holding->unproven, &taken));
 		g_ptr_array_insert(holding->owned, 0, taken);
 	}
@@ -141,7 +143,7 @@ static Error *hold_own(Pass *pass, Endpoint *endpoint)
 	/* Upstream's field asks for one family, and the annotation for both. */
 	bool both = endpoint->provider->has_ipv6_addresses && (!json_get(pass->object, "spec.floatingIP") ||
 	                                                       object_annotation(pass->object, ANNOTATION_STABLE_ADDRESS));
-	return both ? hold_version(pass, endpoint, holding, version == 4 ? 6 : 4) : NULL;
+	return both ? hold_version(pass, endpoint, holding, version == 4 ? 6 : 4) : nullptr;
 }
 
 static Error *hold_address(Pass *pass, Endpoint *endpoint)
@@ -152,7 +154,7 @@ static Error *hold_address(Pass *pass, Endpoint *endpoint)
 	const Item *first = array_at(endpoint->addresses, 0), *second = array_at(endpoint->addresses, 1);
 	pass_note(pass, "%s%s%s%s", item_text(first).text, second ? " and " : "", second ? second->id : "",
 	          item_owner(first) ? "" : ", supplied");
-	return NULL;
+	return nullptr;
 }
 
 Error *ensure_address(Pass *pass)
@@ -164,11 +166,11 @@ Error *ensure_address(Pass *pass)
 Error *release_address(Pass *pass)
 {
 	if (!pass->deleting)
-		return NULL;
+		return nullptr;
 	const char *asked = endpoint_stable_address(pass->object);
 	if (address_version(asked) && !object_annotation(pass->object, ANNOTATION_OWN_ADDRESS)) {
 		pass_note(pass, "%s was supplied, and is kept", asked);
-		return NULL;
+		return nullptr;
 	}
 	/* Upstream's floating IP is recorded in the status alone. */
 	return json_get(pass->object, "status.floatingIP") ? owned_delete(pass, ITEM_ADDRESS)
@@ -177,11 +179,11 @@ Error *release_address(Pass *pass)
 
 static Error *read_again(Endpoint *endpoint, guint index)
 {
-	Item *old = endpoint->addresses->pdata[index], *now = NULL;
+	Item *old = endpoint->addresses->pdata[index], *now = nullptr;
 	TRY(item_get(endpoint->cloud, ITEM_ADDRESS, old->id, &now));
 	endpoint->addresses->pdata[index] = now;
 	item_unref(old);
-	return NULL;
+	return nullptr;
 }
 
 Error *point_addresses(Pass *pass)
@@ -199,7 +201,7 @@ Error *point_addresses(Pass *pass)
 		if (!points_at(endpoint->addresses->pdata[i], endpoint->balancer))
 			return error_retry_after(error_new(ERR_WAITING, "waiting for the address to move"), MOVE_POLL_MS);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Also while a name that is no longer wanted has yet to be taken back. */
@@ -222,7 +224,7 @@ static Error *name_addresses(Pass *pass, const char *name)
 		TRY(endpoint->provider->set_reverse_dns(endpoint->cloud, address, name));
 		TRY(error_ignore(read_again(endpoint, i), ERR_WAITING));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *clear_reverse_dns(Pass *pass)
@@ -230,9 +232,9 @@ static Error *clear_reverse_dns(Pass *pass)
 	cJSON *conditions = json_get(pass->status, "conditions");
 	cJSON *condition = json_find(conditions, "type", CONDITION_REVERSE_DNS);
 	if (json_is(condition, "status", "True"))
-		TRY(name_addresses(pass, NULL));
+		TRY(name_addresses(pass, nullptr));
 	cJSON_Delete(cJSON_DetachItemViaPointer(conditions, condition));
-	return NULL;
+	return nullptr;
 }
 
 Error *ensure_reverse_dns(Pass *pass)

@@ -4,20 +4,21 @@
 #define PATH_BALANCER "spec.controlPlaneLoadBalancer"
 #define DEFAULT_NETWORK_CIDR "172.18.0.0/24"
 
-enum { LONGEST_NETWORK_NAME = 64 };
+constexpr int LONGEST_NETWORK_NAME = 64;
 
 static cJSON *zone_of(const cJSON *object)
 {
-	const char *zone = json_get_str(object, "spec.zone", NULL);
+	const char *zone = json_get_str(object, "spec.zone", nullptr);
 	return str_empty(zone) ? json_strf("%s1", json_get_str(object, "spec.region", "")) : json_str(zone);
 }
 
 static Error *find_or_make_network(Pass *pass, const Holding *holding, const cJSON *wanted, Item **out)
 {
-	Cloud *cloud = NULL;
+	Cloud *cloud = nullptr;
 	TRY(pass_cloud(pass, &cloud));
-	const char *name = json_get_str(wanted, "name", ""), *supplied = json_get_str(wanted, "uuid", NULL);
-	const char *recorded = json_get_str(json_find(json_get(pass->status, "networks"), "name", name), "networkID", NULL);
+	const char *name = json_get_str(wanted, "name", ""), *supplied = json_get_str(wanted, "uuid", nullptr);
+	const char *recorded =
+	    json_get_str(json_find(json_get(pass->status, "networks"), "name", name), "networkID", nullptr);
 	if (!str_empty(supplied))
 		return item_get(cloud, ITEM_NETWORK, supplied, out);
 	if (recorded)
@@ -32,28 +33,28 @@ static Error *find_or_make_network(Pass *pass, const Holding *holding, const cJS
 	ARRAY_EACH(const Item, network, holding->owned)
 		if (!*out && item_answers(network, body))
 			TRY(item_get(cloud, ITEM_NETWORK, network->id, out));
-	return *out ? NULL : owned_create(pass, ITEM_NETWORK, body, out);
+	return *out ? nullptr : owned_create(pass, ITEM_NETWORK, body, out);
 }
 
 /* Gives its entry for status.networks. */
 static Error *hold_network(Pass *pass, const Holding *holding, const cJSON *wanted, cJSON **out)
 {
-	bool supplied = !str_empty(json_get_str(wanted, "uuid", NULL));
-	g_autofree char *cidr = NULL;
-	if (supplied && !str_empty(json_get_str(wanted, "cidr", NULL)))
+	bool supplied = !str_empty(json_get_str(wanted, "uuid", nullptr));
+	g_autofree char *cidr = nullptr;
+	if (supplied && !str_empty(json_get_str(wanted, "cidr", nullptr)))
 		return error_new(ERR_INVALID, "give a cidr or a uuid, not both");
 	TRY(cidr_normalize(json_get_str(wanted, "cidr", DEFAULT_NETWORK_CIDR), &cidr));
-	g_autoptr(Item) network = NULL;
+	g_autoptr(Item) network = nullptr;
 	TRY(find_or_make_network(pass, holding, wanted, &network));
 	g_autoptr(cJSON) subnet = json_copy(json_get(network->raw, "subnets[0]"));
 	if (!subnet && !str_eq(item_owner(network), pass->uid))
 		return error_new(ERR_FAILED, "%s has no subnet", item_text(network).text);
 	if (!subnet) {
-		Cloud *cloud = NULL;
+		Cloud *cloud = nullptr;
 		TRY(pass_cloud(pass, &cloud));
-		const char *gateway = json_get_str(wanted, "gatewayAddress", NULL);
+		const char *gateway = json_get_str(wanted, "gatewayAddress", nullptr);
 		g_autoptr(cJSON) body = JSON_OBJECT({ "network", json_str(network->id) }, { "cidr", json_str(cidr) },
-		                                    { "gateway_address", str_empty(gateway) ? NULL : json_str(gateway) });
+		                                    { "gateway_address", str_empty(gateway) ? nullptr : json_str(gateway) });
 		TRY(cloud_write(cloud, "POST", "/subnets", body, &subnet, "add the subnet %s to %s", cidr,
 		                item_text(network).text));
 	}
@@ -62,31 +63,31 @@ static Error *hold_network(Pass *pass, const Holding *holding, const cJSON *want
 	*out = JSON_OBJECT({ "name", json_copy(json_get(wanted, "name")) }, { "networkID", json_str(network->id) },
 	                   { "subnetID", json_copy(json_get(subnet, "uuid")) },
 	                   { "cidr", json_copy(json_get(subnet, "cidr")) }, { "managed", json_bool(!supplied) });
-	return NULL;
+	return nullptr;
 }
 
 static Error *ensure_networks(Pass *pass)
 {
 	TRY(await_owner(pass));
-	g_autoptr(Holding) holding = NULL;
+	g_autoptr(Holding) holding = nullptr;
 	TRY(owned_find(pass, ITEM_NETWORK, &holding));
 	g_autoptr(cJSON) wanted = json_count(pass->object, "spec.networks")
 	                              ? json_copy(json_get(pass->object, "spec.networks"))
 	                              : JSON_LIST(JSON_OBJECT({ "name", json_str(pass->ref.name) }));
 	g_autoptr(cJSON) held = cJSON_CreateArray();
-	g_autoptr(GString) note = g_string_new(NULL);
+	g_autoptr(GString) note = g_string_new(nullptr);
 	JSON_EACH(network, wanted, "") {
-		cJSON *entry = NULL;
+		cJSON *entry = nullptr;
 		TRY(error_wrap(hold_network(pass, holding, network, &entry), "network %s", json_get_str(network, "name", "")));
 		cJSON_AddItemToArray(held, entry);
 		g_string_append_printf(note, "%s%s", note->len ? ", " : "", json_get_str(entry, "cidr", ""));
 	}
-	const char *private = json_get_str(pass->object, PATH_BALANCER ".network", NULL);
+	const char *private = json_get_str(pass->object, PATH_BALANCER ".network", nullptr);
 	if (!str_empty(private) && !json_find(held, "name", private))
 		return error_new(ERR_INVALID, PATH_BALANCER ".network: spec.networks has no %s", private);
 	json_set(pass->status, "networks", g_steal_pointer(&held));
 	pass_note(pass, "%s", note->str);
-	return NULL;
+	return nullptr;
 }
 
 static Error *delete_networks(Pass *pass)
@@ -97,13 +98,14 @@ static Error *delete_networks(Pass *pass)
 			TRY(owned_delete_by_id(pass, ITEM_NETWORK, json_get_str(network, "networkID", "")));
 			swept = true;
 		}
-	return swept ? NULL : owned_delete_by_id(pass, ITEM_NETWORK, "");
+	return swept ? nullptr : owned_delete_by_id(pass, ITEM_NETWORK, "");
 }
 
 static const char *describe(Pass *pass, cJSON *design)
 {
 	const cJSON *given = json_get(pass->object, PATH_BALANCER), *monitor = json_get(given, "healthMonitor");
-	const cJSON *private = json_find(json_get(pass->status, "networks"), "name", json_get_str(given, "network", NULL));
+	const cJSON *private =
+	    json_find(json_get(pass->status, "networks"), "name", json_get_str(given, "network", nullptr));
 	const cJSON *network = private ? private : json_get(pass->status, "networks[0]");
 	json_set(design, "region", zone_of(pass->object));
 	json_set(design, "plan", json_str(json_get_str(given, "flavor", "lb-standard")));
@@ -127,14 +129,14 @@ static Error *record(Pass *pass, const Item *balancer, const cJSON *ports)
 		json_set(pass->status, "floatingIP", json_str(address->id));
 	const cJSON *api = port_find(ports, json_get_int(endpoint->design, "ports[0].port", 0));
 	if (!api)
-		return NULL;
+		return nullptr;
 	json_set(pass->status, "loadBalancerPoolID", json_copy(json_get(api, "id")));
 	json_set(pass->status, "loadBalancerListenerID", json_copy(json_get(api, "listener")));
 	json_set(pass->status, "loadBalancerHealthMonitorID", json_copy(json_get(api, "monitor")));
-	json_set(pass->status, "loadBalancerMemberIDs", NULL);
+	json_set(pass->status, "loadBalancerMemberIDs", nullptr);
 	JSON_EACH(member, api, "members")
 		json_set(pass->status, "loadBalancerMemberIDs[]", json_copy(json_get(member, "uuid")));
-	return NULL;
+	return nullptr;
 }
 
 static bool has_port_ids(Pass *pass)
@@ -177,7 +179,7 @@ static const Step steps[] = {
 	{ .name = "Routing", .ensure = point_addresses, .wanted = wants_address },
 	{ .name = "Endpoint", .ensure = publish_endpoint },
 	{ .name = "Reverse DNS", .ensure = ensure_reverse_dns, .wanted = wants_reverse_dns, .optional = true },
-	{ 0 },
+	{},
 };
 
 const Reconciler cloudscale_cluster_reconciler = {
@@ -185,8 +187,8 @@ const Reconciler cloudscale_cluster_reconciler = {
 	.finalizer = "cloudscalecluster.infrastructure.cluster.x-k8s.io",
 	.steps = steps,
 	.fields = (const char *const[]){ "spec.region", "spec.zone", "spec.credentialsRef", "spec.controlPlaneEndpoint",
-	                                 "spec.networks", PATH_BALANCER, "spec.floatingIP", NULL },
-	.triggers = (const Trigger[]){ { KIND_CLOUDSCALE_MACHINE }, { 0 } },
+	                                 "spec.networks", PATH_BALANCER, "spec.floatingIP", nullptr },
+	.triggers = (const Trigger[]){ { KIND_CLOUDSCALE_MACHINE }, {} },
 	.can_serve = account_can_serve,
 	.report = report,
 	.survey = survey,

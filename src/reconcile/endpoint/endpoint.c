@@ -1,7 +1,7 @@
 /* The first and last steps of an endpoint: what is wanted and what is there, and then publishing it. */
 #include "steps.h"
 
-enum { LONGEST_LABEL = 32 };
+constexpr int LONGEST_LABEL = 32;
 
 static void endpoint_init(void *scope)
 {
@@ -44,26 +44,26 @@ bool wants_balancer(Pass *pass)
 
 static Error *find_balancer(Pass *pass, Endpoint *endpoint)
 {
-	g_autoptr(Holding) holding = NULL;
+	g_autoptr(Holding) holding = nullptr;
 	TRY(owned_find(pass, ITEM_BALANCER, &holding));
 	const char *replaced = object_annotation(pass->object, ANNOTATION_REPLACE);
 	endpoint->replacing = replaced;
 	endpoint->vanished = g_steal_pointer(&holding->missing);
 	if (holding->unproven && item_owner(holding->unproven)) {
-		Item *taken = NULL;
+		Item *taken = nullptr;
 		TRY(owned_take_over(pass, holding->unproven, &taken));
 		g_ptr_array_insert(holding->owned, 0, taken);
 	} else if (holding->unproven) {
 		endpoint->supplied = true;
 		endpoint->balancer = g_steal_pointer(&holding->unproven);
-		return NULL;
+		return nullptr;
 	}
 	ARRAY_EACH(const Item, item, holding->owned)
 		if (!endpoint->balancer && !str_eq(item->id, replaced))
 			endpoint->balancer = item_ref(item);
 		else if (str_eq(item->id, replaced) || !item_label_is_unique(item->cloud, item->type))
 			g_ptr_array_add(endpoint->retiring, item_ref(item));
-	return NULL;
+	return nullptr;
 }
 
 static char *balancer_label(Pass *pass, const Endpoint *endpoint)
@@ -80,7 +80,7 @@ Error *await_owner(Pass *pass)
 {
 	/* A label is not enough: deleting a Cluster that has yet to own this would leave it, and its bill, behind. */
 	if (pass->cluster && object_owner(pass->object, KIND_CLUSTER).name)
-		return NULL;
+		return nullptr;
 	return error_new(ERR_WAITING, "waiting for a Cluster to name this as its infrastructureRef");
 }
 
@@ -90,8 +90,8 @@ Error *read_settings(Pass *pass)
 	endpoint->dialect = pass->step->data;
 	TRY(await_owner(pass));
 	if (!wants_balancer(pass))
-		return NULL;
-	cJSON *ports = NULL;
+		return nullptr;
+	cJSON *ports = nullptr;
 	TRY(endpoint_ports(pass->object, &ports));
 	endpoint->design = JSON_OBJECT({ "ports", ports });
 	int published = (int)json_get_int(pass->object, "spec.controlPlaneEndpoint.port", 0);
@@ -103,7 +103,7 @@ Error *read_settings(Pass *pass)
 	g_autofree char *label = balancer_label(pass, endpoint);
 	json_set(endpoint->design, "label", json_str(label));
 
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) machines = nullptr;
 	TRY(pass_machines(pass, &machines));
 	json_set(endpoint->design, "backends",
 	         backends_within(machines, endpoint->dialect->describe(pass, endpoint->design)));
@@ -115,12 +115,12 @@ Error *read_settings(Pass *pass)
 
 static Error *publish_external(Pass *pass, Endpoint *endpoint)
 {
-	const char *host = json_get_str(pass->object, PATH_HOST, NULL);
+	const char *host = json_get_str(pass->object, PATH_HOST, nullptr);
 	if (str_empty(host))
 		return error_new(ERR_WAITING, "waiting for " PATH_HOST " to be set, since the endpoint is external");
 	endpoint->serving = true;
 	pass_note(pass, "%s (external)", host);
-	g_autoptr(cJSON) access = NULL;
+	g_autoptr(cJSON) access = nullptr;
 	TRY(endpoint_access(pass->object, &access));
 	return endpoint_check_address(pass->object);
 }
@@ -131,13 +131,13 @@ static Error *set_endpoint(Pass *pass, const Endpoint *endpoint)
 	const Item *stable = array_at(endpoint->addresses, 0);
 	const char *address = stable ? stable->id : endpoint->balancer->address;
 	int64_t port = json_get_int(endpoint->design, "ports[0].port", 0);
-	bool unset = str_empty(json_get_str(pass->object, PATH_HOST, NULL));
+	bool unset = str_empty(json_get_str(pass->object, PATH_HOST, nullptr));
 	if (unset && endpoint->address_trouble)
 		return error_copy(endpoint->address_trouble);
 	if (unset && !*address)
 		return error_retry_after(error_new(ERR_WAITING, "waiting for the balancer's address"), 1000);
 	int64_t published = json_get_int(pass->object, "spec.controlPlaneEndpoint.port", 0);
-	TRY(pass_patch(pass, JSON_OBJECT({ PATH_HOST, unset ? json_str(address) : NULL },
+	TRY(pass_patch(pass, JSON_OBJECT({ PATH_HOST, unset ? json_str(address) : nullptr },
 	                                 { "spec.controlPlaneEndpoint.port", json_int(published ? published : port) })));
 	const char *host = json_get_str(pass->object, PATH_HOST, "");
 	pass_note(pass, address_version(host) == 6 ? "[%s]:%d" : "%s:%d", host, (int)(published ? published : port));
@@ -145,7 +145,7 @@ static Error *set_endpoint(Pass *pass, const Endpoint *endpoint)
 	    !cidr_covers(host, endpoint->balancer->address) && !cidr_covers(host, endpoint->balancer->address6))
 		return error_new(ERR_FAILED, "the endpoint is %s, but %s is at %s", host, item_text(endpoint->balancer).text,
 		                 address);
-	return NULL;
+	return nullptr;
 }
 
 Error *publish_endpoint(Pass *pass)
@@ -180,7 +180,7 @@ void report_endpoint(Pass *pass, const Dialect *dialect, const Error *outcome)
 		ready = endpoint->serving;
 	json_set(pass->status, dialect->ready_path, json_bool(ready));
 	if (pass->deleting)
-		pass_condition(pass, "Ready", false, "Deleting", outcome ? outcome->message : NULL);
+		pass_condition(pass, "Ready", false, "Deleting", outcome ? outcome->message : nullptr);
 	else if (!ready || !error_is(outcome, ERR_WAITING))
 		pass_condition_from(pass, "Ready", "LoadBalancerReady", outcome);
 }

@@ -13,21 +13,21 @@ static const char *describe(Pass *pass, cJSON *design)
 
 static cJSON *port_id(const cJSON *ports, int64_t number)
 {
-	const char *id = json_get_str(port_find(ports, number), "id", NULL);
-	return id ? json_int(g_ascii_strtoll(id, NULL, 10)) : NULL;
+	const char *id = json_get_str(port_find(ports, number), "id", nullptr);
+	return id ? json_int(g_ascii_strtoll(id, nullptr, 10)) : nullptr;
 }
 
 static Error *record(Pass *pass, const Item *balancer, const cJSON *ports)
 {
-	int64_t id = g_ascii_strtoll(balancer->id, NULL, 10);
+	int64_t id = g_ascii_strtoll(balancer->id, nullptr, 10);
 	if (!ports && id == json_get_int(pass->object, PATH_BALANCER_ID, 0))
-		return NULL;
+		return nullptr;
 	cJSON *more = json_copy(json_get(pass->object, PATH_MORE_PORTS));
 	JSON_EACH(entry, more, "")
 		json_set(entry, "nodeBalancerConfigID", port_id(ports, json_get_int(entry, "port", 0)));
 	cJSON *api = port_id(ports, json_get_int(endpoint_of(pass)->design, "ports[0].port", 0));
 	/* A list is replaced whole, so the version guards against undoing someone's edit of it. */
-	const cJSON *version = more ? json_get(pass->object, "metadata.resourceVersion") : NULL;
+	const cJSON *version = more ? json_get(pass->object, "metadata.resourceVersion") : nullptr;
 	return pass_patch(pass,
 	                  JSON_OBJECT({ PATH_BALANCER_ID, json_int(id) }, { PATH_API_PORT_ID, api ? api : json_null() },
 	                              { PATH_MORE_PORTS, more }, { "metadata.resourceVersion", json_copy(version) }));
@@ -56,7 +56,7 @@ static void report(Pass *pass, const Error *outcome)
 
 static Error *can_serve(Engine *engine, const cJSON *object)
 {
-	return endpoint_has_balancer(object) ? account_can_serve(engine, object) : NULL;
+	return endpoint_has_balancer(object) ? account_can_serve(engine, object) : nullptr;
 }
 
 static void survey(Engine *engine)
@@ -67,7 +67,7 @@ static void survey(Engine *engine)
 
 static void wake_users_of_firewall(Engine *engine, const Entry *firewall)
 {
-	static const char *const paths[] = { "metadata.namespace", "spec.nodeBalancerFirewallRef", NULL };
+	static const char *const paths[] = { "metadata.namespace", "spec.nodeBalancerFirewallRef", nullptr };
 	Cache *cache = engine_parts(engine)->cache;
 	g_autoptr(GPtrArray) entries =
 	    firewall->cluster ? cache_of_cluster(cache, KIND_LINODE_CLUSTER, firewall->ref.namespace, firewall->cluster)
@@ -97,7 +97,7 @@ static const Step steps[] = {
 	{ .name = "Ports", .ensure = ensure_ports, .wanted = wants_balancer },
 	{ .name = "Endpoint", .ensure = publish_endpoint },
 	{ .name = "Reverse DNS", .ensure = ensure_reverse_dns, .wanted = wants_reverse_dns, .optional = true },
-	{ 0 },
+	{},
 };
 
 const Reconciler linode_cluster_reconciler = {
@@ -118,9 +118,9 @@ const Reconciler linode_cluster_reconciler = {
 	        PATH_API_PORT_ID,
 	        PATH_MORE_PORTS,
 	        PATH_FIREWALL_ID,
-	        NULL,
+	        nullptr,
 	    },
-	.triggers = (const Trigger[]){ { KIND_LINODE_MACHINE }, { KIND_LINODE_FIREWALL, wake_users_of_firewall }, { 0 } },
+	.triggers = (const Trigger[]){ { KIND_LINODE_MACHINE }, { KIND_LINODE_FIREWALL, wake_users_of_firewall }, {} },
 	.can_serve = can_serve,
 	.report = report,
 	.survey = survey,

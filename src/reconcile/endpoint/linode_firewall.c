@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum { LONGEST_RULE_LABEL = 32, USER_POLL_MS = 5000 };
+constexpr int LONGEST_RULE_LABEL = 32;
+constexpr int USER_POLL_MS = 5000;
 
 cJSON *linode_firewall_addresses(const cJSON *cidrs)
 {
@@ -25,15 +26,16 @@ static Error *add_rule(cJSON *list, const cJSON *given)
 				return error_new(ERR_INVALID, "\"%.80s\" is not an address or a CIDR", text);
 			cidrs_add(cidrs, text);
 		}
-	const char *action = json_get_str(given, "action", ""), *ports = json_get_str(given, "ports", NULL);
-	const char *description = json_get_str(given, "description", NULL);
-	g_autofree char *label = g_strjoin("-", action, json_get_str(given, "label", ""), NULL);
-	g_autoptr(cJSON) rule = JSON_OBJECT(
-	    { "action", json_str(action) }, { "label", json_strf("%.*s", LONGEST_RULE_LABEL, label) },
-	    { "protocol", json_copy(json_get(given, "protocol")) }, { "ports", str_empty(ports) ? NULL : json_str(ports) },
-	    { "description", str_empty(description) ? NULL : json_str(description) });
+	const char *action = json_get_str(given, "action", ""), *ports = json_get_str(given, "ports", nullptr);
+	const char *description = json_get_str(given, "description", nullptr);
+	g_autofree char *label = g_strjoin("-", action, json_get_str(given, "label", ""), nullptr);
+	g_autoptr(cJSON) rule =
+	    JSON_OBJECT({ "action", json_str(action) }, { "label", json_strf("%.*s", LONGEST_RULE_LABEL, label) },
+	                { "protocol", json_copy(json_get(given, "protocol")) },
+	                { "ports", str_empty(ports) ? nullptr : json_str(ports) },
+	                { "description", str_empty(description) ? nullptr : json_str(description) });
 	firewall_add_rule(list, rule, cidrs);
-	return NULL;
+	return nullptr;
 }
 
 Error *linode_firewall_rules(const cJSON *firewall, cJSON **out)
@@ -54,29 +56,29 @@ Error *linode_firewall_rules(const cJSON *firewall, cJSON **out)
 	}
 	TRY(firewall_check_size(rules));
 	*out = g_steal_pointer(&rules);
-	return NULL;
+	return nullptr;
 }
 
 static Error *ensure_firewall(Pass *pass)
 {
-	g_autoptr(cJSON) rules = NULL;
-	g_autoptr(Item) firewall = NULL;
+	g_autoptr(cJSON) rules = nullptr;
+	g_autoptr(Item) firewall = nullptr;
 	bool enabled = json_get_bool(pass->object, "spec.enabled", false);
 	TRY(linode_firewall_rules(pass->object, &rules));
 	TRY(hold_firewall(pass, rules, enabled, &firewall));
 	pass_note(pass, "%s%s", item_text(firewall).text, enabled ? "" : ", disabled: it admits everyone");
-	return pass_patch(pass, JSON_OBJECT({ "spec.firewallID", json_int(g_ascii_strtoll(firewall->id, NULL, 10)) }));
+	return pass_patch(pass, JSON_OBJECT({ "spec.firewallID", json_int(g_ascii_strtoll(firewall->id, nullptr, 10)) }));
 }
 
 /* As upstream: one that is labelled with a cluster goes when that cluster does. */
 static Error *ensure_owner(Pass *pass)
 {
 	Ref ref = object_follow(pass->cluster, "spec.infrastructureRef");
-	g_autoptr(cJSON) owner = NULL;
+	g_autoptr(cJSON) owner = nullptr;
 	if (str_eq(ref.kind, KIND_LINODE_CLUSTER) && !object_owner(pass->object, KIND_LINODE_CLUSTER).name)
 		TRY(store_find(pass->store, ref, &owner));
 	if (!owner)
-		return NULL;
+		return nullptr;
 	cJSON *patch =
 	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(pass->object, "metadata.resourceVersion")) },
 	                { "metadata.ownerReferences", json_copy(json_get(pass->object, "metadata.ownerReferences")) });
@@ -92,7 +94,7 @@ static bool belongs_to_a_cluster(Pass *pass)
 /* Linode deletes a firewall that is in use, and leaves what it guarded open. */
 static Error *await_unused(Pass *pass)
 {
-	g_autoptr(cJSON) clusters = NULL;
+	g_autoptr(cJSON) clusters = nullptr;
 	if (pass->managed && json_get_bool(pass->object, "spec.enabled", false))
 		TRY(store_list(pass->store, QUERY(.kind = KIND_LINODE_CLUSTER, .namespace = pass->ref.namespace), &clusters));
 	JSON_EACH(cluster, clusters, "")
@@ -101,7 +103,7 @@ static Error *await_unused(Pass *pass)
 			    error_new(ERR_WAITING, "it guards %s. Delete that, or set spec.enabled to false to open its ports",
 			              ref_text(object_ref(cluster)).text),
 			    USER_POLL_MS);
-	return NULL;
+	return nullptr;
 }
 
 static Error *cleanup_firewall(Pass *pass)
@@ -132,7 +134,7 @@ const Reconciler linode_firewall_reconciler = {
 	        { .include = account_steps },
 	        { .name = "Owner", .ensure = ensure_owner, .wanted = belongs_to_a_cluster },
 	        { .name = "Firewall", .ensure = ensure_firewall, .cleanup = cleanup_firewall },
-	        { 0 },
+	        {},
 	    },
 	.root = true,
 	.fields =
@@ -154,9 +156,9 @@ const Reconciler linode_firewall_reconciler = {
 	        "spec.outboundRules[].label",
 	        "spec.outboundRules[].ports",
 	        "spec.outboundRules[].protocol",
-	        NULL,
+	        nullptr,
 	    },
-	.triggers = (const Trigger[]){ { KIND_LINODE_CLUSTER }, { 0 } },
+	.triggers = (const Trigger[]){ { KIND_LINODE_CLUSTER }, {} },
 	.can_serve = account_can_serve,
 	.report = report,
 	.survey = survey,

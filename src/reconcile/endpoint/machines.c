@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { CACHE_PATIENCE_MS = 10000 };
+constexpr int CACHE_PATIENCE_MS = 10'000;
 
 static const char *machine_kind(const cJSON *object)
 {
@@ -20,7 +20,7 @@ static const char *cluster_name(const cJSON *object)
 
 Error *endpoint_machines(Store *store, const cJSON *object, cJSON **out)
 {
-	g_autofree char *labels = g_strconcat(LABEL_CLUSTER_NAME "=", cluster_name(object), NULL);
+	g_autofree char *labels = g_strconcat(LABEL_CLUSTER_NAME "=", cluster_name(object), nullptr);
 	return store_list(
 	    store, QUERY(.kind = machine_kind(object), .namespace = object_namespace(object), .labels = labels), out);
 }
@@ -29,7 +29,7 @@ Error *endpoint_machines(Store *store, const cJSON *object, cJSON **out)
 static cJSON *endpoint_machines_cached(Cache *cache, const cJSON *object)
 {
 	static const char *const paths[] = { "metadata.labels", "metadata.deletionTimestamp",
-		                                 (ANNOTATION_PATH(ANNOTATION_LEAVING)), "status.addresses", NULL };
+		                                 (ANNOTATION_PATH(ANNOTATION_LEAVING)), "status.addresses", nullptr };
 	g_autoptr(GPtrArray) entries =
 	    cache_of_cluster(cache, machine_kind(object), object_namespace(object), cluster_name(object));
 	cJSON *machines = cJSON_CreateArray();
@@ -46,7 +46,7 @@ Error *pass_machines(Pass *pass, cJSON **out)
 	Cache *cache = engine_parts(pass->engine)->cache;
 	TRY(cache_await(cache, machine_kind(pass->object), clock_ms() + CACHE_PATIENCE_MS));
 	*out = endpoint_machines_cached(cache, pass->object);
-	return NULL;
+	return nullptr;
 }
 
 cJSON *endpoint_own_sources(const cJSON *object, const cJSON *machines)
@@ -60,8 +60,8 @@ cJSON *endpoint_own_sources(const cJSON *object, const cJSON *machines)
 				cidrs_add(sources, address);
 		}
 	JSON_EACH(network, object, "status.networks")
-		if (!str_empty(json_get_str(network, "cidr", NULL)))
-			cidrs_add(sources, json_get_str(network, "cidr", NULL));
+		if (!str_empty(json_get_str(network, "cidr", nullptr)))
+			cidrs_add(sources, json_get_str(network, "cidr", nullptr));
 	return sources;
 }
 
@@ -81,10 +81,10 @@ cJSON *backends_within(const cJSON *machines, const char *range)
 
 Error *await_machines_gone(Pass *pass)
 {
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) machines = nullptr;
 	TRY(endpoint_machines(pass->store, pass->object, &machines));
 	if (!machines->child)
-		return NULL;
+		return nullptr;
 	return error_new(ERR_WAITING, "waiting for %s to go, since it needs this cluster's account and network",
 	                 ref_text(object_ref(machines->child)).text);
 }

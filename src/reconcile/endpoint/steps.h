@@ -12,7 +12,7 @@
 typedef struct {
 	/* Adds the region and whatever else the kind says to the design, and gives the range that back ends are in. */
 	const char *(*describe)(Pass *pass, cJSON *design);
-	/* Writes upstream's ids. ports is NULL when they were not read in this pass. */
+	/* Writes upstream's ids. ports is null when they were not read in this pass. */
 	Error *(*record)(Pass *pass, const Item *balancer, const cJSON *ports);
 	bool (*has_port_ids)(Pass *pass);
 	const char *ready_path; /* in the status */
@@ -24,14 +24,14 @@ typedef struct {
 	const Provider *provider;
 	Cloud *cloud;
 	cJSON *design, *own_sources;
-	Item *balancer;        /* the one that serves, or is about to; NULL until there is one */
+	Item *balancer;        /* the one that serves, or is about to; null until there is one */
 	bool replacing;        /* that was asked for before this pass looked */
 	GPtrArray *retiring;   /* the one being replaced, and any duplicate */
 	char *vanished;        /* the recorded id, if the cloud no longer has it */
 	bool supplied, built;  /* it is the user's own; it was made in this pass */
 	GPtrArray *addresses;  /* the stable ones, with the endpoint's first */
 	Item *firewall;        /* the one that is to guard it, freshly read */
-	cJSON *ports;          /* as last read in this pass, or NULL */
+	cJSON *ports;          /* as last read in this pass, or null */
 	Error *access_trouble; /* while either is set nothing new is opened, but what exists is kept up */
 	Error *address_trouble;
 	bool serving;

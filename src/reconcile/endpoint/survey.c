@@ -4,7 +4,7 @@
 #include <slipway/base/clock.h>
 
 /* Each costs a list call for the balancer and one for each port, out of 160 a minute. */
-enum { PORT_CHECKS_PER_SURVEY = 20 };
+constexpr int PORT_CHECKS_PER_SURVEY = 20;
 
 typedef struct {
 	unsigned signature; /* of its resources in the last listing */
@@ -26,7 +26,7 @@ typedef struct {
 static void memory_init(void *scope)
 {
 	Memory *memory = scope;
-	pthread_mutex_init(&memory->lock, NULL);
+	pthread_mutex_init(&memory->lock, nullptr);
 	memory->by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
@@ -61,7 +61,7 @@ void ports_were_checked(Engine *engine, const char *uid)
 /* The id to look for: what it records, or an address that was supplied. */
 static char *watched_id(const cJSON *object, ItemType type)
 {
-	const char *stable = type == ITEM_ADDRESS ? endpoint_stable_address(object) : NULL;
+	const char *stable = type == ITEM_ADDRESS ? endpoint_stable_address(object) : nullptr;
 	return address_version(stable) ? g_strdup(stable) : recorded_id(object, type);
 }
 
@@ -69,16 +69,16 @@ static char *watched_id(const cJSON *object, ItemType type)
 static unsigned signature_of(const Survey *survey, Cloud *cloud, const Entry *entry, bool *missing)
 {
 	g_autoptr(cJSON) object = entry_parse(entry);
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	for (const ItemType *type = survey->types; *type != ITEM_TYPE_COUNT; type++) {
 		g_autofree char *id = watched_id(object, *type);
 		if (!id)
 			continue;
 		/* Half the interval, so that the last survey's listing is too old and this one's is shared. */
-		g_autoptr(Error) err = inventory_list(cloud, *type, LISTING_AGE_MS / 2, NULL);
+		g_autoptr(Error) err = inventory_list(cloud, *type, LISTING_AGE_MS / 2, nullptr);
 		g_autoptr(Item) item = inventory_find(cloud, *type, id);
 		*missing |= !item && (!err || err->kind == ERR_DENIED);
-		g_autofree char *attached = item ? g_strjoinv(",", (char **)item->attached) : NULL;
+		g_autofree char *attached = item ? g_strjoinv(",", (char **)item->attached) : nullptr;
 		if (item)
 			g_string_append_printf(text, "%s %s %s %s %u %s;", id, item->status, item->reverse_dns, attached,
 			                       item->rules_digest, item_owner(item) ? item_owner(item) : "");
@@ -129,13 +129,13 @@ static void survey_account(Account *account, const GPtrArray *entries, void *dat
 		if (remember(memory, entry->uid, signature) || missing)
 			engine_wake(survey->engine, entry->ref);
 	}
-	g_autoptr(GPtrArray) turns = g_ptr_array_copy((GPtrArray *)entries, NULL, NULL);
+	g_autoptr(GPtrArray) turns = g_ptr_array_copy((GPtrArray *)entries, nullptr, nullptr);
 	take_turns(memory, turns);
 	ARRAY_EACH(const Entry, entry, turns)
 		engine_wake(survey->engine, entry->ref);
 }
 
-static gboolean is_forgotten(G_GNUC_UNUSED void *uid, void *seen, G_GNUC_UNUSED void *data)
+static gboolean is_forgotten([[maybe_unused]] void *uid, void *seen, void *)
 {
 	return clock_ms() - ((const Seen *)seen)->surveyed_ms > 10 * LISTING_AGE_MS;
 }
@@ -143,8 +143,8 @@ static gboolean is_forgotten(G_GNUC_UNUSED void *uid, void *seen, G_GNUC_UNUSED 
 void survey_kind(Engine *engine, const char *kind, const ItemType *types)
 {
 	g_autoptr(GPtrArray) ours = engine_entries(engine, kind);
-	accounts_each(engine, NULL, ours, survey_account, &(Survey){ engine, types }, NULL);
+	accounts_each(engine, nullptr, ours, survey_account, &(Survey){ engine, types }, nullptr);
 	Memory *memory = memory_of(engine);
 	LOCKED(&memory->lock);
-	g_hash_table_foreach_remove(memory->by_uid, is_forgotten, NULL);
+	g_hash_table_foreach_remove(memory->by_uid, is_forgotten, nullptr);
 }

@@ -4,12 +4,12 @@
 
 #include <slipway/base/text.h>
 
-#define TEMPLATE_POLL_MS 3000
+constexpr int TEMPLATE_POLL_MS = 3000;
 /* Secrets' values are not watched. */
-#define SECRET_POLL_MS 60000
-#define SUFFIX_LENGTH 5
+constexpr int SECRET_POLL_MS = 60'000;
+constexpr int SUFFIX_LENGTH = 5;
 /* With the suffix, a name still fits a host name and a label's value. */
-#define LONGEST_PREFIX 57
+constexpr int LONGEST_PREFIX = 57;
 #define BOOTSTRAP_GROUP "bootstrap.cluster.x-k8s.io"
 
 static void blueprint_clear(void *scope)
@@ -18,7 +18,7 @@ static void blueprint_clear(void *scope)
 	cJSON_Delete(blueprint->infrastructure);
 	cJSON_Delete(blueprint->bootstrap);
 	g_free(blueprint->checksum);
-	*blueprint = (Blueprint){ 0 };
+	*blueprint = (Blueprint){};
 }
 
 static const ScopeType blueprint_scope = { sizeof(Blueprint), .clear = blueprint_clear };
@@ -38,7 +38,7 @@ static Error *read_required(Pass *pass, Ref ref, const char *what, cJSON **out)
 	if (!ref.name)
 		return error_new(ERR_INVALID, "it names no %s", what);
 	TRY(store_find(pass->store, ref, out));
-	return *out ? NULL
+	return *out ? nullptr
 	            : error_retry_after(error_new(ERR_WAITING, "there is no %s", ref_text(ref).text), TEMPLATE_POLL_MS);
 }
 
@@ -62,20 +62,20 @@ static Error *read_bootstrap(Pass *pass, Blueprint *blueprint, cJSON **user_data
 	} else if (template.name) {
 		TRY(read_template(pass, template, "bootstrap template", &blueprint->bootstrap));
 	} else {
-		const char *name = json_get_str(pass->object, "spec.template.spec.bootstrap.dataSecretName", NULL);
-		g_autoptr(cJSON) secret = NULL;
+		const char *name = json_get_str(pass->object, "spec.template.spec.bootstrap.dataSecretName", nullptr);
+		g_autoptr(cJSON) secret = nullptr;
 		TRY(read_required(pass, REF(KIND_SECRET, pass->ref.namespace, name), "configRef or dataSecretName", &secret));
 		pass_again_in(pass, SECRET_POLL_MS);
 		*user_data = json_take(secret, "data.value");
-		return *user_data ? NULL : error_new(ERR_FAILED, "Secret %s has no key \"value\"", name);
+		return *user_data ? nullptr : error_new(ERR_FAILED, "Secret %s has no key \"value\"", name);
 	}
 	*user_data = kubeadm_normalized(json_get(blueprint->bootstrap, "spec.template.spec"));
-	return NULL;
+	return nullptr;
 }
 
 static const char *group_version(const Pass *pass)
 {
-	return json_get_str(pass->object, is_control_plane(pass) ? "spec.version" : "spec.template.spec.version", NULL);
+	return json_get_str(pass->object, is_control_plane(pass) ? "spec.version" : "spec.template.spec.version", nullptr);
 }
 
 /* It covers what the user wrote, and nothing that slipway adds: a newer slipway must come to the same sum. */
@@ -86,9 +86,9 @@ static char *checksum_of(const Pass *pass, const Blueprint *blueprint, cJSON *us
 	    { "infrastructure", kubeadm_normalized(json_get(blueprint->infrastructure, "spec.template.spec")) });
 	/* What a schema fills in, and what changes nothing on a machine. */
 	if (json_is(inputs, "infrastructure.interfaceGeneration", "legacy_config"))
-		json_set(inputs, "infrastructure.interfaceGeneration", NULL);
+		json_set(inputs, "infrastructure.interfaceGeneration", nullptr);
 	if (json_is(inputs, "userData.format", "cloud-config"))
-		json_set(inputs, "userData.format", NULL);
+		json_set(inputs, "userData.format", nullptr);
 	g_autofree char *text = json_print_canonical(inputs);
 	return text_sha256(text);
 }
@@ -98,13 +98,13 @@ Error *blueprint_of(Pass *pass, const Blueprint **out)
 	Blueprint *blueprint = pass_scope(pass, &blueprint_scope);
 	if (!blueprint->checksum) {
 		blueprint_clear(blueprint);
-		cJSON *user_data = NULL;
+		cJSON *user_data = nullptr;
 		TRY(read_template(pass, group_infrastructure(pass->object), "infrastructureRef", &blueprint->infrastructure));
 		TRY(read_bootstrap(pass, blueprint, &user_data));
 		blueprint->checksum = checksum_of(pass, blueprint, user_data);
 	}
 	*out = blueprint;
-	return NULL;
+	return nullptr;
 }
 
 /* The metadata and spec that the group gives each of its Machines. */
@@ -119,7 +119,7 @@ static cJSON *skeleton_of(const Pass *pass)
 	                { LABEL_PATH(LABEL_CLUSTER_NAME), json_str(cluster) },
 	                { "spec", json_copy(json_get(template, flat ? "" : "spec")) },
 	                { "spec.clusterName", json_str(cluster) }, { "spec.version", json_str(group_version(pass)) });
-	json_set(machine, "spec.metadata", NULL);
+	json_set(machine, "spec.metadata", nullptr);
 	if (is_control_plane(pass))
 		json_set(machine, LABEL_PATH(LABEL_CONTROL_PLANE), json_str(""));
 	if (strlen(pass->ref.name) <= LONGEST_PREFIX + 1 + SUFFIX_LENGTH)
@@ -171,17 +171,17 @@ static cJSON *part_from(const cJSON *template, const cJSON *machine, const char 
 static Error *ensure_part(Pass *pass, const cJSON *machine, const char *path, bool bootstrap)
 {
 	Ref ref = object_follow(machine, path);
-	g_autoptr(cJSON) existing = NULL;
+	g_autoptr(cJSON) existing = nullptr;
 	TRY(store_find(pass->store, ref, &existing));
 	if (existing || !ref.name)
-		return NULL;
-	const Blueprint *blueprint = NULL;
+		return nullptr;
+	const Blueprint *blueprint = nullptr;
 	TRY(blueprint_of(pass, &blueprint));
 	const cJSON *template = bootstrap ? blueprint->bootstrap : blueprint->infrastructure;
 	if (!template)
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) part = part_from(template, machine, ref.name);
-	return store_create(pass->store, part, NULL);
+	return store_create(pass->store, part, nullptr);
 }
 
 static Error *ensure_parts(Pass *pass, const cJSON *machine)
@@ -194,7 +194,7 @@ static Error *ensure_parts(Pass *pass, const cJSON *machine)
 Error *blueprint_make_machine(Pass *pass, cJSON *annotations)
 {
 	g_autoptr(cJSON) extra = JSON_OBJECT({ "metadata.annotations", annotations });
-	const Blueprint *blueprint = NULL;
+	const Blueprint *blueprint = nullptr;
 	TRY(blueprint_of(pass, &blueprint));
 	g_autofree char *suffix = pki_random(SUFFIX_LENGTH);
 	g_autofree char *name = g_strdup_printf("%.*s-%s", LONGEST_PREFIX, pass->ref.name, suffix);
@@ -212,7 +212,7 @@ Error *blueprint_make_machine(Pass *pass, cJSON *annotations)
 	if (blueprint->bootstrap)
 		json_set(machine, "spec.bootstrap",
 		         JSON_OBJECT({ "configRef", part_reference(pass, blueprint->bootstrap, name) }));
-	g_autoptr(cJSON) created = NULL;
+	g_autoptr(cJSON) created = nullptr;
 	TRY(store_create(pass->store, machine, &created));
 	return ensure_parts(pass, created);
 }
@@ -224,13 +224,13 @@ Error *blueprint_tend_machine(Pass *pass, const cJSON *machine)
 	g_autoptr(cJSON) skeleton = skeleton_of(pass);
 	cJSON *patch = cJSON_CreateObject();
 	for (size_t i = 0; i < G_N_ELEMENTS(in_place); i++)
-		if (json_count(skeleton, in_place[i]) || json_get_str(skeleton, in_place[i], NULL))
+		if (json_count(skeleton, in_place[i]) || json_get_str(skeleton, in_place[i], nullptr))
 			json_set(patch, in_place[i], json_take(skeleton, in_place[i]));
 	/* A hook that its owner has taken off a deleting machine must stay off. */
 	if (!object_deleting(machine) && json_count(skeleton, "metadata.annotations"))
 		json_set(patch, "metadata.annotations", json_take(skeleton, "metadata.annotations"));
 	TRY(patch_other(pass->store, machine, patch));
-	return object_deleting(machine) || json_get(machine, "spec.providerID") ? NULL : ensure_parts(pass, machine);
+	return object_deleting(machine) || json_get(machine, "spec.providerID") ? nullptr : ensure_parts(pass, machine);
 }
 
 cJSON *checksum_patch(const char *checksum)

@@ -30,7 +30,7 @@ cJSON *bootstrap_file(const char *path, const char *permissions, const char *con
 
 static void add_unless_given(cJSON *files, const cJSON *file)
 {
-	if (!json_find(files, "path", json_get_str(file, "path", NULL)))
+	if (!json_find(files, "path", json_get_str(file, "path", nullptr)))
 		cJSON_AddItemToArray(files, json_copy(file));
 }
 
@@ -75,12 +75,12 @@ static cJSON *partition_layout(const cJSON *partition)
 
 static void add_cloud_config_disks(cJSON *tree, const cJSON *spec)
 {
-	static const Rename partition_names[] = { { "tableType", "table_type" }, { "overwrite", "overwrite" }, { 0 } };
+	static const Rename partition_names[] = { { "tableType", "table_type" }, { "overwrite", "overwrite" }, {} };
 	static const Rename filesystem_names[] = {
 		{ "device", "device" },        { "filesystem", "filesystem" },
 		{ "label", "label" },          { "partition", "partition" },
 		{ "overwrite", "overwrite" },  { "replaceFS", "replace_fs" },
-		{ "extraOpts", "extra_opts" }, { 0 },
+		{ "extraOpts", "extra_opts" }, {},
 	};
 	JSON_EACH(partition, spec, "diskSetup.partitions") {
 		cJSON *disk = renamed(partition, partition_names);
@@ -94,9 +94,7 @@ static void add_cloud_config_disks(cJSON *tree, const cJSON *spec)
 
 static cJSON *cloud_config(const KubeadmNode *node, bool own_firewall)
 {
-	static const Rename spec_names[] = {
-		{ "bootCommands", "bootcmd" }, { "ntp", "ntp" }, { "mounts", "mounts" }, { 0 }
-	};
+	static const Rename spec_names[] = { { "bootCommands", "bootcmd" }, { "ntp", "ntp" }, { "mounts", "mounts" }, {} };
 	static const Rename file_names[] = {
 		{ "path", "path" },
 		{ "owner", "owner" },
@@ -104,7 +102,7 @@ static cJSON *cloud_config(const KubeadmNode *node, bool own_firewall)
 		{ "encoding", "encoding" },
 		{ "append", "append" },
 		{ "content", "content" },
-		{ 0 },
+		{},
 	};
 	static const Rename user_names[] = {
 		{ "name", "name" },
@@ -117,7 +115,7 @@ static cJSON *cloud_config(const KubeadmNode *node, bool own_firewall)
 		{ "primaryGroup", "primary_group" },
 		{ "lockPassword", "lock_passwd" },
 		{ "sshAuthorizedKeys", "ssh_authorized_keys" },
-		{ 0 },
+		{},
 	};
 	const char *config_path = node->first ? "/run/kubeadm/kubeadm.yaml" : "/run/kubeadm/kubeadm-join-config.yaml";
 	cJSON *tree = renamed(node->spec, spec_names);
@@ -136,7 +134,7 @@ static Error *add_ignition_file(cJSON *tree, const cJSON *file)
 	const char *path = json_get_str(file, "path", ""), *content = json_get_str(file, "content", "");
 	const char *encoding = json_get_str(file, "encoding", ""), *permissions = json_get_str(file, "permissions", "0644");
 	guint64 mode = 0;
-	if (!g_ascii_string_to_unsigned(permissions, 8, 0, 07777, &mode, NULL))
+	if (!g_ascii_string_to_unsigned(permissions, 8, 0, 07777, &mode, nullptr))
 		return error_new(ERR_INVALID, "the permissions of %s are not an octal number: %s", path, permissions);
 	if (str_eq(encoding, "gzip"))
 		return error_new(ERR_INVALID, "the encoding of %s must be gzip+base64 for Ignition", path);
@@ -144,16 +142,16 @@ static Error *add_ignition_file(cJSON *tree, const cJSON *file)
 	g_auto(GStrv) lines = g_strsplit_set(*encoding ? content : "", "\r\n", -1);
 	g_autofree char *encoded = g_strjoinv("", lines);
 	cJSON *resource = *encoding ? JSON_OBJECT({ "source", json_strf("data:;base64,%s", encoded) },
-	                                          { "compression", strstr(encoding, "gzip") ? json_str("gzip") : NULL })
+	                                          { "compression", strstr(encoding, "gzip") ? json_str("gzip") : nullptr })
 	                            : JSON_OBJECT({ "inline", json_str(content) });
 	bool append = json_get_bool(file, "append", false);
 	g_auto(GStrv) owner = g_strsplit(json_get_str(file, "owner", ""), ":", 2);
 	json_set(tree, "storage.files[]",
 	         JSON_OBJECT({ "path", json_str(path) }, { "mode", json_int((int64_t)mode) },
-	                     { "overwrite", append ? NULL : json_bool(true) },
+	                     { "overwrite", append ? nullptr : json_bool(true) },
 	                     { append ? "append[]" : "contents", resource }, { "user.name", json_str(owner[0]) },
-	                     { "group.name", owner[0] ? json_str(owner[1]) : NULL }));
-	return NULL;
+	                     { "group.name", owner[0] ? json_str(owner[1]) : nullptr }));
+	return nullptr;
 }
 
 static void add_ignition_user(cJSON *tree, cJSON *files, const cJSON *user)
@@ -166,17 +164,18 @@ static void add_ignition_user(cJSON *tree, cJSON *files, const cJSON *user)
 		{ "primaryGroup", "primaryGroup" },
 		{ "passwd", "passwordHash" },
 		{ "sshAuthorizedKeys", "sshAuthorizedKeys" },
-		{ 0 },
+		{},
 	};
 	cJSON *entry = renamed(user, names);
 	g_auto(GStrv) groups = g_strsplit(json_get_str(user, "groups", ""), ",", -1);
 	for (char **group = groups; *group; group++)
 		json_set(entry, "groups[]", json_str(g_strstrip(*group)));
 	json_set(tree, "passwd.users[]", entry);
-	const char *name = json_get_str(user, "name", ""), *sudo = json_get_str(user, "sudo", NULL);
+	const char *name = json_get_str(user, "name", ""), *sudo = json_get_str(user, "sudo", nullptr);
 	if (!sudo)
 		return;
-	g_autofree char *path = g_strconcat("/etc/sudoers.d/", name, NULL), *rule = g_strdup_printf("%s %s\n", name, sudo);
+	g_autofree char *path = g_strconcat("/etc/sudoers.d/", name, nullptr),
+	                *rule = g_strdup_printf("%s %s\n", name, sudo);
 	cJSON_AddItemToArray(files, bootstrap_file(path, "0440", rule));
 }
 
@@ -209,13 +208,13 @@ static Error *ignition(const KubeadmNode *node, bool own_firewall, cJSON **out)
 	JSON_EACH(file, files, "")
 		TRY(add_ignition_file(tree, file));
 	*out = g_steal_pointer(&tree);
-	return NULL;
+	return nullptr;
 }
 
 Error *bootstrap_render(const KubeadmNode *node, bool own_firewall, GString **out)
 {
 	bool is_ignition = json_is(node->spec, "format", "ignition");
-	cJSON *tree = NULL;
+	cJSON *tree = nullptr;
 	if (is_ignition)
 		TRY(ignition(node, own_firewall, &tree));
 	else
@@ -237,7 +236,7 @@ static const char *node_file(const char *path)
 Error *bootstrap_add_guard(UserData *data, bool own_firewall)
 {
 	const char *firewall = own_firewall ? json_get_str(asset_yaml(NODE_ASSET), "firewall.content", "") : "";
-	g_autofree char *text = g_strconcat(node_file(GUARD_SCRIPT), firewall, NULL);
+	g_autofree char *text = g_strconcat(node_file(GUARD_SCRIPT), firewall, nullptr);
 	return userdata_add_boot_script(
 	    data, &(BootScript){ GUARD_SCRIPT, text, GUARD_UNIT, node_file("/etc/systemd/system/" GUARD_UNIT) });
 }

@@ -4,8 +4,8 @@
 
 #include <slipway/reconcile/phases.h>
 
-#define HEALTH_POLL_MS 2000
-#define KUBEADM_CERTIFICATE_DAYS 365
+constexpr int HEALTH_POLL_MS = 2000;
+constexpr int KUBEADM_CERTIFICATE_DAYS = 365;
 
 typedef struct {
 	cJSON *machines;    /* oldest first */
@@ -41,14 +41,14 @@ static Error *members_read(Pass *pass, Members *members)
 		g_ptr_array_add(members->staying, machine);
 		members->outdated += !is_current(members, machine);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const char *oldest_version(const cJSON *machines)
 {
-	const char *oldest = NULL;
+	const char *oldest = nullptr;
 	JSON_EACH(machine, machines, "") {
-		const char *version = json_get_str(machine, "spec.version", NULL);
+		const char *version = json_get_str(machine, "spec.version", nullptr);
 		if (version && (!oldest || strverscmp(version, oldest) < 0))
 			oldest = version;
 	}
@@ -59,25 +59,25 @@ static const char *oldest_version(const cJSON *machines)
 static Error *check_upgrade(const cJSON *machines, const char *version)
 {
 	JSON_EACH(machine, machines, "") {
-		const char *running = json_get_str(machine, "spec.version", NULL);
+		const char *running = json_get_str(machine, "spec.version", nullptr);
 		int step = kubeadm_minor(version) - kubeadm_minor(running);
 		if (machine_node(machine) && running && (step < 0 || step > 1))
 			return error_new(ERR_INVALID, "Machine %s has %s, from which Kubernetes cannot go to %s: %s",
 			                 object_name(machine), running, version,
 			                 step < 0 ? "there is no way back" : "take one minor version at a time");
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A machine that another controller made at this version is taken to be current, so adopting replaces nothing. */
 static Error *ensure_checksum(Pass *pass)
 {
 	TRY(group_check_replicas(pass->object, json_get_int(pass->object, "spec.replicas", 1)));
-	const char *version = json_get_str(pass->object, "spec.version", NULL);
+	const char *version = json_get_str(pass->object, "spec.version", nullptr);
 	TRY(kubeadm_check_version(version));
-	const Blueprint *blueprint = NULL;
+	const Blueprint *blueprint = nullptr;
 	TRY(blueprint_of(pass, &blueprint));
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) machines = nullptr;
 	TRY(list_owned(pass, KIND_MACHINE, &machines));
 	TRY(check_upgrade(machines, version));
 	JSON_EACH(machine, machines, "") {
@@ -91,7 +91,7 @@ static Error *ensure_checksum(Pass *pass)
 
 static Error *add_machine(Pass *pass, bool first)
 {
-	const Blueprint *blueprint = NULL;
+	const Blueprint *blueprint = nullptr;
 	TRY(blueprint_of(pass, &blueprint));
 	int64_t days =
 	    json_get_int(pass->object, "spec.kubeadmConfigSpec.clusterConfiguration.certificateValidityPeriodDays",
@@ -99,7 +99,7 @@ static Error *add_machine(Pass *pass, bool first)
 	g_autofree char *expiry = clock_format(clock_unix() + CLAMP(days, 1, 36500) * DAY_S);
 	TRY(blueprint_make_machine(pass, JSON_OBJECT({ "[" ANNOTATION_CHECKSUM "]", json_str(blueprint->checksum) },
 	                                             { "[" ANNOTATION_CERTIFICATES_EXPIRY "]", json_str(expiry) },
-	                                             { "[" ANNOTATION_FIRST "]", first ? json_str("true") : NULL })));
+	                                             { "[" ANNOTATION_FIRST "]", first ? json_str("true") : nullptr })));
 	return error_new(ERR_WAITING, "adding a machine");
 }
 
@@ -119,14 +119,14 @@ static Error *await_first_machine(const Members *members, Error *unanswered)
 
 static Error *ensure_api(Pass *pass)
 {
-	g_auto(Members) members = { 0 };
+	g_auto(Members) members = {};
 	TRY(members_read(pass, &members));
 	bool initialized = control_plane_initialized(pass->object) || control_plane_initialized(pass->cluster);
 	if (!members.machines->child && initialized)
 		return error_new(ERR_FAILED, "every control-plane machine is gone, and etcd with them. Delete the cluster");
 	if (!members.machines->child)
 		return add_machine(pass, true);
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	Error *err = tenant_of(pass, &tenant);
 	if (err)
 		return initialized ? err : await_first_machine(&members, err);
@@ -134,13 +134,13 @@ static Error *ensure_api(Pass *pass)
 	json_set(pass->status, object_is_v1beta1(pass->object) ? "initialized" : "initialization.controlPlaneInitialized",
 	         json_bool(true));
 	pass_note(pass, "%s", store_info(tenant)->location);
-	return NULL;
+	return nullptr;
 }
 
 /* A new cluster has no Ready Node until it has a network, so growing one asks only that etcd is well. */
 static Error *check_others(Pass *pass, const Members *members, const cJSON *except, bool need_ready)
 {
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	TRY(tenant_of(pass, &tenant));
 	ARRAY_EACH(const cJSON, machine, members->staying) {
 		if (machine == except)
@@ -148,20 +148,20 @@ static Error *check_others(Pass *pass, const Members *members, const cJSON *exce
 		if (!machine_node(machine) || (need_ready && !machine_ready(machine)))
 			return members->outdated && is_current(members, machine) ? rollout_held(pass, machine)
 			                                                         : machine_not_ready(machine);
-		TRY(error_retry_after(etcd_check_member(tenant, machine, NULL), HEALTH_POLL_MS));
+		TRY(error_retry_after(etcd_check_member(tenant, machine, nullptr), HEALTH_POLL_MS));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int eagerness_to_go(const Members *members, const cJSON *machine)
 {
-	return 4 * (object_annotation(machine, ANNOTATION_DELETE_FIRST) != NULL) + 2 * !is_current(members, machine) +
+	return 4 * (object_annotation(machine, ANNOTATION_DELETE_FIRST) != nullptr) + 2 * !is_current(members, machine) +
 	       !machine_ready(machine);
 }
 
 static const cJSON *next_to_go(const Members *members)
 {
-	const cJSON *chosen = NULL;
+	const cJSON *chosen = nullptr;
 	ARRAY_EACH(const cJSON, machine, members->staying)
 		if (!chosen || eagerness_to_go(members, machine) > eagerness_to_go(members, chosen))
 			chosen = machine;
@@ -170,7 +170,7 @@ static const cJSON *next_to_go(const Members *members)
 
 static Error *remove_machine(Pass *pass, const Members *members, const cJSON *machine)
 {
-	TRY(check_others(pass, members, machine, machine_node(machine) != NULL));
+	TRY(check_others(pass, members, machine, machine_node(machine) != nullptr));
 	TRY(store_delete(pass->store, object_ref(machine), object_uid(machine), DELETE_BACKGROUND));
 	return error_new(ERR_WAITING, "removing Machine %s", object_name(machine));
 }
@@ -178,7 +178,7 @@ static Error *remove_machine(Pass *pass, const Members *members, const cJSON *ma
 static Error *ensure_machines(Pass *pass)
 {
 	TRY(announce_renewal(pass));
-	g_auto(Members) members = { 0 };
+	g_auto(Members) members = {};
 	TRY(members_read(pass, &members));
 	int count = (int)members.staying->len, wanted = group_replicas(pass->object);
 	/* The last machine cannot go until another has taken over its etcd. */
@@ -189,19 +189,19 @@ static Error *ensure_machines(Pass *pass)
 	if (count > wanted || stillborn)
 		return remove_machine(pass, &members, going);
 	if (count < wanted || members.outdated) {
-		TRY(check_others(pass, &members, NULL, count == wanted));
+		TRY(check_others(pass, &members, nullptr, count == wanted));
 		return add_machine(pass, false);
 	}
 	ARRAY_EACH(const cJSON, machine, members.staying)
 		if (!machine_ready(machine))
 			return machine_not_ready(machine);
 	pass_note(pass, "%d ready", count);
-	return NULL;
+	return nullptr;
 }
 
 static Error *delete_machines(Pass *pass)
 {
-	g_autoptr(cJSON) all = NULL, owned = NULL;
+	g_autoptr(cJSON) all = nullptr, owned = nullptr;
 	TRY(list_in_cluster(pass, KIND_MACHINE, &all));
 	JSON_EACH(machine, all, "")
 		if (!machine_in_control_plane(machine) && !object_owned_by(machine, pass->uid))
@@ -219,23 +219,23 @@ static Error *delete_machines(Pass *pass)
 
 static void report(Pass *pass, const Error *outcome)
 {
-	g_auto(Members) members = { 0 };
+	g_auto(Members) members = {};
 	g_autoptr(Error) err = members_read(pass, &members);
 	if (err)
 		return;
-	Tally tally = { 0 };
+	Tally tally = {};
 	JSON_EACH(machine, members.machines, "")
 		tally_add(&tally, machine, is_current(&members, machine));
 	g_autofree char *selector =
 	    g_strdup_printf(LABEL_CLUSTER_NAME "=%s," LABEL_CONTROL_PLANE, object_cluster_name(pass->object) ?: "");
 	report_group(pass, tally, selector, outcome);
 	/* Add-ons follow this, and its own write would not wake it. */
-	if (!str_eq(json_get_str(pass->status, "version", NULL), oldest_version(members.machines)))
+	if (!str_eq(json_get_str(pass->status, "version", nullptr), oldest_version(members.machines)))
 		pass_again_in(pass, 0);
 	json_set(pass->status, "version", json_str(oldest_version(members.machines)));
 	/* Joining and leaving machines are etcd members for only part of the time, so they are not counted. */
 	bool quorate = tally.ready > MIN(tally.all, group_replicas(pass->object)) / 2;
-	pass_condition(pass, "Available", quorate, quorate ? "Available" : "NotAvailable", NULL);
+	pass_condition(pass, "Available", quorate, quorate ? "Available" : "NotAvailable", nullptr);
 	if (object_is_v1beta1(pass->object))
 		json_set(pass->status, "ready", json_bool(tally.ready > 0));
 }
@@ -252,7 +252,7 @@ const Reconciler kubeadm_control_plane_reconciler = {
 	        { .name = "API", .ensure = ensure_api },
 	        { .include = phase_steps },
 	        { .name = "Machines", .ensure = ensure_machines, .cleanup = delete_machines },
-	        { 0 },
+	        {},
 	    },
 	.fields =
 	    (const char *const[]){
@@ -270,7 +270,7 @@ const Reconciler kubeadm_control_plane_reconciler = {
 	        MACHINE_FIELDS("spec.machineTemplate."),
 	        MACHINE_FIELDS("spec.machineTemplate.spec."),
 	        KUBEADM_FIELDS("spec.kubeadmConfigSpec."),
-	        NULL,
+	        nullptr,
 	    },
 	.triggers =
 	    (const Trigger[]){
@@ -278,7 +278,7 @@ const Reconciler kubeadm_control_plane_reconciler = {
 	        { KIND_CLUSTER_RESOURCE_SET, phases_wake_namespace },
 	        { KIND_LINODE_MACHINE_TEMPLATE },
 	        { KIND_CLOUDSCALE_MACHINE_TEMPLATE },
-	        { 0 },
+	        {},
 	    },
 	.report = report,
 };

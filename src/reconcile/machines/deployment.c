@@ -5,9 +5,9 @@
 #include <slipway/base/text.h>
 
 #define LABEL_TEMPLATE_HASH "machine-template-hash"
-#define HASH_LENGTH 5
+constexpr int HASH_LENGTH = 5;
 /* So that a set's name fits a label's value, and its machines' names end in their own suffix. */
-#define LONGEST_PREFIX 51
+constexpr int LONGEST_PREFIX = 51;
 
 typedef struct {
 	const cJSON *object;
@@ -28,7 +28,7 @@ static void fleet_clear(void *scope)
 	cJSON_Delete(fleet->objects);
 	cJSON_Delete(fleet->machines);
 	g_clear_pointer(&fleet->sets, g_ptr_array_unref);
-	*fleet = (Fleet){ 0 };
+	*fleet = (Fleet){};
 }
 
 static const ScopeType fleet_scope = { sizeof(Fleet), .clear = fleet_clear };
@@ -69,21 +69,21 @@ static Error *fleet_read(Pass *pass, Fleet *fleet)
 			fleet->current = set;
 		g_ptr_array_add(fleet->sets, set);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A set that another controller made from these templates is taken to be current, so adopting replaces nothing. */
 static Error *ensure_checksum(Pass *pass)
 {
-	const Blueprint *blueprint = NULL;
+	const Blueprint *blueprint = nullptr;
 	TRY(blueprint_of(pass, &blueprint));
-	g_autoptr(cJSON) sets = NULL;
+	g_autoptr(cJSON) sets = nullptr;
 	TRY(list_owned(pass, KIND_MACHINE_SET, &sets));
 	JSON_EACH(set, sets, "")
 		if (!object_annotation(set, ANNOTATION_CHECKSUM) && same_templates(set, pass->object))
 			TRY(patch_other(pass->store, set, checksum_patch(blueprint->checksum)));
 	pass_note(pass, "checksum %.8s", blueprint->checksum);
-	g_autoptr(cJSON) control_plane = NULL;
+	g_autoptr(cJSON) control_plane = nullptr;
 	TRY(store_find(pass->store, object_follow(pass->cluster, "spec.controlPlaneRef"), &control_plane));
 	cJSON *patch = checksum_patch(blueprint->checksum);
 	json_set(patch, ANNOTATION_PATH(ANNOTATION_CA_RENEWED),
@@ -130,7 +130,7 @@ static Error *create_set(Pass *pass)
 	    { "spec.selector", json_copy(json_get(pass->object, "spec.selector")) },
 	    { "spec.selector.matchLabels[" LABEL_TEMPLATE_HASH "]", json_str(hash) }, { "spec.template", template });
 	copy_deletion_order(pass->object, set);
-	Error *err = store_create(pass->store, set, NULL);
+	Error *err = store_create(pass->store, set, nullptr);
 	if (error_is(err, ERR_EXISTS))
 		err->kind = ERR_WAITING; /* for an earlier set of that name to finish going */
 	return err;
@@ -139,14 +139,14 @@ static Error *create_set(Pass *pass)
 /* A kubelet may not be newer than the API server that it joins. */
 static Error *await_control_plane_version(Pass *pass)
 {
-	const char *version = json_get_str(pass->object, "spec.template.spec.version", NULL);
-	g_autoptr(cJSON) control_plane = NULL;
+	const char *version = json_get_str(pass->object, "spec.template.spec.version", nullptr);
+	g_autoptr(cJSON) control_plane = nullptr;
 	TRY(store_find(pass->store, object_follow(pass->cluster, "spec.controlPlaneRef"), &control_plane));
 	const char *serving =
-	    json_get_str(control_plane, "status.version", json_get_str(control_plane, "spec.version", NULL));
+	    json_get_str(control_plane, "status.version", json_get_str(control_plane, "spec.version", nullptr));
 	if (kubeadm_minor(serving) >= 0 && kubeadm_minor(version) > kubeadm_minor(serving))
 		return error_new(ERR_WAITING, "workers cannot have %s while the control plane has %s", version, serving);
-	return NULL;
+	return nullptr;
 }
 
 static Error *ensure_current_set(Pass *pass)
@@ -165,11 +165,11 @@ static Error *ensure_current_set(Pass *pass)
 	const cJSON *set = fleet->current->object;
 	pass_note(pass, "%s", object_name(set));
 	g_autoptr(cJSON) wanted = json_copy(set);
-	const char *hash = json_get_str(set, "spec.template." LABEL_PATH(LABEL_TEMPLATE_HASH), NULL);
+	const char *hash = json_get_str(set, "spec.template." LABEL_PATH(LABEL_TEMPLATE_HASH), nullptr);
 	json_set(wanted, "spec.template", template_for(pass, hash));
 	copy_deletion_order(pass->object, wanted);
 	cJSON *patch = json_merge_diff(set, wanted);
-	return patch ? patch_other(pass->store, set, patch) : NULL;
+	return patch ? patch_other(pass->store, set, patch) : nullptr;
 }
 
 static int least_available(const cJSON *deployment)
@@ -224,7 +224,7 @@ static Error *write_sets(Pass *pass, const Fleet *fleet)
 		else
 			TRY(patch_other(pass->store, set->object, JSON_OBJECT({ "spec.replicas", json_int(set->replicas) })));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Tally fleet_tally(const Fleet *fleet)
@@ -251,7 +251,7 @@ static Error *await_machines(Pass *pass, const Fleet *fleet)
 	if (tally.all != wanted || tally.deleting)
 		return error_new(ERR_WAITING, "scaling to %d", wanted);
 	pass_note(pass, "%d ready", wanted);
-	return NULL;
+	return nullptr;
 }
 
 static Error *ensure_machines(Pass *pass)
@@ -271,7 +271,7 @@ static Error *ensure_machines(Pass *pass)
 
 static Error *delete_sets(Pass *pass)
 {
-	g_autoptr(cJSON) sets = NULL;
+	g_autoptr(cJSON) sets = nullptr;
 	TRY(list_owned(pass, KIND_MACHINE_SET, &sets));
 	return delete_and_wait(pass, sets);
 }
@@ -279,7 +279,7 @@ static Error *delete_sets(Pass *pass)
 static void report(Pass *pass, const Error *outcome)
 {
 	Fleet *fleet = pass_scope(pass, &fleet_scope);
-	g_autoptr(Error) err = fleet->sets ? NULL : fleet_read(pass, fleet);
+	g_autoptr(Error) err = fleet->sets ? nullptr : fleet_read(pass, fleet);
 	if (err)
 		return;
 	Tally tally = fleet_tally(fleet);
@@ -291,7 +291,7 @@ static void report(Pass *pass, const Error *outcome)
 	                  : tally.all > wanted ? "ScalingDown"
 	                                       : "Running"));
 	bool enough = tally.ready >= least_available(pass->object);
-	pass_condition(pass, "Available", enough, enough ? "Available" : "NotAvailable", NULL);
+	pass_condition(pass, "Available", enough, enough ? "Available" : "NotAvailable", nullptr);
 }
 
 const Reconciler machine_deployment_reconciler = {
@@ -303,7 +303,7 @@ const Reconciler machine_deployment_reconciler = {
 	        { .name = "Templates", .ensure = ensure_checksum },
 	        { .name = "MachineSet", .ensure = ensure_current_set, .cleanup = delete_sets },
 	        { .name = "Machines", .ensure = ensure_machines },
-	        { 0 },
+	        {},
 	    },
 	.fields =
 	    (const char *const[]){
@@ -323,7 +323,7 @@ const Reconciler machine_deployment_reconciler = {
 	        "spec.revisionHistoryLimit",
 	        "spec.template.metadata",
 	        MACHINE_FIELDS("spec.template.spec."),
-	        NULL,
+	        nullptr,
 	    },
 	.triggers =
 	    (const Trigger[]){
@@ -332,7 +332,7 @@ const Reconciler machine_deployment_reconciler = {
 	        { KIND_KUBEADM_CONFIG_TEMPLATE },
 	        { KIND_LINODE_MACHINE_TEMPLATE },
 	        { KIND_CLOUDSCALE_MACHINE_TEMPLATE },
-	        { 0 },
+	        {},
 	    },
 	.report = report,
 };

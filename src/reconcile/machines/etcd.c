@@ -5,20 +5,20 @@
 #include <slipway/base/asset.h>
 #include <slipway/engine/risk.h>
 
-#define POD_POLL_MS 500
-#define POD_PATIENCE_S 120
+constexpr int POD_POLL_MS = 500;
+constexpr int POD_PATIENCE_S = 120;
 #define SKIPPING "Risk etcd's quorum by leaving in it"
 
 Error *etcd_check_member(Store *tenant, const cJSON *machine, char **image)
 {
-	g_autofree char *name = g_strconcat("etcd-", machine_node(machine), NULL);
-	g_autoptr(cJSON) pod = NULL;
+	g_autofree char *name = g_strconcat("etcd-", machine_node(machine), nullptr);
+	g_autoptr(cJSON) pod = nullptr;
 	TRY(store_find(tenant, REF(KIND_POD, "kube-system", name), &pod));
 	if (!json_is(object_condition(pod, "Ready"), "status", "True"))
 		return error_new(ERR_WAITING, "etcd on Machine %s is not ready", object_name(machine));
 	if (image)
 		*image = g_strdup(json_get_str(pod, "spec.containers[0].image", ""));
-	return NULL;
+	return nullptr;
 }
 
 /* One that never got an instance, or whose control plane never came up, is in no etcd. */
@@ -27,9 +27,9 @@ static Error *may_be_member(Pass *pass, bool *out)
 	*out = false;
 	if (!machine_in_control_plane(pass->object) || !json_get(pass->object, "spec.providerID") ||
 	    object_annotation(pass->object, ANNOTATION_ETCD_REMOVED))
-		return NULL;
+		return nullptr;
 	bool lives_on = false, going = false;
-	g_autoptr(cJSON) control_plane = NULL;
+	g_autoptr(cJSON) control_plane = nullptr;
 	TRY(cluster_lives_on(pass, &lives_on));
 	TRY(instance_going(pass, &going));
 	TRY(store_find(pass->store, object_owner(pass->object, KIND_KUBEADM_CONTROL_PLANE), &control_plane));
@@ -38,7 +38,7 @@ static Error *may_be_member(Pass *pass, bool *out)
 	bool done_upstream = !pass->managed && going && !object_annotation(pass->object, HOOK_ETCD);
 	*out = lives_on && control_plane && initialized && !done_upstream &&
 	       !json_get(control_plane, "spec.kubeadmConfigSpec.clusterConfiguration.etcd.external");
-	return NULL;
+	return nullptr;
 }
 
 /* One that is unwell goes ahead, since the quorum of a well one may be waiting for just that. */
@@ -67,23 +67,23 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survivor, survivor_clear)
 /* Succeeds if it is this machine's turn, and most of the members that remain are well. */
 static Error *find_survivor(Pass *pass, Survivor *out)
 {
-	Store *tenant = NULL;
-	g_autoptr(cJSON) machines = NULL;
+	Store *tenant = nullptr;
+	g_autoptr(cJSON) machines = nullptr;
 	TRY(tenant_of(pass, &tenant));
 	TRY(list_in_cluster(pass, KIND_MACHINE, &machines));
-	g_autofree char *own_image = NULL;
+	g_autofree char *own_image = nullptr;
 	if (machine_node(pass->object))
 		TRY(error_ignore(etcd_check_member(tenant, pass->object, &own_image), ERR_WAITING));
 	int remaining = 0, well = 0;
 	JSON_EACH(other, machines, "") {
 		if (!machine_in_control_plane(other) || !machine_node(other) || str_eq(object_uid(other), pass->uid))
 			continue;
-		g_autofree char *image = NULL;
+		g_autofree char *image = nullptr;
 		TRY(error_ignore(etcd_check_member(tenant, other, &image), ERR_WAITING));
-		if (object_deleting(other) && leaves_before(other, image != NULL, pass->object, own_image != NULL))
+		if (object_deleting(other) && leaves_before(other, image != nullptr, pass->object, own_image != nullptr))
 			return error_new(ERR_WAITING, "Machine %s leaves the control plane first", object_name(other));
 		remaining++;
-		well += image != NULL;
+		well += image != nullptr;
 		if (image && (!out->node || !object_deleting(other))) {
 			str_replace(&out->node, g_strdup(machine_node(other)));
 			str_replace(&out->image, g_steal_pointer(&image));
@@ -93,7 +93,7 @@ static Error *find_survivor(Pass *pass, Survivor *out)
 		return error_new(ERR_WAITING, "it is the last control-plane machine, and holds the cluster's only etcd");
 	if (well <= remaining / 2)
 		return error_new(ERR_WAITING, "only %d of the %d etcd members that would remain are ready", well, remaining);
-	return NULL;
+	return nullptr;
 }
 
 static Error *record_removal(Pass *pass)
@@ -104,10 +104,10 @@ static Error *record_removal(Pass *pass)
 /* Its API server will go on taking connections when its etcd is gone, and answer none of them. */
 static Error *leave_balancer(Pass *pass)
 {
-	g_autoptr(cJSON) instance = NULL;
+	g_autoptr(cJSON) instance = nullptr;
 	TRY(store_find(pass->store, object_follow(pass->object, "spec.infrastructureRef"), &instance));
 	if (!instance || !pass->managed)
-		return NULL;
+		return nullptr;
 	return patch_other(pass->store, instance, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_LEAVING), json_str("true") }));
 }
 
@@ -116,8 +116,8 @@ Error *await_quorum(Pass *pass)
 	bool member = false;
 	TRY(may_be_member(pass, &member));
 	if (!member)
-		return NULL;
-	g_auto(Survivor) survivor = { 0 };
+		return nullptr;
+	g_auto(Survivor) survivor = {};
 	Error *err = find_survivor(pass, &survivor);
 	return err ? removal_blocked(pass, err, RISK_SKIP_ETCD, SKIPPING) : leave_balancer(pass);
 }
@@ -130,41 +130,41 @@ static char *pod_name(const Pass *pass, const char *verb)
 static Error *delete_pods(Pass *pass, Store *tenant)
 {
 	g_autofree char *list = pod_name(pass, "list"), *remove = pod_name(pass, "remove");
-	TRY(store_delete(tenant, REF(KIND_POD, "kube-system", remove), NULL, DELETE_BACKGROUND));
-	return store_delete(tenant, REF(KIND_POD, "kube-system", list), NULL, DELETE_BACKGROUND);
+	TRY(store_delete(tenant, REF(KIND_POD, "kube-system", remove), nullptr, DELETE_BACKGROUND));
+	return store_delete(tenant, REF(KIND_POD, "kube-system", list), nullptr, DELETE_BACKGROUND);
 }
 
 static Error *read_log(Store *tenant, const cJSON *pod, GString **out)
 {
-	g_autofree char *pod_path = NULL;
+	g_autofree char *pod_path = nullptr;
 	TRY(store_path(tenant, object_ref(pod), &pod_path));
-	g_autofree char *path = g_strconcat(pod_path, "/log?limitBytes=65536", NULL);
-	return store_request(tenant, "GET", path, "*/*", NULL, out);
+	g_autofree char *path = g_strconcat(pod_path, "/log?limitBytes=65536", nullptr);
+	return store_request(tenant, "GET", path, "*/*", nullptr, out);
 }
 
-/* Runs `etcdctl member VERB [ID]`, leaving *finished NULL until it has succeeded. */
+/* Runs `etcdctl member VERB [ID]`, leaving *finished null until it has succeeded. */
 static Error *run_etcdctl(Pass *pass, Store *tenant, const char *verb, const char *id, cJSON **finished)
 {
 	g_autofree char *name = pod_name(pass, verb);
-	g_autoptr(cJSON) pod = NULL;
+	g_autoptr(cJSON) pod = nullptr;
 	TRY(store_find(tenant, REF(KIND_POD, "kube-system", name), &pod));
 	if (!pod) {
-		g_auto(Survivor) survivor = { 0 };
+		g_auto(Survivor) survivor = {};
 		TRY(find_survivor(pass, &survivor));
 		g_autoptr(cJSON) values =
 		    JSON_OBJECT({ "name", json_str(name) }, { "node", json_str(survivor.node) },
 		                { "image", json_str(survivor.image) }, { "verb", json_str(verb) }, { "id", json_str(id) });
 		TRY(template_render("reconcile/machines/etcdctl.yaml", values, &pod));
-		return store_create(tenant, pod, NULL);
+		return store_create(tenant, pod, nullptr);
 	}
 	if (object_deleting(pod))
-		return NULL;
+		return nullptr;
 	if (json_is(pod, "status.phase", "Succeeded")) {
 		*finished = g_steal_pointer(&pod);
-		return NULL;
+		return nullptr;
 	}
 	if (!json_is(pod, "status.phase", "Failed") && clock_unix() - created_at(pod) < POD_PATIENCE_S)
-		return NULL;
+		return nullptr;
 	/* The next try starts from a new list. */
 	TRY(delete_pods(pass, tenant));
 	g_autofree char *said =
@@ -187,7 +187,7 @@ static bool is_this_member(const cJSON *machine, const char *name, const char *p
 	return false;
 }
 
-/* Lines read "ID, STATUS, NAME, PEER URL, CLIENT URL, LEARNER". *id stays NULL when the machine is not among them. */
+/* Lines read "ID, STATUS, NAME, PEER URL, CLIENT URL, LEARNER". *id stays null when the machine is not among them. */
 static Error *find_member(const cJSON *machine, const char *listing, char **id)
 {
 	g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
@@ -200,25 +200,25 @@ static Error *find_member(const cJSON *machine, const char *listing, char **id)
 		if (is_this_member(machine, fields[2], fields[3]))
 			str_replace(id, g_strdup(fields[0]));
 	}
-	return members ? NULL : error_new(ERR_FAILED, "etcdctl listed no members");
+	return members ? nullptr : error_new(ERR_FAILED, "etcdctl listed no members");
 }
 
 static Error *try_removal(Pass *pass, bool *done)
 {
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	TRY(tenant_of(pass, &tenant));
-	g_autoptr(cJSON) listed = NULL, removed = NULL;
-	TRY(run_etcdctl(pass, tenant, "list", NULL, &listed));
+	g_autoptr(cJSON) listed = nullptr, removed = nullptr;
+	TRY(run_etcdctl(pass, tenant, "list", nullptr, &listed));
 	if (!listed)
-		return NULL;
-	g_autoptr(GString) listing = NULL;
-	g_autofree char *id = NULL;
+		return nullptr;
+	g_autoptr(GString) listing = nullptr;
+	g_autofree char *id = nullptr;
 	TRY(read_log(tenant, listed, &listing));
 	TRY(find_member(pass->object, listing->str, &id));
 	if (id)
 		TRY(run_etcdctl(pass, tenant, "remove", id, &removed));
 	*done = !id || removed;
-	return *done ? delete_pods(pass, tenant) : NULL;
+	return *done ? delete_pods(pass, tenant) : nullptr;
 }
 
 Error *remove_etcd_member(Pass *pass)
@@ -226,7 +226,7 @@ Error *remove_etcd_member(Pass *pass)
 	bool member = false, done = false;
 	TRY(may_be_member(pass, &member));
 	if (!member)
-		return NULL;
+		return nullptr;
 	Error *err = try_removal(pass, &done);
 	if (err)
 		TRY(removal_blocked(pass, err, RISK_SKIP_ETCD, SKIPPING));

@@ -1,8 +1,8 @@
 /* Reading and writing what Cluster API's two versions keep in different places. */
 #include "internal.h"
 
-#define MOST_REPLICAS 5000
-#define MOST_ETCD_MEMBERS 9
+constexpr int MOST_REPLICAS = 5000;
+constexpr int MOST_ETCD_MEMBERS = 9;
 
 bool machine_ready(const cJSON *machine)
 {
@@ -11,12 +11,12 @@ bool machine_ready(const cJSON *machine)
 
 const char *machine_node(const cJSON *machine)
 {
-	return json_get_str(machine, "status.nodeRef.name", NULL);
+	return json_get_str(machine, "status.nodeRef.name", nullptr);
 }
 
 bool machine_in_control_plane(const cJSON *machine)
 {
-	return object_label(machine, LABEL_CONTROL_PLANE) != NULL;
+	return object_label(machine, LABEL_CONTROL_PLANE) != nullptr;
 }
 
 const char *machine_reason(const cJSON *machine)
@@ -52,7 +52,7 @@ bool control_plane_initialized(const cJSON *object)
 
 int64_t created_at(const cJSON *object)
 {
-	return clock_parse(json_get_str(object, "metadata.creationTimestamp", NULL));
+	return clock_parse(json_get_str(object, "metadata.creationTimestamp", nullptr));
 }
 
 int group_replicas(const cJSON *group)
@@ -69,7 +69,7 @@ Error *group_check_replicas(const cJSON *group, int64_t replicas)
 	if (runs_etcd && (replicas % 2 == 0 || replicas > MOST_ETCD_MEMBERS))
 		return error_new(ERR_INVALID, "a control plane needs an odd number of machines, up to %d, for etcd's quorum",
 		                 MOST_ETCD_MEMBERS);
-	return NULL;
+	return nullptr;
 }
 
 Ref group_infrastructure(const cJSON *group)
@@ -94,7 +94,7 @@ void report_group(Pass *pass, Tally tally, const char *selector, const Error *ou
 	bool is_set = object_is(pass->object, KIND_MACHINE_SET);
 	bool is_control_plane = object_is(pass->object, KIND_KUBEADM_CONTROL_PLANE);
 	json_set(pass->status, "observedGeneration", json_copy(json_get(pass->object, "metadata.generation")));
-	json_set(pass->status, "selector", str_empty(selector) ? NULL : json_str(selector));
+	json_set(pass->status, "selector", str_empty(selector) ? nullptr : json_str(selector));
 	json_set(pass->status, "replicas", json_int(tally.all));
 	json_set(pass->status, "readyReplicas", json_int(tally.ready));
 	if (!old_shape || !is_control_plane)
@@ -107,5 +107,5 @@ void report_group(Pass *pass, Tally tally, const char *selector, const Error *ou
 	if (is_set || old_shape)
 		return;
 	bool rolling = tally.current < tally.all;
-	pass_condition(pass, "RollingOut", rolling, rolling ? "RollingOut" : "NotRollingOut", NULL);
+	pass_condition(pass, "RollingOut", rolling, rolling ? "RollingOut" : "NotRollingOut", nullptr);
 }

@@ -5,10 +5,10 @@
 #include <slipway/cloud/instance.h>
 #include <slipway/reconcile/account.h>
 
-#define LONGEST_LABEL 63
-#define FASTEST_POLL_MS 250
-#define SLOWEST_POLL_MS 10000
-#define SECRET_POLL_MS 3000
+constexpr int LONGEST_LABEL = 63;
+constexpr int FASTEST_POLL_MS = 250;
+constexpr int SLOWEST_POLL_MS = 10'000;
+constexpr int SECRET_POLL_MS = 3000;
 
 static const InstanceDriver *driver_of(const Pass *pass)
 {
@@ -22,25 +22,25 @@ static Error *await_tenant(Pass *pass, const cJSON *machine)
 {
 	if (machine_in_control_plane(machine) || json_get(machine, "spec.bootstrap.configRef") ||
 	    !json_get(pass->cluster, "spec.controlPlaneRef"))
-		return NULL;
+		return nullptr;
 	if (!control_plane_initialized(pass->cluster))
 		return error_new(ERR_WAITING, "the control plane is not up yet");
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	return tenant_of(pass, &tenant);
 }
 
 static Error *encode_user_data(Pass *pass, const cJSON *machine, GString **out)
 {
-	const char *name = json_get_str(machine, "spec.bootstrap.dataSecretName", NULL);
+	const char *name = json_get_str(machine, "spec.bootstrap.dataSecretName", nullptr);
 	if (!name)
 		return error_new(ERR_WAITING, "its Machine has no user-data yet");
-	g_autoptr(cJSON) secret = NULL;
+	g_autoptr(cJSON) secret = nullptr;
 	TRY(store_find(pass->store, REF(KIND_SECRET, pass->ref.namespace, name), &secret));
 	if (!secret)
 		return error_retry_after(error_new(ERR_WAITING, "there is no Secret %s", name), SECRET_POLL_MS);
-	g_autoptr(GString) value = NULL;
+	g_autoptr(GString) value = nullptr;
 	TRY(object_secret_value(secret, "value", &value));
-	g_autofree char *source = g_strconcat("Secret ", name, NULL);
+	g_autofree char *source = g_strconcat("Secret ", name, nullptr);
 	g_autoptr(UserData) data = userdata_read(source, value->str, value->len);
 	userdata_set_hostname(data, object_name(machine));
 	TRY(bootstrap_add_guard(data, !driver_of(pass)->has_firewalls));
@@ -50,8 +50,8 @@ static Error *encode_user_data(Pass *pass, const cJSON *machine, GString **out)
 
 static Error *create_instance(Pass *pass, Item **out)
 {
-	g_autoptr(cJSON) machine = NULL, infrastructure = NULL, body = NULL;
-	g_autoptr(GString) user_data = NULL;
+	g_autoptr(cJSON) machine = nullptr, infrastructure = nullptr, body = nullptr;
+	g_autoptr(GString) user_data = nullptr;
 	TRY(owning_machine(pass, &machine));
 	if (object_deleting(machine) || object_deleting(pass->cluster))
 		return error_new(ERR_WAITING, "its Machine is about to be deleted");
@@ -76,21 +76,21 @@ static const ScopeType instance_scope = { sizeof(Item *), .clear = item_clear };
 /* A new one could not take its place: the user-data has been used, and a control plane has lost a member. */
 static Error *report_vanished(Pass *pass, const char *id)
 {
-	Account *account = NULL;
+	Account *account = nullptr;
 	TRY(pass_account(pass, &account));
 	if (!account->certain)
 		return error_new(ERR_DENIED, "instance %s is not in the account of %s, which may not be the one that made it",
 		                 id, account->source);
 	if (driver_of(pass)->has_firewalls)
 		TRY(unadmit_machine(pass));
-	json_set(pass->status, "addresses", NULL);
+	json_set(pass->status, "addresses", nullptr);
 	return error_new(ERR_FAILED, "instance %s has vanished from the cloud. Delete the Machine to have it replaced", id);
 }
 
 static Error *ensure_instance(Pass *pass)
 {
 	Item **instance = pass_scope(pass, &instance_scope);
-	g_autoptr(Holding) holding = NULL;
+	g_autoptr(Holding) holding = nullptr;
 	TRY(owned_find(pass, ITEM_INSTANCE, &holding));
 	if (holding->missing)
 		return report_vanished(pass, holding->missing);
@@ -116,15 +116,15 @@ static Error *delete_instance(Pass *pass)
 static Error *refresh(Pass *pass, Cloud *cloud, Item **instance)
 {
 	if ((*instance)->raw || (str_eq((*instance)->status, "running") && json_count(pass->status, "addresses")))
-		return NULL;
-	Item *fresh = NULL;
+		return nullptr;
+	Item *fresh = nullptr;
 	Error *err = item_get(cloud, ITEM_INSTANCE, (*instance)->id, &fresh);
 	if (error_is(err, ERR_NOT_FOUND))
 		err->kind = ERR_CONFLICT;
 	TRY(err);
 	item_unref(*instance);
 	*instance = fresh;
-	return NULL;
+	return nullptr;
 }
 
 static Error *bring_up(Pass *pass, Cloud *cloud, const Item *instance)
@@ -140,13 +140,13 @@ static Error *bring_up(Pass *pass, Cloud *cloud, const Item *instance)
 		                 infrastructure_provisioned(pass->object) ? instance->status : "starting");
 	json_set(pass->status, object_is(pass->object, KIND_LINODE_MACHINE) ? "ready" : "initialization.provisioned",
 	         json_bool(true));
-	return NULL;
+	return nullptr;
 }
 
 static Error *ensure_running(Pass *pass)
 {
 	Item **instance = pass_scope(pass, &instance_scope);
-	Cloud *cloud = NULL;
+	Cloud *cloud = nullptr;
 	TRY(pass_cloud(pass, &cloud));
 	if (!*instance)
 		TRY(ensure_instance(pass));
@@ -173,12 +173,12 @@ static void report(Pass *pass, const Error *outcome)
 
 static void survey_account(Account *account, const GPtrArray *entries, void *engine)
 {
-	static const char *const paths[] = { "spec.providerID", "status.conditions", NULL };
-	g_autoptr(Error) err = inventory_list(account->cloud, ITEM_INSTANCE, LISTING_AGE_MS / 2, NULL);
-	ARRAY_EACH(const Entry, entry, err ? NULL : entries) {
+	static const char *const paths[] = { "spec.providerID", "status.conditions", nullptr };
+	g_autoptr(Error) err = inventory_list(account->cloud, ITEM_INSTANCE, LISTING_AGE_MS / 2, nullptr);
+	ARRAY_EACH(const Entry, entry, err ? nullptr : entries) {
 		g_autoptr(cJSON) object = entry_pick(entry, paths);
 		g_autofree char *id = recorded_id(object, ITEM_INSTANCE);
-		g_autoptr(Item) instance = id ? inventory_find(account->cloud, ITEM_INSTANCE, id) : NULL;
+		g_autoptr(Item) instance = id ? inventory_find(account->cloud, ITEM_INSTANCE, id) : nullptr;
 		g_autoptr(GPtrArray) owned = inventory_owned_by(account->cloud, ITEM_INSTANCE, entry->uid);
 		if (owned->len > 1 || (id && machine_ready(object) != (instance && str_eq(instance->status, "running"))))
 			engine_wake(engine, entry->ref);
@@ -188,7 +188,7 @@ static void survey_account(Account *account, const GPtrArray *entries, void *eng
 static void survey(Engine *engine, const char *kind)
 {
 	g_autoptr(GPtrArray) entries = engine_entries(engine, kind);
-	accounts_each(engine, NULL, entries, survey_account, engine, NULL);
+	accounts_each(engine, nullptr, entries, survey_account, engine, nullptr);
 }
 
 static void survey_linode(Engine *engine)
@@ -212,7 +212,7 @@ const Reconciler linode_machine_reconciler = {
 	        { .name = "Instance", .ensure = ensure_instance, .cleanup = delete_instance },
 	        { .name = "Running", .ensure = ensure_running },
 	        { .name = "Peers", .ensure = admit_machine, .cleanup = unadmit_machine },
-	        { 0 },
+	        {},
 	    },
 	.fields =
 	    (const char *const[]){
@@ -233,9 +233,9 @@ const Reconciler linode_machine_reconciler = {
 	        "spec.privateIP=true",
 	        "spec.networkHelper=true",
 	        "spec.interfaceGeneration=legacy_config",
-	        NULL,
+	        nullptr,
 	    },
-	.triggers = (const Trigger[]){ { KIND_MACHINE, wake_machine_parts }, { KIND_CLUSTER, wake_unready }, { 0 } },
+	.triggers = (const Trigger[]){ { KIND_MACHINE, wake_machine_parts }, { KIND_CLUSTER, wake_unready }, {} },
 	.can_serve = account_can_serve,
 	.report = report,
 	.survey = survey_linode,
@@ -248,11 +248,11 @@ const Reconciler cloudscale_machine_reconciler = {
 	    (const Step[]){
 	        { .name = "Instance", .ensure = ensure_instance, .cleanup = delete_instance },
 	        { .name = "Running", .ensure = ensure_running },
-	        { 0 },
+	        {},
 	    },
 	.fields = (const char *const[]){ "spec.flavor", "spec.image", "spec.rootVolumeSize", "spec.interfaces", "spec.tags",
-	                                 "spec.providerID", NULL },
-	.triggers = (const Trigger[]){ { KIND_MACHINE, wake_machine_parts }, { KIND_CLUSTER, wake_unready }, { 0 } },
+	                                 "spec.providerID", nullptr },
+	.triggers = (const Trigger[]){ { KIND_MACHINE, wake_machine_parts }, { KIND_CLUSTER, wake_unready }, {} },
 	.can_serve = account_can_serve,
 	.report = report,
 	.survey = survey_cloudscale,

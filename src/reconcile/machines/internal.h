@@ -7,7 +7,7 @@
 #include <slipway/reconcile/machines.h>
 #include <slipway/reconcile/tenant.h>
 
-#define DAY_S 86400
+constexpr int DAY_S = 86400;
 #define FINALIZER_MACHINE "machine.cluster.x-k8s.io"
 #define FINALIZER_MACHINE_SET "cluster.x-k8s.io/machineset"
 #define LABEL_DEPLOYMENT_NAME "cluster.x-k8s.io/deployment-name"
@@ -51,7 +51,7 @@ Error *create_cluster_secret(Pass *pass, const char *name, cJSON *data);
 
 /* facts.c */
 
-const char *machine_node(const cJSON *machine); /* or NULL */
+const char *machine_node(const cJSON *machine); /* or null */
 bool machine_in_control_plane(const cJSON *machine);
 /* Why it is not ready, in its own words. */
 const char *machine_reason(const cJSON *machine);
@@ -83,14 +83,14 @@ Error *await_first_answer(const cJSON *machine, Error *cause);
 
 typedef struct {
 	cJSON *infrastructure; /* the template */
-	cJSON *bootstrap;      /* the template, or NULL when the user-data is the user's own Secret */
+	cJSON *bootstrap;      /* the template, or null when the user-data is the user's own Secret */
 	char *checksum;
 } Blueprint;
 
 /* Of the pass's object, read once a pass. */
 Error *blueprint_of(Pass *pass, const Blueprint **out);
 cJSON *checksum_patch(const char *checksum);
-/* Takes annotations, which may be NULL. */
+/* Takes annotations, which may be null. */
 Error *blueprint_make_machine(Pass *pass, cJSON *annotations);
 /* Gives a machine any part that a crash left unmade, and the labels and time-outs that need no new machine. */
 Error *blueprint_tend_machine(Pass *pass, const cJSON *machine);
@@ -99,7 +99,7 @@ Error *blueprint_tend_machine(Pass *pass, const cJSON *machine);
 
 typedef struct {
 	const char *suffix;      /* of its Secret's name */
-	const char *common_name; /* NULL for the service account key */
+	const char *common_name; /* Null for the service account key */
 	const char *cert_path, *key_path;
 } ClusterKey;
 /* The cluster's CA comes first. Ends with a row of zeros. */
@@ -126,7 +126,7 @@ bool removal_timed_out(const Pass *pass, const char *field, int64_t fallback_s);
 Error *instance_going(Pass *pass, bool *out);
 /* Takes what holds up a Machine's removal. It is a wait, unless an operator is there and allows `skipping`. */
 Error *removal_blocked(Pass *pass, Error *cause, const char *risk, const char *skipping);
-/* Fails unless the control-plane machine's etcd member is serving. image may be NULL; the caller frees it. */
+/* Fails unless the control-plane machine's etcd member is serving. image may be null; the caller frees it. */
 Error *etcd_check_member(Store *tenant, const cJSON *machine, char **image);
 
 /* firewall.c: steps of a LinodeMachine. */

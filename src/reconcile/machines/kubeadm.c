@@ -4,8 +4,8 @@
 #include <slipway/reconcile/tenant.h>
 
 #define API_VERSION "kubeadm.k8s.io/v1beta4"
-#define FIRST_MINOR_WITH_API_VERSION 31
-#define DEFAULT_API_PORT 6443
+constexpr int FIRST_MINOR_WITH_API_VERSION = 31;
+constexpr int DEFAULT_API_PORT = 6443;
 
 static int by_text(const void *a, const void *b)
 {
@@ -53,21 +53,21 @@ static cJSON *normalized(const char *key, const cJSON *value)
 
 cJSON *kubeadm_normalized(const cJSON *config_spec)
 {
-	return cJSON_IsObject(config_spec) ? normalized(NULL, config_spec) : cJSON_CreateObject();
+	return cJSON_IsObject(config_spec) ? normalized(nullptr, config_spec) : cJSON_CreateObject();
 }
 
 char *kubeadm_endpoint(const cJSON *cluster)
 {
-	const char *host = json_get_str(cluster, "spec.controlPlaneEndpoint.host", NULL);
+	const char *host = json_get_str(cluster, "spec.controlPlaneEndpoint.host", nullptr);
 	int port = (int)json_get_int(cluster, "spec.controlPlaneEndpoint.port", DEFAULT_API_PORT);
-	return str_empty(host) ? NULL : g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, port);
+	return str_empty(host) ? nullptr : g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, port);
 }
 
 int kubeadm_minor(const char *version)
 {
 	if (!version || !g_regex_match_simple("^v?1\\.\\d{1,3}\\.\\d+([-+][0-9A-Za-z.+-]+)?\\z", version, 0, 0))
 		return -1;
-	return (int)g_ascii_strtoll(strchr(version, '.') + 1, NULL, 10);
+	return (int)g_ascii_strtoll(strchr(version, '.') + 1, nullptr, 10);
 }
 
 Error *kubeadm_check_version(const char *version)
@@ -77,7 +77,7 @@ Error *kubeadm_check_version(const char *version)
 	if (kubeadm_minor(version) < FIRST_MINOR_WITH_API_VERSION)
 		return error_new(ERR_INVALID, "slipway makes machines for Kubernetes 1.%d and later, not %s",
 		                 FIRST_MINOR_WITH_API_VERSION, version);
-	return NULL;
+	return nullptr;
 }
 
 /* Takes value. */
@@ -93,15 +93,15 @@ static cJSON *document(const cJSON *config_spec, const char *path, const char *k
 {
 	cJSON *result = JSON_OBJECT({ "apiVersion", json_str(API_VERSION) }, { "kind", json_str(kind) });
 	g_autoptr(cJSON) given = kubeadm_normalized(json_get(config_spec, path));
-	json_set(given, "apiVersion", NULL);
-	json_set(given, "kind", NULL);
+	json_set(given, "apiVersion", nullptr);
+	json_set(given, "kind", nullptr);
 	json_merge(&result, given);
 	return result;
 }
 
 static void days_to_hours(cJSON *config, const char *field)
 {
-	g_autofree char *in_days = g_strconcat(field, "Days", NULL);
+	g_autofree char *in_days = g_strconcat(field, "Days", nullptr);
 	g_autoptr(cJSON) days = json_take(config, in_days);
 	if (days)
 		json_set(config, field, json_strf("%dh", 24 * (int)json_get_int(days, "", 0)));
@@ -109,10 +109,10 @@ static void days_to_hours(cJSON *config, const char *field)
 
 static cJSON *joined_ranges(const cJSON *cluster, const char *path)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	JSON_EACH(range, cluster, path)
 		g_string_append_printf(text, "%s%s", text->len ? "," : "", json_get_str(range, "", ""));
-	return text->len ? json_str(text->str) : NULL;
+	return text->len ? json_str(text->str) : nullptr;
 }
 
 cJSON *kubeadm_cluster_configuration(const cJSON *config_spec, const char *version, const cJSON *cluster)
@@ -125,7 +125,7 @@ cJSON *kubeadm_cluster_configuration(const cJSON *config_spec, const char *versi
 	set_default(config, "networking.podSubnet", joined_ranges(cluster, "spec.clusterNetwork.pods.cidrBlocks"));
 	set_default(config, "networking.serviceSubnet", joined_ranges(cluster, "spec.clusterNetwork.services.cidrBlocks"));
 	set_default(config, "networking.dnsDomain", json_copy(json_get(cluster, "spec.clusterNetwork.serviceDomain")));
-	json_set(config, "apiServer.timeoutForControlPlane", NULL);
+	json_set(config, "apiServer.timeoutForControlPlane", nullptr);
 	days_to_hours(config, "certificateValidityPeriod");
 	days_to_hours(config, "caCertificateValidityPeriod");
 	return config;
@@ -169,14 +169,14 @@ static char *init_documents(const KubeadmNode *node)
 	json_set(init, "bootstrapTokens", JSON_LIST(JSON_OBJECT({ "ttl", json_str("5m") })));
 	g_autoptr(cJSON) cluster = kubeadm_cluster_configuration(node->spec, node->version, node->cluster);
 	g_autofree char *init_text = yaml_print(init), *cluster_text = yaml_print(cluster);
-	return g_strconcat(init_text, "---\n", cluster_text, NULL);
+	return g_strconcat(init_text, "---\n", cluster_text, nullptr);
 }
 
 static char *join_document(const KubeadmNode *node)
 {
 	g_autoptr(cJSON) join = document(node->spec, "joinConfiguration", "JoinConfiguration");
 	if (!node->control_plane)
-		json_set(join, "controlPlane", NULL);
+		json_set(join, "controlPlane", nullptr);
 	describe_node(join, node, "controlPlane.localAPIEndpoint");
 	g_autofree char *endpoint = kubeadm_endpoint(node->cluster);
 	set_default(join, "discovery.bootstrapToken.apiServerEndpoint", json_str(endpoint));

@@ -32,7 +32,7 @@
 
 /* A copy without empty parts, and with extra arguments as lists, so that both versions compare equal. */
 cJSON *kubeadm_normalized(const cJSON *config_spec);
-/* "HOST:PORT", or NULL while the Cluster has no endpoint. The caller frees it. */
+/* "HOST:PORT", or null while the Cluster has no endpoint. The caller frees it. */
 char *kubeadm_endpoint(const cJSON *cluster);
 /* The 34 of "v1.34.3", or -1. */
 int kubeadm_minor(const char *version);

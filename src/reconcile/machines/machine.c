@@ -1,8 +1,8 @@
 /* Machine: ties bootstrap data, an instance and a Node together. */
 #include "internal.h"
 
-#define NODE_DELETION_TIMEOUT_S 10
-#define PART_POLL_MS 3000
+constexpr int NODE_DELETION_TIMEOUT_S = 10;
+constexpr int PART_POLL_MS = 3000;
 
 static void mark(Pass *pass, const char *old_path, const char *path)
 {
@@ -38,25 +38,25 @@ static Error *part_not_ready(Pass *pass, const cJSON *part)
 static Error *ensure_bootstrap(Pass *pass)
 {
 	if (!json_get(pass->object, "spec.bootstrap.dataSecretName")) {
-		g_autoptr(cJSON) config = NULL;
+		g_autoptr(cJSON) config = nullptr;
 		TRY(read_part(pass, "spec.bootstrap.configRef", &config));
-		const char *name = json_get_str(config, "status.dataSecretName", NULL);
+		const char *name = json_get_str(config, "status.dataSecretName", nullptr);
 		if (!name)
 			return part_not_ready(pass, config);
 		TRY(pass_patch(pass, JSON_OBJECT({ "spec.bootstrap.dataSecretName", json_str(name) })));
 	}
 	mark(pass, "bootstrapReady", "initialization.bootstrapDataSecretCreated");
 	pass_note(pass, "Secret %s", json_get_str(pass->object, "spec.bootstrap.dataSecretName", ""));
-	return NULL;
+	return nullptr;
 }
 
 static Error *ensure_infrastructure(Pass *pass)
 {
-	g_autoptr(cJSON) instance = NULL;
+	g_autoptr(cJSON) instance = nullptr;
 	TRY(read_part(pass, "spec.infrastructureRef", &instance));
 	json_set(pass->status, "addresses",
-	         json_count(instance, "status.addresses") ? json_copy(json_get(instance, "status.addresses")) : NULL);
-	const char *id = json_get_str(instance, "spec.providerID", NULL);
+	         json_count(instance, "status.addresses") ? json_copy(json_get(instance, "status.addresses")) : nullptr);
+	const char *id = json_get_str(instance, "spec.providerID", nullptr);
 	if (!id || !infrastructure_provisioned(instance) || json_is(object_condition(instance, "Ready"), "status", "False"))
 		return part_not_ready(pass, instance);
 	mark(pass, "infrastructureReady", "initialization.infrastructureProvisioned");
@@ -67,11 +67,11 @@ static Error *ensure_infrastructure(Pass *pass)
 /* With no cloud controller a Node has no providerID, and is known by its name or address. */
 static bool is_node_of(const Pass *pass, const cJSON *node)
 {
-	const char *id = json_get_str(node, "spec.providerID", NULL);
+	const char *id = json_get_str(node, "spec.providerID", nullptr);
 	if (!str_empty(id))
 		return json_is(pass->object, "spec.providerID", id);
 	JSON_EACH(address, node, "status.addresses")
-		if (json_find(json_get(pass->status, "addresses"), "address", json_get_str(address, "address", NULL)))
+		if (json_find(json_get(pass->status, "addresses"), "address", json_get_str(address, "address", nullptr)))
 			return true;
 	return str_eq(object_name(node), pass->ref.name);
 }
@@ -81,12 +81,12 @@ static Error *find_node(Pass *pass, Store *tenant, cJSON **out)
 	const char *known = machine_node(pass->object);
 	if (known)
 		return store_find(tenant, REF(KIND_NODE, "", known), out);
-	g_autoptr(cJSON) nodes = NULL;
+	g_autoptr(cJSON) nodes = nullptr;
 	TRY(store_list(tenant, QUERY(.kind = KIND_NODE), &nodes));
 	JSON_EACH(node, nodes, "")
 		if (!*out && is_node_of(pass, node))
 			*out = json_copy(node);
-	return NULL;
+	return nullptr;
 }
 
 static bool joins_a_cluster(Pass *pass)
@@ -96,13 +96,13 @@ static bool joins_a_cluster(Pass *pass)
 
 static Error *ensure_node(Pass *pass)
 {
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	Error *err = tenant_of(pass, &tenant);
 	if (err && !machine_node(pass->object) && !control_plane_initialized(pass->cluster))
 		return await_first_answer(pass->object, err);
 	TRY(err);
 	tenant_watch(pass, QUERY(.kind = KIND_NODE), machine_node(pass->object));
-	g_autoptr(cJSON) node = NULL;
+	g_autoptr(cJSON) node = nullptr;
 	TRY(find_node(pass, tenant, &node));
 	if (!node && machine_node(pass->object))
 		return error_new(ERR_FAILED, "Node %s has been deleted. Delete the Machine to have it replaced",
@@ -120,23 +120,23 @@ static Error *ensure_node(Pass *pass)
 		return error_new(ERR_WAITING, "Node %s is not Ready: %s", object_name(node),
 		                 json_get_str(ready, "message", "it has not reported"));
 	pass_note(pass, "%s", object_name(node));
-	return NULL;
+	return nullptr;
 }
 
 static Error *delete_part(Pass *pass, const char *path)
 {
-	g_autoptr(cJSON) part = NULL;
+	g_autoptr(cJSON) part = nullptr;
 	TRY(store_find(pass->store, object_follow(pass->object, path), &part));
 	if (!part || object_is_anothers_part(part, pass->object))
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) parts = JSON_LIST(json_copy(part));
 	g_autoptr(Error) err = delete_and_wait(pass, parts);
 	if (!error_is(err, ERR_WAITING))
 		return g_steal_pointer(&err);
 	/* One without a finalizer has gone already. */
-	g_autoptr(cJSON) left = NULL;
+	g_autoptr(cJSON) left = nullptr;
 	TRY(store_find(pass->store, object_ref(part), &left));
-	return left ? error_retry_after(g_steal_pointer(&err), PART_POLL_MS) : NULL;
+	return left ? error_retry_after(g_steal_pointer(&err), PART_POLL_MS) : nullptr;
 }
 
 static Error *delete_infrastructure(Pass *pass)
@@ -151,12 +151,12 @@ static Error *delete_bootstrap(Pass *pass)
 
 static Error *try_delete_node(Pass *pass)
 {
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	TRY(tenant_of(pass, &tenant));
-	g_autoptr(cJSON) node = NULL;
+	g_autoptr(cJSON) node = nullptr;
 	TRY(find_node(pass, tenant, &node));
 	return node && is_node_of(pass, node) ? store_delete(tenant, object_ref(node), object_uid(node), DELETE_BACKGROUND)
-	                                      : NULL;
+	                                      : nullptr;
 }
 
 /* A Node that is left behind harms nothing, so a tenant that does not answer is not waited for long. */
@@ -165,13 +165,13 @@ static Error *delete_node(Pass *pass)
 	bool lives_on = false;
 	TRY(cluster_lives_on(pass, &lives_on));
 	if (!lives_on || !json_get(pass->object, "spec.providerID") || !joins_a_cluster(pass))
-		return NULL;
+		return nullptr;
 	g_autoptr(Error) err = try_delete_node(pass);
 	if (error_is(err, ERR_UNAVAILABLE) && !removal_timed_out(pass, "nodeDeletionTimeout", NODE_DELETION_TIMEOUT_S))
 		return g_steal_pointer(&err);
 	if (err)
 		pass_note(pass, "left in the cluster: %s", err->message);
-	return NULL;
+	return nullptr;
 }
 
 static const char *phase_of(Pass *pass, const Error *outcome)
@@ -193,7 +193,7 @@ static void report(Pass *pass, const Error *outcome)
 	json_set(pass->status, "phase", json_str(phase_of(pass, outcome)));
 	pass_condition_from(pass, "Ready", "Ready", outcome);
 	if (!object_is_v1beta1(pass->object))
-		pass_condition(pass, "Available", !outcome, outcome ? "NotReady" : "Available", NULL);
+		pass_condition(pass, "Available", !outcome, outcome ? "NotReady" : "Available", nullptr);
 }
 
 const Reconciler machine_reconciler = {
@@ -207,9 +207,9 @@ const Reconciler machine_reconciler = {
 	        { .name = "Infrastructure", .ensure = ensure_infrastructure, .cleanup = delete_infrastructure },
 	        { .name = "Node", .ensure = ensure_node, .wanted = joins_a_cluster },
 	        { .include = removal_steps },
-	        { 0 },
+	        {},
 	    },
-	.fields = (const char *const[]){ MACHINE_FIELDS("spec."), "spec.providerID", NULL },
-	.triggers = (const Trigger[]){ { KIND_CLUSTER, wake_unready }, { 0 } },
+	.fields = (const char *const[]){ MACHINE_FIELDS("spec."), "spec.providerID", nullptr },
+	.triggers = (const Trigger[]){ { KIND_CLUSTER, wake_unready }, {} },
 	.report = report,
 };

@@ -1,7 +1,7 @@
 /* Finding, owning and deleting the objects around a pass's own. */
 #include "internal.h"
 
-#define NAMES_SHOWN 3
+constexpr int NAMES_SHOWN = 3;
 
 static int by_age(const void *a, const void *b)
 {
@@ -13,8 +13,8 @@ static int by_age(const void *a, const void *b)
 static Error *list_sorted(Pass *pass, const char *kind, const char *owner_uid, cJSON **out)
 {
 	const char *cluster = object_cluster_name(pass->object);
-	g_autofree char *labels = cluster ? g_strconcat(LABEL_CLUSTER_NAME "=", cluster, NULL) : NULL;
-	g_autoptr(cJSON) all = NULL;
+	g_autofree char *labels = cluster ? g_strconcat(LABEL_CLUSTER_NAME "=", cluster, nullptr) : nullptr;
+	g_autoptr(cJSON) all = nullptr;
 	TRY(store_list(pass->store, QUERY(.kind = kind, .namespace = pass->ref.namespace, .labels = labels), &all));
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	JSON_EACH(object, all, "")
@@ -24,12 +24,12 @@ static Error *list_sorted(Pass *pass, const char *kind, const char *owner_uid, c
 	*out = cJSON_CreateArray();
 	ARRAY_EACH(cJSON, object, chosen)
 		cJSON_AddItemToArray(*out, cJSON_DetachItemViaPointer(all, object));
-	return NULL;
+	return nullptr;
 }
 
 Error *list_in_cluster(Pass *pass, const char *kind, cJSON **out)
 {
-	return list_sorted(pass, kind, NULL, out);
+	return list_sorted(pass, kind, nullptr, out);
 }
 
 Error *list_owned(Pass *pass, const char *kind, cJSON **out)
@@ -40,10 +40,10 @@ Error *list_owned(Pass *pass, const char *kind, cJSON **out)
 Error *delete_and_wait(Pass *pass, const cJSON *objects)
 {
 	if (!objects->child)
-		return NULL;
+		return nullptr;
 	if (object_has_finalizer(pass->object, "orphan"))
 		return error_new(ERR_WAITING, "what it owns is being orphaned");
-	g_autoptr(GString) names = g_string_new(NULL);
+	g_autoptr(GString) names = g_string_new(nullptr);
 	int count = 0;
 	JSON_EACH(object, objects, "") {
 		if (!object_deleting(object))
@@ -62,9 +62,9 @@ Error *patch_other(Store *store, const cJSON *object, cJSON *patch)
 	g_autoptr(cJSON) patched = json_copy(object);
 	json_merge(&patched, patch);
 	if (json_equal(patched, object))
-		return NULL;
+		return nullptr;
 	json_set(owned, "metadata.uid", json_str(object_uid(object)));
-	Error *err = store_patch(store, object_ref(object), owned, NULL);
+	Error *err = store_patch(store, object_ref(object), owned, nullptr);
 	/* It has gone since it was read, which the next pass will see. */
 	if (error_is(err, ERR_NOT_FOUND))
 		err->kind = ERR_CONFLICT;
@@ -74,7 +74,7 @@ Error *patch_other(Store *store, const cJSON *object, cJSON *patch)
 Error *take_ownership(Pass *pass, const cJSON *object, const cJSON *owner, bool controller)
 {
 	if (object_owned_by(object, object_uid(owner)))
-		return NULL;
+		return nullptr;
 	const cJSON *owners = json_get(object, "metadata.ownerReferences");
 	JSON_EACH(other, owners, "")
 		if (controller && json_get_bool(other, "controller", false))
@@ -84,7 +84,7 @@ Error *take_ownership(Pass *pass, const cJSON *object, const cJSON *owner, bool 
 	    JSON_OBJECT({ "metadata.resourceVersion", json_copy(json_get(object, "metadata.resourceVersion")) },
 	                { "metadata.ownerReferences", json_copy(owners) },
 	                { "metadata.ownerReferences[]", object_as_owner(owner, controller) },
-	                { LABEL_PATH(LABEL_CLUSTER_NAME), controller ? json_str(object_name(pass->cluster)) : NULL });
+	                { LABEL_PATH(LABEL_CLUSTER_NAME), controller ? json_str(object_name(pass->cluster)) : nullptr });
 	return object == pass->object ? pass_patch(pass, patch) : patch_other(pass->store, object, patch);
 }
 
@@ -98,19 +98,19 @@ Error *require_cluster(Pass *pass)
 		return error_new(ERR_WAITING, "Cluster %s is being deleted", name);
 	TRY(pass_patch(pass, JSON_OBJECT({ LABEL_PATH(LABEL_CLUSTER_NAME), json_str(object_name(pass->cluster)) })));
 	return json_count(pass->object, "metadata.ownerReferences")
-	           ? NULL
+	           ? nullptr
 	           : take_ownership(pass, pass->object, pass->cluster, false);
 }
 
 Error *owning_machine(Pass *pass, cJSON **out)
 {
 	TRY(store_find(pass->store, object_owner(pass->object, KIND_MACHINE), out));
-	return *out && pass->cluster ? NULL : error_new(ERR_WAITING, "it belongs to no Machine yet");
+	return *out && pass->cluster ? nullptr : error_new(ERR_WAITING, "it belongs to no Machine yet");
 }
 
 void wake_machine_parts(Engine *engine, const Entry *machine)
 {
-	static const char *const paths[] = { "spec.infrastructureRef", "spec.bootstrap.configRef", NULL };
+	static const char *const paths[] = { "spec.infrastructureRef", "spec.bootstrap.configRef", nullptr };
 	if (!engine_manages_entry(engine, machine))
 		return;
 	g_autoptr(cJSON) object = entry_pick(machine, paths);
@@ -129,7 +129,7 @@ Error *create_cluster_secret(Pass *pass, const char *name, cJSON *data)
 	                { LABEL_PATH(LABEL_CLUSTER_NAME), json_str(object_name(pass->cluster)) },
 	                { "metadata.ownerReferences[]", object_as_owner(pass->object, true) },
 	                { "type", json_str("cluster.x-k8s.io/secret") }, { "data", data });
-	return store_create(pass->store, secret, NULL);
+	return store_create(pass->store, secret, nullptr);
 }
 
 Error *provisioned_infrastructure(Pass *pass, cJSON **out)
@@ -137,12 +137,12 @@ Error *provisioned_infrastructure(Pass *pass, cJSON **out)
 	TRY(store_find(pass->store, object_follow(pass->cluster, "spec.infrastructureRef"), out));
 	if (!infrastructure_provisioned(*out) || !cluster_provisioned(pass->cluster))
 		return error_new(ERR_WAITING, "the cluster's infrastructure is not ready");
-	return NULL;
+	return nullptr;
 }
 
 void wake_unready(Engine *engine, const Entry *cluster)
 {
-	static const char *const paths[] = { "status.conditions", NULL };
+	static const char *const paths[] = { "status.conditions", nullptr };
 	static const char *const kinds[] = { KIND_MACHINE, KIND_KUBEADM_CONFIG, KIND_LINODE_MACHINE,
 		                                 KIND_CLOUDSCALE_MACHINE };
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds) && engine_manages_entry(engine, cluster); i++) {

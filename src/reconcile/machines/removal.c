@@ -3,42 +3,42 @@
 
 #include <slipway/engine/risk.h>
 
-#define POLL_MS 2000
+constexpr int POLL_MS = 2000;
 /* After this, Pods that are still stopping are as much in the way as those that refuse. */
-#define STOPPING_PATIENCE_S 600
-#define BLIP_PATIENCE_S 20
+constexpr int STOPPING_PATIENCE_S = 600;
+constexpr int BLIP_PATIENCE_S = 20;
 #define HOOK_SUFFIX ".delete.hook.machine.cluster.x-k8s.io"
 
 Error *cluster_lives_on(Pass *pass, bool *out)
 {
 	*out = pass->cluster && !object_deleting(pass->cluster);
 	Ref owner = object_owner(pass->object, KIND_KUBEADM_CONTROL_PLANE);
-	g_autoptr(cJSON) control_plane = NULL;
+	g_autoptr(cJSON) control_plane = nullptr;
 	if (*out && owner.name) {
 		TRY(store_find(pass->store, owner, &control_plane));
 		*out = control_plane && !object_deleting(control_plane);
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *instance_going(Pass *pass, bool *out)
 {
-	g_autoptr(cJSON) instance = NULL;
+	g_autoptr(cJSON) instance = nullptr;
 	TRY(store_find(pass->store, object_follow(pass->object, "spec.infrastructureRef"), &instance));
 	*out = !instance || object_deleting(instance);
-	return NULL;
+	return nullptr;
 }
 
 static int64_t seconds_deleting(const Pass *pass)
 {
-	return clock_unix() - clock_parse(json_get_str(pass->object, "metadata.deletionTimestamp", NULL));
+	return clock_unix() - clock_parse(json_get_str(pass->object, "metadata.deletionTimestamp", nullptr));
 }
 
 bool removal_timed_out(const Pass *pass, const char *field, int64_t fallback_s)
 {
-	g_autofree char *old_path = g_strconcat("spec.", field, NULL);
-	g_autofree char *path = g_strconcat("spec.deletion.", field, "Seconds", NULL);
-	const char *duration = json_get_str(pass->object, old_path, NULL);
+	g_autofree char *old_path = g_strconcat("spec.", field, nullptr);
+	g_autofree char *path = g_strconcat("spec.deletion.", field, "Seconds", nullptr);
+	const char *duration = json_get_str(pass->object, old_path, nullptr);
 	int64_t limit_s =
 	    duration ? clock_parse_duration_ms(duration) / 1000 : json_get_int(pass->object, path, fallback_s);
 	return limit_s > 0 && seconds_deleting(pass) >= limit_s;
@@ -68,7 +68,7 @@ static Error *care_is_owed(Pass *pass, bool *out)
 	if (lives_on)
 		TRY(instance_going(pass, &going));
 	*out = lives_on && !going;
-	return NULL;
+	return nullptr;
 }
 
 static Error *await_hooks(Pass *pass)
@@ -85,7 +85,7 @@ static Error *await_hooks(Pass *pass)
 			    error_new(ERR_WAITING, "the hook %s%s%s has not finished", hook->string, *owner ? " of " : "", owner),
 			    RISK_SKIP_HOOK, "Go on deleting"));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool node_is_lost(const cJSON *node)
@@ -103,14 +103,14 @@ static bool pod_stays(const cJSON *pod, const cJSON *node)
 
 static Error *evict(Store *tenant, const cJSON *pod)
 {
-	g_autofree char *pod_path = NULL;
+	g_autofree char *pod_path = nullptr;
 	TRY(store_path(tenant, object_ref(pod), &pod_path));
-	g_autofree char *path = g_strconcat(pod_path, "/eviction", NULL);
+	g_autofree char *path = g_strconcat(pod_path, "/eviction", nullptr);
 	g_autoptr(cJSON) eviction = JSON_OBJECT({ "apiVersion", json_str("policy/v1") }, { "kind", json_str("Eviction") },
 	                                        { "metadata.name", json_str(object_name(pod)) },
 	                                        { "metadata.namespace", json_str(object_namespace(pod)) });
-	g_autoptr(GString) reply = NULL;
-	Error *err = store_request(tenant, "POST", path, NULL, eviction, &reply);
+	g_autoptr(GString) reply = nullptr;
+	Error *err = store_request(tenant, "POST", path, nullptr, eviction, &reply);
 	if (err && err->http_status == 404)
 		g_clear_pointer(&err, error_free);
 	return error_wrap(err, "%s cannot be evicted", ref_text(object_ref(pod)).text);
@@ -120,15 +120,15 @@ static Error *evict(Store *tenant, const cJSON *pod)
 static Error *evict_pods(Store *tenant, const cJSON *node, int *stopping)
 {
 	TRY(patch_other(tenant, node, JSON_OBJECT({ "spec.unschedulable", json_bool(true) })));
-	g_autofree char *fields = g_strconcat("spec.nodeName=", object_name(node), NULL);
-	g_autoptr(cJSON) pods = NULL;
+	g_autofree char *fields = g_strconcat("spec.nodeName=", object_name(node), nullptr);
+	g_autoptr(cJSON) pods = nullptr;
 	TRY(store_list(tenant, QUERY(.kind = KIND_POD, .fields = fields, .metadata_only = true), &pods));
-	Error *first_refusal = NULL;
+	Error *first_refusal = nullptr;
 	JSON_EACH(pod, pods, "") {
 		if (pod_stays(pod, node))
 			continue;
 		++*stopping;
-		Error *err = object_deleting(pod) ? NULL : evict(tenant, pod);
+		Error *err = object_deleting(pod) ? nullptr : evict(tenant, pod);
 		if (first_refusal)
 			error_free(err);
 		else
@@ -137,10 +137,10 @@ static Error *evict_pods(Store *tenant, const cJSON *node, int *stopping)
 	return first_refusal;
 }
 
-static Error *check_volumes(G_GNUC_UNUSED Store *tenant, const cJSON *node, int *detaching)
+static Error *check_volumes(Store *, const cJSON *node, int *detaching)
 {
 	*detaching = node_is_lost(node) ? 0 : json_count(node, "status.volumesAttached");
-	return NULL;
+	return nullptr;
 }
 
 /* Something that has to leave the Node. */
@@ -152,11 +152,11 @@ typedef struct {
 
 static Error *try_clearance(Pass *pass, const Clearance *clearance, int *left)
 {
-	Store *tenant = NULL;
-	g_autoptr(cJSON) node = NULL;
+	Store *tenant = nullptr;
+	g_autoptr(cJSON) node = nullptr;
 	TRY(tenant_of(pass, &tenant));
 	TRY(store_find(tenant, REF(KIND_NODE, "", machine_node(pass->object)), &node));
-	return node ? clearance->clear(tenant, node, left) : NULL;
+	return node ? clearance->clear(tenant, node, left) : nullptr;
 }
 
 static Error *clear_node(Pass *pass)
@@ -166,7 +166,7 @@ static Error *clear_node(Pass *pass)
 	TRY(care_is_owed(pass, &owed));
 	if (!owed || !machine_node(pass->object) || object_annotation(pass->object, ANNOTATION_ETCD_REMOVED) ||
 	    object_annotation(pass->object, clearance->exemption) || removal_timed_out(pass, clearance->timeout, 0))
-		return NULL;
+		return nullptr;
 	int left = 0;
 	Error *err = try_clearance(pass, clearance, &left);
 	if (!err && left) {
@@ -174,7 +174,7 @@ static Error *clear_node(Pass *pass)
 		if (seconds_deleting(pass) < STOPPING_PATIENCE_S)
 			return err;
 	}
-	return err ? removal_blocked(pass, err, RISK_SKIP_EVICTION, clearance->skipping) : NULL;
+	return err ? removal_blocked(pass, err, RISK_SKIP_EVICTION, clearance->skipping) : nullptr;
 }
 
 static const Clearance pods = {
@@ -200,5 +200,5 @@ const Step removal_steps[] = {
 	{ .name = "Drain", .cleanup = clear_node, .data = &pods },
 	{ .name = "Quorum", .cleanup = await_quorum },
 	{ .name = "Pre-drain hooks", .cleanup = await_hooks, .data = "pre-drain" HOOK_SUFFIX },
-	{ 0 },
+	{},
 };

@@ -1,9 +1,9 @@
 /* When a group's machines are out of date, and how many of them may be replaced at once. */
 #include "internal.h"
 
-#define PROGRESS_DEADLINE_S 900
-#define SETUP_PATIENCE_S 480
-#define RENEWAL_DAYS 30
+constexpr int PROGRESS_DEADLINE_S = 900;
+constexpr int SETUP_PATIENCE_S = 480;
+constexpr int RENEWAL_DAYS = 30;
 
 /* Times before which no machine may have been made. */
 static const char *const cutoff_paths[] = { "spec.rollout.after", "spec.rolloutAfter",
@@ -13,7 +13,7 @@ int64_t rollout_cutoff(const cJSON *group)
 {
 	int64_t cutoff = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(cutoff_paths); i++) {
-		int64_t time = clock_parse(json_get_str(group, cutoff_paths[i], NULL));
+		int64_t time = clock_parse(json_get_str(group, cutoff_paths[i], nullptr));
 		cutoff = time <= clock_unix() ? MAX(cutoff, time) : cutoff;
 	}
 	return cutoff;
@@ -22,7 +22,7 @@ int64_t rollout_cutoff(const cJSON *group)
 void rollout_schedule(Pass *pass)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(cutoff_paths); i++) {
-		int64_t left_s = clock_parse(json_get_str(pass->object, cutoff_paths[i], NULL)) - clock_unix();
+		int64_t left_s = clock_parse(json_get_str(pass->object, cutoff_paths[i], nullptr)) - clock_unix();
 		if (left_s > 0)
 			pass_again_in(pass, MIN(left_s, DAY_S) * 1000);
 	}
@@ -33,7 +33,7 @@ static bool certificates_are_due(const cJSON *group, const cJSON *machine)
 {
 	int64_t days = json_get_int(group, "spec.rollout.before.certificatesExpiryDays",
 	                            json_get_int(group, "spec.rolloutBefore.certificatesExpiryDays", 0));
-	const char *recorded = days ? json_get_str(machine, "status.certificatesExpiryDate", NULL) : NULL;
+	const char *recorded = days ? json_get_str(machine, "status.certificatesExpiryDate", nullptr) : nullptr;
 	int64_t expiry = clock_parse(object_annotation(machine, ANNOTATION_CERTIFICATES_EXPIRY) ?: recorded);
 	/* Short-lived certificates must not be due from the start. */
 	int64_t margin_s = MIN(CLAMP(days ?: RENEWAL_DAYS, 1, 36500) * DAY_S, (expiry - created_at(machine)) / 2);
@@ -46,7 +46,7 @@ const char *group_objection(const cJSON *group, const cJSON *made)
 		return "its group's user-data, type, image or version has changed";
 	if (created_at(made) < rollout_cutoff(group))
 		return "a rollout was asked for, or the cluster's CAs were renewed";
-	return certificates_are_due(group, made) ? "its certificates are about to expire" : NULL;
+	return certificates_are_due(group, made) ? "its certificates are about to expire" : nullptr;
 }
 
 bool same_templates(const cJSON *a, const cJSON *b)
@@ -70,11 +70,11 @@ const cJSON *deployment_strategy(const cJSON *deployment)
 static int allowance(const cJSON *deployment, const char *path, int fallback, bool round_up)
 {
 	const cJSON *strategy = deployment_strategy(deployment);
-	const char *percent = json_get_str(strategy, path, NULL);
+	const char *percent = json_get_str(strategy, path, nullptr);
 	int replicas = group_replicas(deployment);
 	if (!percent)
 		return (int)CLAMP(json_get_int(strategy, path, fallback), 0, replicas);
-	return (int)((CLAMP(g_ascii_strtoll(percent, NULL, 10), 0, 100) * replicas + (round_up ? 99 : 0)) / 100);
+	return (int)((CLAMP(g_ascii_strtoll(percent, nullptr, 10), 0, 100) * replicas + (round_up ? 99 : 0)) / 100);
 }
 
 int deployment_unavailable(const cJSON *deployment)

@@ -2,7 +2,7 @@
 #include "internal.h"
 
 /* So that one pass does not keep a worker for long. What it makes wakes the next. */
-#define MOST_CHANGES_A_PASS 20
+constexpr int MOST_CHANGES_A_PASS = 20;
 
 static int eagerness_to_go(const cJSON *machine)
 {
@@ -27,18 +27,18 @@ static Error *resize(Pass *pass, GPtrArray *staying)
 {
 	int missing = group_replicas(pass->object) - (int)staying->len;
 	for (int i = 0; i < MIN(missing, MOST_CHANGES_A_PASS); i++)
-		TRY(blueprint_make_machine(pass, NULL));
+		TRY(blueprint_make_machine(pass, nullptr));
 	for (int i = 0; i < MIN(-missing, MOST_CHANGES_A_PASS); i++) {
 		const cJSON *machine = g_ptr_array_remove_index(staying, next_to_go(pass->object, staying));
 		TRY(store_delete(pass->store, object_ref(machine), object_uid(machine), DELETE_BACKGROUND));
 	}
-	return missing ? error_new(ERR_WAITING, "scaling to %d", group_replicas(pass->object)) : NULL;
+	return missing ? error_new(ERR_WAITING, "scaling to %d", group_replicas(pass->object)) : nullptr;
 }
 
 static Error *ensure_machines(Pass *pass)
 {
 	TRY(group_check_replicas(pass->object, json_get_int(pass->object, "spec.replicas", 1)));
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) machines = nullptr;
 	TRY(list_owned(pass, KIND_MACHINE, &machines));
 	g_autoptr(GPtrArray) staying = g_ptr_array_new();
 	JSON_EACH(machine, machines, "") {
@@ -51,23 +51,23 @@ static Error *ensure_machines(Pass *pass)
 		if (!machine_ready(machine))
 			return machine_not_ready(machine);
 	pass_note(pass, "%u ready", staying->len);
-	return NULL;
+	return nullptr;
 }
 
 static Error *delete_machines(Pass *pass)
 {
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) machines = nullptr;
 	TRY(list_owned(pass, KIND_MACHINE, &machines));
 	return delete_and_wait(pass, machines);
 }
 
 static void report(Pass *pass, const Error *outcome)
 {
-	g_autoptr(cJSON) machines = NULL;
+	g_autoptr(cJSON) machines = nullptr;
 	g_autoptr(Error) err = list_owned(pass, KIND_MACHINE, &machines);
 	if (err)
 		return;
-	Tally tally = { 0 };
+	Tally tally = {};
 	JSON_EACH(machine, machines, "")
 		tally_add(&tally, machine, true);
 	g_autofree char *selector = selector_from_json(json_get(pass->object, "spec.selector"));
@@ -81,11 +81,11 @@ const Reconciler machine_set_reconciler = {
 	    (const Step[]){
 	        { .name = "Cluster", .ensure = require_cluster },
 	        { .name = "Machines", .ensure = ensure_machines, .cleanup = delete_machines },
-	        { 0 },
+	        {},
 	    },
 	.fields = (const char *const[]){ "spec.clusterName", "spec.replicas", "spec.selector", "spec.deletion",
 	                                 "spec.deletePolicy", "spec.minReadySeconds=0", "spec.template.metadata",
-	                                 MACHINE_FIELDS("spec.template.spec."), NULL },
-	.triggers = (const Trigger[]){ { KIND_CLUSTER }, { 0 } },
+	                                 MACHINE_FIELDS("spec.template.spec."), nullptr },
+	.triggers = (const Trigger[]){ { KIND_CLUSTER }, {} },
 	.report = report,
 };

@@ -3,12 +3,12 @@
 
 #include <slipway/base/clock.h>
 
-#define WRITES_AT_ONCE 16
-#define NEW_KIND_S 60
-#define NEW_KIND_RETRY_MS 500
-#define FIRST_BOOT_RETRY_MS 1000
+constexpr int WRITES_AT_ONCE = 16;
+constexpr int NEW_KIND_S = 60;
+constexpr int NEW_KIND_RETRY_MS = 500;
+constexpr int FIRST_BOOT_RETRY_MS = 1000;
 
-static cJSON *now_text(void)
+static cJSON *now_text()
 {
 	g_autofree char *now = clock_format(clock_unix());
 	return json_str(now);
@@ -37,25 +37,25 @@ static Error *claim(Pass *pass, const Bundle *bundle, GPtrArray *findings)
 	ARRAY_EACH(const Finding, finding, findings)
 		if (finding->wanted && !bundle->once)
 			cJSON_AddItemToArray(ledger->watched, json_str(finding->key));
-	return NULL;
+	return nullptr;
 }
 
-/* "ConfigMap coredns was edited (and 2 more)". NULL if there is nothing to say. The caller frees it. */
+/* "ConfigMap coredns was edited (and 2 more)". Null if there is nothing to say. The caller frees it. */
 static char *summary_of(const GPtrArray *findings, bool spared)
 {
-	static const char *const words[] = {
-		[VERDICT_MISSING] = "is missing", [VERDICT_DIFFERENT] = "differs", [VERDICT_UNWANTED] = "remains"
-	};
-	static const char *const past[] = {
-		[VERDICT_MISSING] = "was deleted", [VERDICT_DIFFERENT] = "was edited", [VERDICT_UNWANTED] = "remained"
-	};
-	const Finding *first = NULL;
+	static const char *const words[] = { [VERDICT_MISSING] = "is missing",
+		                                 [VERDICT_DIFFERENT] = "differs",
+		                                 [VERDICT_UNWANTED] = "remains" };
+	static const char *const past[] = { [VERDICT_MISSING] = "was deleted",
+		                                [VERDICT_DIFFERENT] = "was edited",
+		                                [VERDICT_UNWANTED] = "remained" };
+	const Finding *first = nullptr;
 	int count = 0;
 	ARRAY_EACH(const Finding, finding, findings)
 		if (finding->verdict && !finding->spared == !spared && count++ == 0)
 			first = finding;
 	if (!first)
-		return NULL;
+		return nullptr;
 	g_autofree char *more = count > 1 ? g_strdup_printf(" (and %d more)", count - 1) : g_strdup("");
 	return g_strdup_printf("%s %s %s%s%s%s", kind_name(first->ref->kind), first->ref->name,
 	                       (spared ? words : past)[first->verdict], more, spared ? ", left alone: " : "",
@@ -65,7 +65,7 @@ static char *summary_of(const GPtrArray *findings, bool spared)
 static Error *journal(Pass *pass, const Bundle *bundle, const Finding *finding, bool drift)
 {
 	if (!finding->live && !drift)
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) detail = finding_describe(finding);
 	json_set(detail, "tenant", json_str(ref_text(pass->ref).text));
 	json_set(detail, "owner", json_str(pass->uid));
@@ -86,23 +86,23 @@ static void record_objects(const Bundle *bundle, const GPtrArray *findings, cJSO
 			                json_str(finding->made && finding->live ? object_uid(finding->live) : ""));
 		confidential |= there && finding->confidential;
 		json_set_member(held, finding->key, json_str(finding->hold));
-		json_set_member(stored, finding->key, bundle->once ? NULL : json_str(finding->stored));
+		json_set_member(stored, finding->key, bundle->once ? nullptr : json_str(finding->stored));
 	}
-	json_set(record, "confidential", confidential ? json_bool(true) : NULL);
+	json_set(record, "confidential", confidential ? json_bool(true) : nullptr);
 	const JsonField maps[] = { { "objects", objects }, { "held", held }, { "stored", stored } };
 	for (size_t i = 0; i < G_N_ELEMENTS(maps); i++) {
 		json_set(record, maps[i].path, maps[i].value);
 		if (!maps[i].value->child)
-			json_set(record, maps[i].path, NULL);
+			json_set(record, maps[i].path, nullptr);
 	}
 }
 
 static void record_workloads(const GPtrArray *findings, cJSON *record)
 {
-	const char *image = NULL;
+	const char *image = nullptr;
 	int64_t ready = 0, wanted = 0;
 	ARRAY_EACH(const Finding, finding, findings) {
-		const cJSON *live = finding->wanted ? finding->live : NULL;
+		const cJSON *live = finding->wanted ? finding->live : nullptr;
 		bool daemons = object_is(live, KIND_DAEMON_SET);
 		if (!daemons && !object_is(live, KIND_DEPLOYMENT) && !object_is(live, "StatefulSet.apps"))
 			continue;
@@ -113,7 +113,7 @@ static void record_workloads(const GPtrArray *findings, cJSON *record)
 			             json_get_int(live, daemons ? "status.updatedNumberScheduled" : "status.updatedReplicas", 0));
 	}
 	json_set(record, "image", json_str(image));
-	json_set(record, "rollout", image ? json_strf("%d/%d", (int)ready, (int)wanted) : NULL);
+	json_set(record, "rollout", image ? json_strf("%d/%d", (int)ready, (int)wanted) : nullptr);
 }
 
 static void record_outcome(const Bundle *bundle, GPtrArray *findings, bool wrote, cJSON *record)
@@ -127,21 +127,22 @@ static void record_outcome(const Bundle *bundle, GPtrArray *findings, bool wrote
 	if (!bundle->once)
 		record_workloads(findings, record);
 	if (wrote || !json_get(record, "applied"))
-		json_set(record, "applied", bundle->checksum ? now_text() : NULL);
+		json_set(record, "applied", bundle->checksum ? now_text() : nullptr);
 	json_set(record, "checksum", json_str(bundle->checksum));
 	json_set(record, "inputs", json_str(bundle->inputs));
 	json_set(record, "state", json_str(!bundle->checksum ? "off" : spared ? "drifted" : "in sync"));
 	json_set(record, "note", json_str(spared));
-	json_set(record, "adopted", NULL);
-	json_set(record, "released", NULL);
+	json_set(record, "adopted", nullptr);
+	json_set(record, "released", nullptr);
 }
 
 /* Takes err. A kind is served a moment after its definition is stored. */
 static Error *allow_for_new_kinds(const GPtrArray *findings, Error *err)
 {
-	ARRAY_EACH(const Finding, finding, error_is(err, ERR_NO_KIND) ? findings : NULL)
+	ARRAY_EACH(const Finding, finding, error_is(err, ERR_NO_KIND) ? findings : nullptr)
 		if (object_is(finding->live, KIND_CRD) &&
-		    clock_unix() - clock_parse(json_get_str(finding->live, "metadata.creationTimestamp", NULL)) < NEW_KIND_S) {
+		    clock_unix() - clock_parse(json_get_str(finding->live, "metadata.creationTimestamp", nullptr)) <
+		        NEW_KIND_S) {
 			err->kind = ERR_WAITING;
 			err->retry_after_ms = NEW_KIND_RETRY_MS;
 		}
@@ -196,11 +197,11 @@ static cJSON *kamaji_checksum(const cJSON *cluster_info)
 
 Error *bundle_converge(Pass *pass, const Bundle *bundle)
 {
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	TRY(error_copy(ledger_of(pass)->outage));
 	TRY(tenant_of(pass, &tenant));
 	cJSON *record = ledger_record(pass, bundle->name);
-	g_autoptr(GPtrArray) findings = NULL, due = g_ptr_array_new();
+	g_autoptr(GPtrArray) findings = nullptr, due = g_ptr_array_new();
 	TRY(bundle_survey(tenant, bundle, record, ledger_of(pass)->ahead, &findings));
 	TRY(claim(pass, bundle, findings));
 	ARRAY_EACH(Finding, finding, findings)
@@ -216,5 +217,5 @@ Error *bundle_converge(Pass *pass, const Bundle *bundle)
 	ARRAY_EACH(const Finding, finding, findings)
 		if (finding->live && str_eq(finding->key, "ConfigMap kube-public cluster-info"))
 			json_set(record, "kamajiChecksum", kamaji_checksum(finding->live));
-	return NULL;
+	return nullptr;
 }

@@ -18,7 +18,7 @@ typedef struct {
 	const char *step; /* for LABEL_MADE_FOR */
 	cJSON *objects;
 	cJSON *former;           /* objects to remove if slipway made them, beside those in its record */
-	char *checksum, *inputs; /* NULL when it is off */
+	char *checksum, *inputs; /* Null when it is off */
 	cJSON *sources;          /* a set's {kind, name, hash} */
 	cJSON *confidential;     /* the names of a set's objects that come out of a Secret */
 	bool once;               /* what exists is never changed or removed */
@@ -54,11 +54,11 @@ typedef enum { VERDICT_SAME, VERDICT_MISSING, VERDICT_DIFFERENT, VERDICT_UNWANTE
 typedef struct {
 	char *key; /* "Deployment.apps kube-system coredns" */
 	Ref *ref;
-	cJSON *wanted, *live; /* either may be NULL */
+	cJSON *wanted, *live; /* either may be null */
 	cJSON *seen;          /* owned_fields */
 	char *digest;         /* of what the bundle has, before wanted was fitted to live */
-	char *hold, *stored;  /* for its record's held and stored, or NULL */
-	const char *spared;   /* why it is left as it is, or NULL */
+	char *hold, *stored;  /* for its record's held and stored, or null */
+	const char *spared;   /* why it is left as it is, or null */
 	Verdict verdict;
 	bool read; /* live is known */
 	bool made;
@@ -66,20 +66,20 @@ typedef struct {
 	bool written; /* by this pass */
 } Finding;
 
-/* survey.c: an array of Finding *, from fresh reads. record and ahead may be NULL. */
+/* survey.c: an array of Finding *, from fresh reads. record and ahead may be null. */
 Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, const GPtrArray *ahead, GPtrArray **out);
 /* Reads these objects in one round, for bundle_survey to take once each. What cannot be read is left for it to try. */
 GPtrArray *survey_ahead(Store *tenant, const cJSON *objects);
 char *object_key(const cJSON *object);
 /* Release it with g_free. */
 Ref *key_ref(const char *key);
-/* Takes live, which may be NULL, and works out `seen`. */
+/* Takes live, which may be null, and works out `seen`. */
 void finding_take_live(Finding *finding, cJSON *live);
 /* For `stored`. */
 char *finding_stored_digest(const Finding *finding, const cJSON *seen);
 /* An item of phases_compare's objects. */
 cJSON *finding_describe(const Finding *finding);
-/* Runs the function for each finding, on up to so many threads, each with a handle of its own. gate may be NULL. */
+/* Runs the function for each finding, on up to so many threads, each with a handle of its own. gate may be null. */
 Error *findings_each(const GPtrArray *findings, size_t threads, Store *tenant, Gate *gate,
                      Error *(*run)(Store *tenant, Finding *finding));
 
@@ -115,12 +115,12 @@ void repairs_forget(const GPtrArray *findings, cJSON *record);
 Error *finding_put_right(Store *tenant, Finding *finding);
 
 /* sets.c */
-/* Fresh: the namespace's sets. *out stays NULL when they are Cluster API's to apply. */
+/* Fresh: the namespace's sets. *out stays null when they are Cluster API's to apply. */
 Error *sets_list(Engine *engine, Store *store, const char *namespace, cJSON **out);
 bool set_selects(const cJSON *set, const cJSON *target);
-/* Its manifests, without those of the sources that the record, which may be NULL, has applied once. */
+/* Its manifests, without those of the sources that the record, which may be null, has applied once. */
 Error *set_render(Store *store, const cJSON *set, const cJSON *record, Bundle **out);
-/* The one of that kind and name, or NULL. */
+/* The one of that kind and name, or null. */
 const cJSON *source_among(const cJSON *sources, const cJSON *source);
 /* Wakes the pass's object when a source of one of these sets changes. */
 void sets_watch_sources(Pass *pass, const cJSON *sets);

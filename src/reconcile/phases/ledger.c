@@ -4,15 +4,15 @@
 #include <slipway/base/text.h>
 #include <slipway/reconcile/account.h>
 
-#define LONGEST_NOTE 400
+constexpr int LONGEST_NOTE = 400;
 
 cJSON *phases_records(const cJSON *owner)
 {
 	const char *text = object_annotation(owner, ANNOTATION_PHASES) ?: "{}";
-	g_autoptr(cJSON) given = NULL;
+	g_autoptr(cJSON) given = nullptr;
 	error_free(json_parse(text, strlen(text), &given));
 	cJSON *records = cJSON_CreateObject();
-	for (cJSON *record = cJSON_IsObject(given) ? given->child : NULL, *next; record; record = next) {
+	for (cJSON *record = cJSON_IsObject(given) ? given->child : nullptr, *next; record; record = next) {
 		next = record->next;
 		if (cJSON_IsObject(record))
 			cJSON_AddItemToArray(records, cJSON_DetachItemViaPointer(given, record));
@@ -54,14 +54,14 @@ cJSON *ledger_record(Pass *pass, const char *name)
 	if (!json_member(ledger->records, name))
 		json_set_member(ledger->records, name,
 		                JSON_OBJECT({ "state", json_str("pending") },
-		                            { "adopted", ledger->adopted && !later_set ? json_bool(true) : NULL }));
+		                            { "adopted", ledger->adopted && !later_set ? json_bool(true) : nullptr }));
 	return json_member(ledger->records, name);
 }
 
 Error *ledger_save(Pass *pass)
 {
 	g_autofree char *text = json_print_canonical(ledger_of(pass)->records);
-	return pass->gate->dry_run ? NULL
+	return pass->gate->dry_run ? nullptr
 	                           : pass_patch(pass, JSON_OBJECT({ ANNOTATION_PATH(ANNOTATION_PHASES), json_str(text) }));
 }
 
@@ -86,7 +86,7 @@ Error *ledger_conclude(Pass *pass, const char *name, Error *outcome)
 	}
 	if (!ledger->outage && error_is(outcome, ERR_UNAVAILABLE) && !outcome->http_status)
 		ledger->outage = error_copy(outcome);
-	Error *unsaved = pass->alone ? ledger_save(pass) : NULL;
+	Error *unsaved = pass->alone ? ledger_save(pass) : nullptr;
 	if (outcome)
 		error_free(unsaved);
 	return outcome ?: unsaved;

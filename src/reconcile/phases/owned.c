@@ -3,13 +3,13 @@
 #include "internal.h"
 
 /* Replaced whole by any writer, so that an addition to one changes its meaning. */
-static const char *const indivisible[] = { "rules", "subjects", "selector", "nodeSelector", "tolerations", NULL };
+static const char *const indivisible[] = { "rules", "subjects", "selector", "nodeSelector", "tolerations", nullptr };
 /* The documents in a ConfigMap that kubeadm prints in a style of its own. */
 static const char *const documents[] = { "ClusterConfiguration", "kubelet",         "kubeconfig",
-	                                     "config.conf",          "kubeconfig.conf", NULL };
+	                                     "config.conf",          "kubeconfig.conf", nullptr };
 /* The lists that a server merges element by element. */
 static const char *const merged[] = { "containers",   "initContainers",   "env",      "ports", "volumes",
-	                                  "volumeMounts", "imagePullSecrets", "webhooks", NULL };
+	                                  "volumeMounts", "imagePullSecrets", "webhooks", nullptr };
 
 static bool is_one_of(const char *const *names, const cJSON *value)
 {
@@ -27,7 +27,7 @@ static bool is_zero(const cJSON *value)
 
 static bool same_document(const cJSON *wanted, const cJSON *live)
 {
-	g_autoptr(cJSON) ours = NULL, theirs = NULL;
+	g_autoptr(cJSON) ours = nullptr, theirs = nullptr;
 	if (!is_one_of(documents, wanted) || !cJSON_IsString(wanted) || !cJSON_IsString(live))
 		return false;
 	error_free(yaml_parse("", wanted->valuestring, &ours));
@@ -35,28 +35,28 @@ static bool same_document(const cJSON *wanted, const cJSON *live)
 	return cJSON_IsObject(ours) && json_equal(ours, theirs);
 }
 
-/* What tells a list's elements apart, or NULL if only their order does. */
+/* What tells a list's elements apart, or null if only their order does. */
 static const char *merge_key(const cJSON *list)
 {
 	const char *key = str_eq(list->string, "volumeMounts") ? "mountPath" : "name";
 	JSON_EACH(element, list, "")
-		if (!json_get_str(element, key, NULL))
-			return NULL;
-	return is_one_of(merged, list) ? key : NULL;
+		if (!json_get_str(element, key, nullptr))
+			return nullptr;
+	return is_one_of(merged, list) ? key : nullptr;
 }
 
 static cJSON *project(const cJSON *wanted, const cJSON *live, bool whole);
 
 static cJSON *project_list(const cJSON *wanted, const cJSON *live, bool whole)
 {
-	const char *key = whole ? NULL : merge_key(wanted);
+	const char *key = whole ? nullptr : merge_key(wanted);
 	cJSON *seen = cJSON_CreateArray();
 	const cJSON *next = live->child;
 	JSON_EACH(element, wanted, "") {
 		const cJSON *counterpart = key ? json_find(live, key, json_get_str(element, key, "")) : next;
 		if (counterpart)
 			cJSON_AddItemToArray(seen, project(element, counterpart, whole));
-		next = next ? next->next : NULL;
+		next = next ? next->next : nullptr;
 	}
 	for (; next && !key; next = next->next)
 		cJSON_AddItemToArray(seen, json_copy(next));
@@ -71,7 +71,7 @@ static cJSON *project_map(const cJSON *wanted, const cJSON *live, bool whole)
 		const cJSON *counterpart = str_eq(member->string, KUBEADM_HASH) ? member : json_member(live, member->string);
 		json_set_member(seen, member->string, project(member, counterpart, whole));
 	}
-	JSON_EACH(member, whole ? live : NULL, "")
+	JSON_EACH(member, whole ? live : nullptr, "")
 		if (!json_member(wanted, member->string) && !is_zero(member))
 			json_set_member(seen, member->string, json_copy(member));
 	return seen;
@@ -98,5 +98,5 @@ void yield_replicas(cJSON *wanted, const cJSON *live)
 {
 	JSON_EACH(writer, live, "metadata.managedFields")
 		if (json_get(writer, "fieldsV1.f:spec.f:replicas") && !json_is(writer, "manager", "slipway"))
-			json_set(wanted, "spec.replicas", NULL);
+			json_set(wanted, "spec.replicas", nullptr);
 }

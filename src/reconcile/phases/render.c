@@ -7,14 +7,14 @@
 #define INPUTS(...)                                                                                                    \
 	.inputs = (const char *const[])                                                                                    \
 	{                                                                                                                  \
-		__VA_ARGS__, NULL                                                                                              \
+		__VA_ARGS__, nullptr                                                                                           \
 	}
 #define AGENT_ARGUMENTS "spec.template.spec.containers[0].args"
 
 static Error *require_tag(const cJSON *settings, const char *path, const char *field)
 {
 	if (json_get(settings, path))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_FAILED, "slipway knows images up to Kubernetes 1.%d, and this is %s. Set %s",
 	                 (int)json_get_int(settings, "release.minor", 0), json_get_str(settings, "version", ""), field);
 }
@@ -34,7 +34,7 @@ static Error *check_agent(const cJSON *settings)
 static Error *check_authority(const cJSON *settings)
 {
 	if (json_get(settings, "authority"))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_FAILED, "the admin kubeconfig has no certificate-authority-data to give to joining machines");
 }
 
@@ -56,7 +56,7 @@ static Error *patch_kubelet(const cJSON *settings, cJSON *objects)
 			return error_new(ERR_INVALID, "spec.kubernetes.kubelet.configurationJSONPatches: %s %s: %s",
 			                 json_get_str(given, "op", ""), json_get_str(given, "path", ""), err->message);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *finish_agent(const cJSON *settings, cJSON *objects)
@@ -67,10 +67,10 @@ static Error *finish_agent(const cJSON *settings, cJSON *objects)
 	/* Of two values for one flag, the agent takes the later. */
 	JSON_EACH(argument, settings, "agent.extraArgs")
 		json_set(json_find(objects, "kind", mode), AGENT_ARGUMENTS "[]", json_copy(argument));
-	return NULL;
+	return nullptr;
 }
 
-const Phase cluster_admins_phase = { .inputs = (const char *const[]){ NULL } };
+const Phase cluster_admins_phase = { .inputs = (const char *const[]){ nullptr } };
 const Phase kubeadm_config_phase = { .kubeadm_phase = "upload-config/kubeadm", INPUTS("config") };
 const Phase kubelet_config_phase = {
 	.kubeadm_phase = "upload-config/kubelet",
@@ -141,8 +141,8 @@ bool phase_removable(const Phase *phase, const cJSON *owner)
 
 cJSON *sorted_keys(const cJSON *map)
 {
-	GList *keys = NULL;
-	JSON_EACH(member, cJSON_IsObject(map) ? map : NULL, "")
+	GList *keys = nullptr;
+	JSON_EACH(member, cJSON_IsObject(map) ? map : nullptr, "")
 		keys = g_list_prepend(keys, member->string);
 	keys = g_list_sort(keys, (GCompareFunc)strcmp);
 	cJSON *list = cJSON_CreateArray();
@@ -178,7 +178,7 @@ static void print_documents(cJSON *config_map)
 Bundle *bundle_new(const char *step, const char *set)
 {
 	Bundle *bundle = g_new(Bundle, 1);
-	*bundle = (Bundle){ .name = set ? g_strconcat(SET_PREFIX, set, NULL) : g_strdup(step), .step = step };
+	*bundle = (Bundle){ .name = set ? g_strconcat(SET_PREFIX, set, nullptr) : g_strdup(step), .step = step };
 	return bundle;
 }
 
@@ -202,7 +202,7 @@ const cJSON *phase_template(const Step *step)
 
 Bundle *phase_off(const Step *step)
 {
-	Bundle *bundle = bundle_new(step->name, NULL);
+	Bundle *bundle = bundle_new(step->name, nullptr);
 	bundle->former = json_copy(phase_template(step));
 	return bundle;
 }
@@ -217,7 +217,7 @@ Error *phase_render(const Step *step, const cJSON *settings, Bundle **out)
 	for (const char *const *path = phase->inputs; *path; path++)
 		if (json_get(settings, *path))
 			json_set(inputs, *path, json_copy(json_get(settings, *path)));
-	g_autoptr(Bundle) bundle = bundle_new(step->name, NULL);
+	g_autoptr(Bundle) bundle = bundle_new(step->name, nullptr);
 	TRY(template_fill(phase_template(step), inputs, &bundle->objects));
 	if (phase->finish)
 		TRY(phase->finish(inputs, bundle->objects));
@@ -225,9 +225,9 @@ Error *phase_render(const Step *step, const cJSON *settings, Bundle **out)
 		if (object_is(object, KIND_CONFIG_MAP))
 			print_documents(object);
 	g_autofree char *inputs_text = json_print_canonical(inputs), *template = json_print_canonical(phase_template(step));
-	g_autofree char *both = g_strconcat(inputs_text, template, NULL);
+	g_autofree char *both = g_strconcat(inputs_text, template, nullptr);
 	bundle->inputs = text_sha256(inputs_text);
 	bundle->checksum = text_sha256(both);
 	*out = g_steal_pointer(&bundle);
-	return NULL;
+	return nullptr;
 }

@@ -4,9 +4,9 @@
 
 #include <slipway/base/clock.h>
 
-#define MOST_REPAIRS 20
+constexpr int MOST_REPAIRS = 20;
 /* Long enough to notice a rival that comes round only every few hours. */
-#define FORGOTTEN_AFTER_S (24 * 3600)
+constexpr int FORGOTTEN_AFTER_S = 24 * 3600;
 
 static const cJSON *tally_of(const cJSON *record, const Finding *finding)
 {
@@ -14,8 +14,9 @@ static const cJSON *tally_of(const cJSON *record, const Finding *finding)
 	bool held = json_member(json_get(record, "held"), finding->key);
 	bool recent = clock_unix() - json_get_int(tally, "at", 0) < FORGOTTEN_AFTER_S;
 	bool stands = held ? finding->verdict != VERDICT_SAME : recent;
-	return stands && finding->wanted && json_is(tally, "of", finding->digest) && !json_get(record, "released") ? tally
-	                                                                                                           : NULL;
+	return stands && finding->wanted && json_is(tally, "of", finding->digest) && !json_get(record, "released")
+	           ? tally
+	           : nullptr;
 }
 
 bool repairs_exhausted(const cJSON *record, const Finding *finding)
@@ -42,5 +43,5 @@ void repairs_forget(const GPtrArray *findings, cJSON *record)
 	g_autoptr(cJSON) kept = cJSON_CreateObject();
 	ARRAY_EACH(const Finding, finding, findings)
 		json_set_member(kept, finding->key, json_copy(tally_of(record, finding)));
-	json_set(record, "repairs", kept->child ? g_steal_pointer(&kept) : NULL);
+	json_set(record, "repairs", kept->child ? g_steal_pointer(&kept) : nullptr);
 }

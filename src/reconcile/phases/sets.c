@@ -5,17 +5,17 @@
 
 #define SECRET_TYPE "addons.cluster.x-k8s.io/resource-set"
 /* Each is a line in an annotation, and those share 256 KiB. */
-#define MOST_OBJECTS 500
+constexpr int MOST_OBJECTS = 500;
 
 Error *sets_list(Engine *engine, Store *store, const char *namespace, cJSON **out)
 {
-	g_autoptr(cJSON) sets = NULL;
+	g_autoptr(cJSON) sets = nullptr;
 	TRY(store_list(store, QUERY(.kind = KIND_CLUSTER_RESOURCE_SET, .namespace = namespace), &sets));
 	RunBy run_by = RUN_BY_SLIPWAY;
 	if (sets->child)
 		TRY(engine_run_by(engine, KIND_CLUSTER_RESOURCE_SET, true, &run_by));
-	*out = run_by == RUN_BY_SLIPWAY ? g_steal_pointer(&sets) : NULL;
-	return NULL;
+	*out = run_by == RUN_BY_SLIPWAY ? g_steal_pointer(&sets) : nullptr;
+	return nullptr;
 }
 
 /* As upstream, an empty selector selects nothing. */
@@ -30,7 +30,7 @@ static Error *read_source(Store *store, Ref ref, cJSON **out)
 	bool secret = str_eq(ref.kind, KIND_SECRET);
 	if (!secret && !str_eq(ref.kind, KIND_CONFIG_MAP))
 		return error_new(ERR_INVALID, "spec.resources: the kind \"%s\" is neither ConfigMap nor Secret", ref.kind);
-	g_autoptr(cJSON) source = NULL, texts = cJSON_CreateObject();
+	g_autoptr(cJSON) source = nullptr, texts = cJSON_CreateObject();
 	TRY(store_find(store, ref, &source));
 	if (!source)
 		return error_new(ERR_WAITING, "there is no %s", ref_text(ref).text);
@@ -38,13 +38,13 @@ static Error *read_source(Store *store, Ref ref, cJSON **out)
 	if (secret && !json_is(source, "type", SECRET_TYPE))
 		return error_new(ERR_INVALID, "%s must have the type " SECRET_TYPE, ref_text(ref).text);
 	JSON_EACH(value, source, "data") {
-		g_autoptr(GString) decoded = NULL;
+		g_autoptr(GString) decoded = nullptr;
 		if (secret)
 			TRY(object_secret_value(source, value->string, &decoded));
 		json_set_member(texts, value->string, secret ? json_str(decoded->str) : json_copy(value));
 	}
 	*out = g_steal_pointer(&texts);
-	return NULL;
+	return nullptr;
 }
 
 static bool names_kind(const cJSON *manifest, const char *kind)
@@ -63,12 +63,12 @@ static cJSON *sendable(const cJSON *manifest)
 		                                       "metadata.uid" };
 	cJSON *object = json_copy(manifest);
 	for (size_t i = 0; i < G_N_ELEMENTS(the_servers); i++)
-		json_set(object, the_servers[i], NULL);
+		json_set(object, the_servers[i], nullptr);
 	/* Whoever aggregates a role owns its rules. */
 	if (json_get(object, "aggregationRule"))
-		json_set(object, "rules", NULL);
-	g_autoptr(cJSON) plain = names_kind(object, KIND_SECRET) ? json_take(object, "stringData") : NULL;
-	JSON_EACH(value, cJSON_IsObject(plain) ? plain : NULL, "") {
+		json_set(object, "rules", nullptr);
+	g_autoptr(cJSON) plain = names_kind(object, KIND_SECRET) ? json_take(object, "stringData") : nullptr;
+	JSON_EACH(value, cJSON_IsObject(plain) ? plain : nullptr, "") {
 		g_autofree char *path = g_strdup_printf("data[%s]", value->string);
 		json_set(object, path, cJSON_IsString(value) ? json_base64(value->valuestring) : json_copy(value));
 	}
@@ -81,7 +81,7 @@ static Error *add_manifest(const YamlFile *file, const cJSON *manifest, cJSON *o
 	if (wrapped || cJSON_IsArray(manifest)) {
 		JSON_EACH(item, manifest, wrapped ? "items" : "")
 			TRY(add_manifest(file, item, objects));
-		return NULL;
+		return nullptr;
 	}
 	const char *kind = json_get_str(manifest, "kind", ""), *api_version = json_get_str(manifest, "apiVersion", "");
 	if (!*kind || !*api_version || !*object_name(manifest))
@@ -91,7 +91,7 @@ static Error *add_manifest(const YamlFile *file, const cJSON *manifest, cJSON *o
 	if (json_count(objects, "") == MOST_OBJECTS)
 		return yaml_error(file, manifest, "a set may hold %d objects", MOST_OBJECTS);
 	cJSON_AddItemToArray(objects, sendable(manifest));
-	return NULL;
+	return nullptr;
 }
 
 static Error *add_manifests(Ref source, const cJSON *texts, cJSON *objects)
@@ -100,18 +100,18 @@ static Error *add_manifests(Ref source, const cJSON *texts, cJSON *objects)
 	JSON_EACH(key, keys, "") {
 		const char *text = json_get_str(json_member(texts, key->valuestring), "", "");
 		g_autofree char *name = g_strdup_printf("%s %s, %s", source.kind, source.name, key->valuestring);
-		g_autoptr(YamlFile) file = NULL;
+		g_autoptr(YamlFile) file = nullptr;
 		TRY(yaml_read(name, text, strlen(text), YAML_KUBECTL, &file));
 		JSON_EACH(manifest, yaml_documents(file), "")
 			TRY(add_manifest(file, manifest, objects));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Namespaces and definitions go before what needs them. Of two manifests for one object, the later counts. */
 static cJSON *in_order(const cJSON *objects)
 {
-	g_autoptr(GHashTable) last = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) last = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	JSON_EACH(object, objects, "")
 		g_hash_table_replace(last, object_key(object), object);
 	cJSON *ordered = cJSON_CreateArray();
@@ -131,7 +131,7 @@ const cJSON *source_among(const cJSON *sources, const cJSON *source)
 		if (json_is(other, "kind", json_get_str(source, "kind", "")) &&
 		    json_is(other, "name", json_get_str(source, "name", "")))
 			return other;
-	return NULL;
+	return nullptr;
 }
 
 Error *set_render(Store *store, const cJSON *set, const cJSON *record, Bundle **out)
@@ -145,17 +145,17 @@ Error *set_render(Store *store, const cJSON *set, const cJSON *record, Bundle **
 	bundle->confidential = cJSON_CreateArray();
 	g_autoptr(cJSON) objects = cJSON_CreateArray();
 	JSON_EACH(resource, set, "spec.resources") {
-		const cJSON *applied = bundle->once ? source_among(json_get(record, "once"), resource) : NULL;
+		const cJSON *applied = bundle->once ? source_among(json_get(record, "once"), resource) : nullptr;
 		if (applied) {
 			cJSON_AddItemToArray(bundle->sources, json_copy(applied));
 			continue;
 		}
 		Ref ref = REF(json_get_str(resource, "kind", ""), object_namespace(set), json_get_str(resource, "name", "-"));
-		g_autoptr(cJSON) texts = NULL;
+		g_autoptr(cJSON) texts = nullptr;
 		TRY(read_source(store, ref, &texts));
 		int before = json_count(objects, "");
 		TRY(add_manifests(ref, texts, objects));
-		const cJSON *added = str_eq(ref.kind, KIND_SECRET) ? cJSON_GetArrayItem(objects, before) : NULL;
+		const cJSON *added = str_eq(ref.kind, KIND_SECRET) ? cJSON_GetArrayItem(objects, before) : nullptr;
 		for (; added; added = added->next)
 			cJSON_AddItemToArray(bundle->confidential, json_str(object_name(added)));
 		g_autofree char *hash = values_digest(texts, G_CHECKSUM_SHA256);
@@ -168,7 +168,7 @@ Error *set_render(Store *store, const cJSON *set, const cJSON *record, Bundle **
 	bundle->checksum = text_sha256(text);
 	bundle->inputs = g_strdup(bundle->checksum);
 	*out = g_steal_pointer(&bundle);
-	return NULL;
+	return nullptr;
 }
 
 void sets_watch_sources(Pass *pass, const cJSON *sets)

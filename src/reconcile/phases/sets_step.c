@@ -15,7 +15,7 @@ static const cJSON *bound_resources(const cJSON *binding, const char *set)
 
 static void learn_from_binding(const cJSON *resources, cJSON *record)
 {
-	JSON_EACH(resource, json_get(record, "checksum") ? NULL : resources, "")
+	JSON_EACH(resource, json_get(record, "checksum") ? nullptr : resources, "")
 		if (json_get_bool(resource, "applied", false) && !source_among(json_get(record, "once"), resource))
 			json_set(record, "once[]",
 			         JSON_OBJECT({ "kind", json_copy(json_get(resource, "kind")) },
@@ -25,22 +25,22 @@ static void learn_from_binding(const cJSON *resources, cJSON *record)
 
 static Error *converge_set(Pass *pass, const cJSON *set, cJSON *record, cJSON **sources)
 {
-	g_autoptr(Bundle) bundle = NULL;
-	json_set(record, "tried", NULL);
+	g_autoptr(Bundle) bundle = nullptr;
+	json_set(record, "tried", nullptr);
 	TRY(set_render(pass->store, set, record, &bundle));
 	if (!bundle->once)
-		json_set(record, "once", NULL);
+		json_set(record, "once", nullptr);
 	json_set(record, "tried", json_str(bundle->checksum));
 	TRY(bundle_converge(pass, bundle));
-	json_set(record, "tried", NULL);
+	json_set(record, "tried", nullptr);
 	if (json_get(record, "held"))
-		return NULL;
+		return nullptr;
 	if (bundle->once) {
 		json_set(record, "once", json_copy(bundle->sources));
 		json_set(record, "note", json_str("applied once, and not compared since"));
 	}
 	*sources = g_steal_pointer(&bundle->sources);
-	return NULL;
+	return nullptr;
 }
 
 /* Takes sources. */
@@ -60,10 +60,11 @@ static cJSON *binding_entry(const char *set, cJSON *sources, const cJSON *before
 static Error *write_binding(Pass *pass, const cJSON *binding, const cJSON *entries)
 {
 	if (!entries->child)
-		return binding ? store_delete(pass->store, object_ref(binding), object_uid(binding), DELETE_BACKGROUND) : NULL;
+		return binding ? store_delete(pass->store, object_ref(binding), object_uid(binding), DELETE_BACKGROUND)
+		               : nullptr;
 	if (binding_is_for(pass, binding) && json_equal(json_get(binding, "spec.bindings"), entries))
-		return NULL;
-	const Resource *resource = NULL;
+		return nullptr;
+	const Resource *resource = nullptr;
 	TRY(store_resolve(pass->store, KIND_RESOURCE_SET_BINDING, &resource));
 	g_autoptr(cJSON) wanted = JSON_OBJECT(
 	    { "apiVersion", json_str(resource->api_version) }, { "kind", json_str(kind_name(resource->kind)) },
@@ -71,8 +72,8 @@ static Error *write_binding(Pass *pass, const cJSON *binding, const cJSON *entri
 	    { "metadata.namespace", json_str(pass->ref.namespace) },
 	    { "metadata.ownerReferences[]", object_as_owner(pass->cluster, false) },
 	    { "spec.clusterName", json_str(object_name(pass->cluster)) }, { "spec.bindings", json_copy(entries) });
-	return binding ? store_patch(pass->store, object_ref(binding), wanted, NULL)
-	               : store_create(pass->store, wanted, NULL);
+	return binding ? store_patch(pass->store, object_ref(binding), wanted, nullptr)
+	               : store_create(pass->store, wanted, nullptr);
 }
 
 /* Takes err. */
@@ -90,15 +91,15 @@ static void remove_others(Pass *pass, const cJSON *selected, Error **first)
 	g_autoptr(cJSON) names = sorted_keys(records);
 	JSON_EACH(name, names, "") {
 		const char *set =
-		    g_str_has_prefix(name->valuestring, SET_PREFIX) ? name->valuestring + strlen(SET_PREFIX) : NULL;
+		    g_str_has_prefix(name->valuestring, SET_PREFIX) ? name->valuestring + strlen(SET_PREFIX) : nullptr;
 		const cJSON *record = json_member(records, name->valuestring);
 		if (!set || json_find(selected, "metadata.name", set))
 			continue;
 		g_autoptr(Bundle) bundle = bundle_new(STEP_RESOURCE_SETS, set);
 		Error *err =
-		    json_get(record, "once") ? NULL : ledger_conclude(pass, bundle->name, bundle_converge(pass, bundle));
+		    json_get(record, "once") ? nullptr : ledger_conclude(pass, bundle->name, bundle_converge(pass, bundle));
 		if (!err)
-			json_set_member(records, bundle->name, NULL);
+			json_set_member(records, bundle->name, nullptr);
 		keep_first(first, set, err);
 	}
 }
@@ -106,15 +107,15 @@ static void remove_others(Pass *pass, const cJSON *selected, Error **first)
 static Error *converge_sets(Pass *pass, const cJSON *selected)
 {
 	bool bound = pass->cluster && (selected->child || json_member(ledger_of(pass)->records, STEP_RESOURCE_SETS));
-	g_autoptr(cJSON) binding = NULL, entries = cJSON_CreateArray();
+	g_autoptr(cJSON) binding = nullptr, entries = cJSON_CreateArray();
 	if (bound)
 		TRY(store_find(pass->store, REF(KIND_RESOURCE_SET_BINDING, pass->ref.namespace, object_name(pass->cluster)),
 		               &binding));
-	Error *first = NULL;
+	Error *first = nullptr;
 	JSON_EACH(set, selected, "") {
-		g_autofree char *name = g_strconcat(SET_PREFIX, object_name(set), NULL);
-		const cJSON *before = binding_is_for(pass, binding) ? bound_resources(binding, object_name(set)) : NULL;
-		cJSON *record = ledger_record(pass, name), *sources = NULL;
+		g_autofree char *name = g_strconcat(SET_PREFIX, object_name(set), nullptr);
+		const cJSON *before = binding_is_for(pass, binding) ? bound_resources(binding, object_name(set)) : nullptr;
+		cJSON *record = ledger_record(pass, name), *sources = nullptr;
 		learn_from_binding(before, record);
 		if (!object_paused(set))
 			keep_first(&first, object_name(set),
@@ -131,13 +132,13 @@ static Error *converge_sets(Pass *pass, const cJSON *selected)
 
 Error *ensure_resource_sets(Pass *pass)
 {
-	g_autoptr(cJSON) sets = NULL, selected = cJSON_CreateArray();
+	g_autoptr(cJSON) sets = nullptr, selected = cJSON_CreateArray();
 	TRY(sets_list(pass->engine, pass->store, pass->ref.namespace, &sets));
 	if (!sets) {
 		pass_note(pass, "left to Cluster API");
-		return NULL;
+		return nullptr;
 	}
-	g_autoptr(GString) names = g_string_new(NULL);
+	g_autoptr(GString) names = g_string_new(nullptr);
 	JSON_EACH(set, sets, "")
 		if (set_selects(set, pass->cluster ?: pass->object)) {
 			cJSON_AddItemToArray(selected, json_copy(set));

@@ -15,7 +15,7 @@ static bool is_wanted(Pass *pass)
 /* A distant tenant then costs one round trip, and not one for each step. */
 static Error *read_ahead(Pass *pass, Ledger *ledger)
 {
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	TRY(tenant_of(pass, &tenant));
 	g_autoptr(cJSON) objects = cJSON_CreateArray();
 	for (const Step *step = phase_steps; step->name; step++)
@@ -23,7 +23,7 @@ static Error *read_ahead(Pass *pass, Ledger *ledger)
 			JSON_EACH(object, phase_template(step), "")
 				cJSON_AddItemReferenceToArray(objects, object);
 	ledger->ahead = survey_ahead(tenant, objects);
-	return NULL;
+	return nullptr;
 }
 
 static Error *converge_phase(Pass *pass)
@@ -33,25 +33,25 @@ static Error *converge_phase(Pass *pass)
 		TRY(read_ahead(pass, ledger));
 	if (!ledger->settings)
 		TRY(settings_of(pass->store, pass->object, pass->cluster, &ledger->settings));
-	g_autoptr(Bundle) bundle = NULL;
+	g_autoptr(Bundle) bundle = nullptr;
 	TRY(phase_render(pass->step, ledger->settings, &bundle));
 	TRY(bundle_converge(pass, bundle));
-	return pass->step->data == &bootstrap_token_phase ? remove_expired_tokens(pass) : NULL;
+	return pass->step->data == &bootstrap_token_phase ? remove_expired_tokens(pass) : nullptr;
 }
 
 static Error *ensure_phase(Pass *pass)
 {
-	return is_leaving(pass) ? NULL : ledger_conclude(pass, pass->step->name, converge_phase(pass));
+	return is_leaving(pass) ? nullptr : ledger_conclude(pass, pass->step->name, converge_phase(pass));
 }
 
 static Error *turn_off(Pass *pass)
 {
 	const Phase *phase = pass->step->data;
 	if (is_leaving(pass) || !phase_applies(phase, pass->object))
-		return NULL;
+		return nullptr;
 	if (!phase_removable(phase, pass->object)) {
 		json_set_member(ledger_of(pass)->records, pass->step->name, JSON_OBJECT({ "state", json_str("off") }));
-		return ledger_conclude(pass, pass->step->name, NULL);
+		return ledger_conclude(pass, pass->step->name, nullptr);
 	}
 	g_autoptr(Bundle) bundle = phase_off(pass->step);
 	return ledger_conclude(pass, bundle->name, bundle_converge(pass, bundle));
@@ -59,7 +59,7 @@ static Error *turn_off(Pass *pass)
 
 static Error *ensure_sets(Pass *pass)
 {
-	return is_leaving(pass) ? NULL : ensure_resource_sets(pass);
+	return is_leaving(pass) ? nullptr : ensure_resource_sets(pass);
 }
 
 /* One watch for each kind and namespace, of metadata alone: any change alters that. */
@@ -68,7 +68,7 @@ static void watch_objects(Pass *pass, const cJSON *keys)
 	g_autoptr(cJSON) groups = cJSON_CreateObject();
 	JSON_EACH(key, keys, "") {
 		g_autofree Ref *ref = key_ref(key->valuestring);
-		g_autofree char *place = g_strjoin(" ", ref->kind, ref->namespace, "", NULL);
+		g_autofree char *place = g_strjoin(" ", ref->kind, ref->namespace, "", nullptr);
 		if (!json_member(groups, place))
 			json_set_member(groups, place, cJSON_CreateArray());
 		cJSON_AddItemToArray(json_member(groups, place), json_str(ref->name));
@@ -91,10 +91,13 @@ static Error *record_and_watch(Pass *pass)
 }
 
 #define PHASE(name_, phase)                                                                                            \
-	{                                                                                                                  \
-		.name = (name_), .ensure = ensure_phase, .cleanup = turn_off, .wanted = is_wanted, .optional = true,           \
-		.in_tenant = true, .data = &(phase)                                                                            \
-	}
+	{ .name = (name_),                                                                                                 \
+	  .ensure = ensure_phase,                                                                                          \
+	  .cleanup = turn_off,                                                                                             \
+	  .wanted = is_wanted,                                                                                             \
+	  .optional = true,                                                                                                \
+	  .in_tenant = true,                                                                                               \
+	  .data = &(phase) }
 
 const Step phase_steps[] = {
 	PHASE("cluster-admins", cluster_admins_phase),
@@ -106,7 +109,7 @@ const Step phase_steps[] = {
 	PHASE("konnectivity", konnectivity_phase),
 	{ .name = STEP_RESOURCE_SETS, .ensure = ensure_sets, .optional = true },
 	{ .name = "Watch", .ensure = record_and_watch },
-	{ 0 },
+	{},
 };
 
 void phases_wake_namespace(Engine *engine, const Entry *changed)

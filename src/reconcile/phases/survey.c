@@ -3,16 +3,17 @@
 
 #include <slipway/base/text.h>
 
-#define DIGEST_LENGTH 16
+constexpr int DIGEST_LENGTH = 16;
 /* A hold on what an adopted cluster does without. Unlike a digest, it outlasts a change of inputs. */
 #define HELD_ABSENT "absent"
 
 /* Deleting one of these takes with it what others have put there. */
-static const char *const containers[] = { KIND_NAMESPACE, KIND_CRD, "PersistentVolumeClaim", "PersistentVolume", NULL };
+static const char *const containers[] = { KIND_NAMESPACE, KIND_CRD, "PersistentVolumeClaim", "PersistentVolume",
+	                                      nullptr };
 
 char *object_key(const cJSON *object)
 {
-	return g_strjoin(" ", object_kind(object), object_namespace(object), object_name(object), NULL);
+	return g_strjoin(" ", object_kind(object), object_namespace(object), object_name(object), nullptr);
 }
 
 Ref *key_ref(const char *key)
@@ -23,7 +24,7 @@ Ref *key_ref(const char *key)
 
 static char *digest_of(const char *prefix, const cJSON *value)
 {
-	g_autofree char *canonical = json_print_canonical(value), *text = g_strconcat(prefix, canonical, NULL);
+	g_autofree char *canonical = json_print_canonical(value), *text = g_strconcat(prefix, canonical, nullptr);
 	char *digest = text_sha256(text);
 	digest[DIGEST_LENGTH] = '\0';
 	return digest;
@@ -31,19 +32,19 @@ static char *digest_of(const char *prefix, const cJSON *value)
 
 static void drop_own_marks(cJSON *object)
 {
-	json_set(object, ANNOTATION_PATH(KUBEADM_HASH), NULL);
-	json_set(object, LABEL_PATH(LABEL_MADE_FOR), NULL);
+	json_set(object, ANNOTATION_PATH(KUBEADM_HASH), nullptr);
+	json_set(object, LABEL_PATH(LABEL_MADE_FOR), nullptr);
 	const char *const maps[] = { "metadata.annotations", "metadata.labels" };
 	for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
 		if (!json_count(object, maps[i]))
-			json_set(object, maps[i], NULL);
+			json_set(object, maps[i], nullptr);
 }
 
 char *finding_stored_digest(const Finding *finding, const cJSON *seen)
 {
 	g_autoptr(cJSON) kept = json_copy(seen);
 	/* An autoscaler may take the replica count over later. */
-	json_set(kept, "spec.replicas", NULL);
+	json_set(kept, "spec.replicas", nullptr);
 	drop_own_marks(kept);
 	return digest_of(finding->digest, kept);
 }
@@ -92,9 +93,9 @@ Error *findings_each(const GPtrArray *findings, size_t threads, Store *tenant, G
 		gates[i].writes = g_ptr_array_new_with_free_func(g_free);
 	}
 	threads_run_each(findings->len, threads, run_one, &(Batch){ findings, tenant, run, gates, errors });
-	Error *first = NULL;
+	Error *first = nullptr;
 	for (guint i = 0; i < findings->len; i++) {
-		ARRAY_EACH(const char, write, gate && gate->writes ? gates[i].writes : NULL)
+		ARRAY_EACH(const char, write, gate && gate->writes ? gates[i].writes : nullptr)
 			g_ptr_array_add(gate->writes, g_strdup_printf("%s in the tenant", write));
 		g_ptr_array_unref(gates[i].writes);
 		if (first)
@@ -109,7 +110,7 @@ static Error *read_live(Store *tenant, Finding *finding)
 {
 	TRY(store_find(tenant, *finding->ref, &finding->live));
 	finding->read = true;
-	return NULL;
+	return nullptr;
 }
 
 /* Takes key. */
@@ -127,7 +128,7 @@ static void add_finding(GPtrArray *findings, GHashTable *listed, char *key, cons
 
 static const char *recorded(const cJSON *record, const char *map, const Finding *finding)
 {
-	return json_get_str(json_member(json_get(record, map), finding->key), "", NULL);
+	return json_get_str(json_member(json_get(record, map), finding->key), "", nullptr);
 }
 
 /* What exists is the baseline: neither adopting a cluster nor upgrading slipway changes a tenant. */
@@ -136,20 +137,20 @@ static const char *hold_for(const Bundle *bundle, const cJSON *record, const Fin
 	const char *held = recorded(record, "held", finding);
 	bool deleted = !finding->live && recorded(record, "objects", finding);
 	if (json_get_bool(record, "released", false) || deleted)
-		return NULL;
+		return nullptr;
 	if (json_get_bool(record, "adopted", false))
 		return finding->live ? finding->digest : HELD_ABSENT;
 	if (str_eq(held, HELD_ABSENT))
 		return finding->live ? finding->digest : HELD_ABSENT;
 	bool new_template = json_is(record, "inputs", bundle->inputs) && !json_is(record, "checksum", bundle->checksum);
 	bool there_first = finding->live && !finding->made && !json_get(record, "checksum") && !bundle_is_set(bundle);
-	return str_eq(held, finding->digest) || new_template || there_first ? finding->digest : NULL;
+	return str_eq(held, finding->digest) || new_template || there_first ? finding->digest : nullptr;
 }
 
 static bool as_last_stored(const cJSON *record, Finding *finding)
 {
 	const char *stored = recorded(record, "stored", finding);
-	g_autofree char *digest = stored ? finding_stored_digest(finding, finding->seen) : NULL;
+	g_autofree char *digest = stored ? finding_stored_digest(finding, finding->seen) : nullptr;
 	if (stored && str_eq(stored, digest) &&
 	    json_equal(json_get(finding->seen, "spec.replicas"), json_get(finding->wanted, "spec.replicas")))
 		finding->stored = g_steal_pointer(&digest);
@@ -161,7 +162,7 @@ void finding_take_live(Finding *finding, cJSON *live)
 	cJSON_Delete(finding->live);
 	cJSON_Delete(finding->seen);
 	finding->live = live;
-	finding->seen = live ? owned_fields(finding->wanted, live) : NULL;
+	finding->seen = live ? owned_fields(finding->wanted, live) : nullptr;
 	if (!live)
 		return;
 	/* A server answers in its preferred version, and gives no namespace to a kind that has none. */
@@ -181,7 +182,8 @@ static void judge_wanted(const Bundle *bundle, const cJSON *record, Finding *fin
 
 	bool kept = object_annotation(finding->live, ANNOTATION_KEEP);
 	bool contested = finding->verdict && repairs_exhausted(record, finding);
-	finding->hold = finding->verdict ? g_strdup(contested ? finding->digest : hold_for(bundle, record, finding)) : NULL;
+	finding->hold =
+	    finding->verdict ? g_strdup(contested ? finding->digest : hold_for(bundle, record, finding)) : nullptr;
 	if (finding->verdict && kept)
 		finding->spared = "it is annotated " ANNOTATION_KEEP;
 	else if (contested)
@@ -213,8 +215,8 @@ GPtrArray *survey_ahead(Store *tenant, const cJSON *objects)
 	GPtrArray *findings = g_ptr_array_new_with_free_func(finding_free);
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(object, objects, "")
-		add_finding(findings, listed, object_key(object), NULL);
-	error_free(findings_each(findings, READS_AT_ONCE, tenant, NULL, read_live));
+		add_finding(findings, listed, object_key(object), nullptr);
+	error_free(findings_each(findings, READS_AT_ONCE, tenant, nullptr, read_live));
 	return findings;
 }
 
@@ -231,7 +233,7 @@ static Error *read_the_rest(Store *tenant, const GPtrArray *findings, const GPtr
 		if (!finding->read)
 			g_ptr_array_add(unread, finding);
 	}
-	return findings_each(unread, READS_AT_ONCE, tenant, NULL, read_live);
+	return findings_each(unread, READS_AT_ONCE, tenant, nullptr, read_live);
 }
 
 Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, const GPtrArray *ahead, GPtrArray **out)
@@ -239,7 +241,7 @@ Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, c
 	g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(finding_free);
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(object, bundle->objects, "") {
-		const Resource *resource = NULL;
+		const Resource *resource = nullptr;
 		if (bundle_is_set(bundle))
 			TRY(error_ignore(store_resolve(tenant, object_kind(object), &resource), ERR_NO_KIND));
 		/* A manifest may give its kind in other letter case. */
@@ -248,16 +250,16 @@ Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, c
 		add_finding(findings, listed, object_key(object), object);
 	}
 	JSON_EACH(object, bundle->former, "")
-		add_finding(findings, listed, object_key(object), NULL);
-	JSON_EACH(known, bundle->once ? NULL : record, "objects")
+		add_finding(findings, listed, object_key(object), nullptr);
+	JSON_EACH(known, bundle->once ? nullptr : record, "objects")
 		if (known->string)
-			add_finding(findings, listed, g_strdup(known->string), NULL);
+			add_finding(findings, listed, g_strdup(known->string), nullptr);
 	TRY(read_the_rest(tenant, findings, ahead));
 	ARRAY_EACH(Finding, finding, findings) {
 		/* An edit may drop the label. Another object of the same name has another UID. */
 		finding->made = finding->live && (str_eq(object_label(finding->live, LABEL_MADE_FOR), bundle->step) ||
 		                                  str_eq(recorded(record, "objects", finding), object_uid(finding->live)));
-		finding->confidential = finding->wanted ? json_find(bundle->confidential, "", finding->ref->name) != NULL
+		finding->confidential = finding->wanted ? json_find(bundle->confidential, "", finding->ref->name) != nullptr
 		                                        : json_get_bool(record, "confidential", false);
 		if (finding->wanted)
 			judge_wanted(bundle, record, finding);
@@ -265,13 +267,13 @@ Error *bundle_survey(Store *tenant, const Bundle *bundle, const cJSON *record, c
 			judge_former(findings, finding);
 	}
 	*out = g_steal_pointer(&findings);
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *shown(const Finding *finding, const cJSON *object)
 {
 	if (!object)
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) safe = finding->confidential ? object_concealed(object) : object_redacted(object);
 	drop_own_marks(safe);
 	g_autofree char *text = yaml_print(safe);
@@ -289,6 +291,6 @@ cJSON *finding_describe(const Finding *finding)
 	bool compared = finding->verdict == VERDICT_DIFFERENT;
 	return JSON_OBJECT({ "name", json_str(ref_text(*finding->ref).text) },
 	                   { "verdict", json_str(verdicts[finding->verdict]) }, { "spared", json_str(finding->spared) },
-	                   { "live", compared ? shown(finding, finding->seen) : NULL },
-	                   { "wanted", finding->verdict ? shown(finding, finding->wanted) : NULL });
+	                   { "live", compared ? shown(finding, finding->seen) : nullptr },
+	                   { "wanted", finding->verdict ? shown(finding, finding->wanted) : nullptr });
 }

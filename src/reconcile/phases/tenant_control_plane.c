@@ -6,7 +6,7 @@
 
 static Error *reach_tenant(Pass *pass)
 {
-	Store *tenant = NULL;
+	Store *tenant = nullptr;
 	Error *err = tenant_of(pass, &tenant);
 	if (!err) {
 		json_set(pass->status, VERSION_STATUS, json_str("Ready"));
@@ -28,9 +28,9 @@ static cJSON *reference(const char *name, const char *namespace, const cJSON *re
 static void report_konnectivity(Pass *pass, const cJSON *record, cJSON *status)
 {
 	bool on = json_get(record, "checksum");
-	json_set(status, "sa", on ? reference(AGENT, "kube-system", record) : NULL);
-	json_set(status, "clusterrolebinding", on ? reference("system:konnectivity-server", NULL, record) : NULL);
-	json_set(status, "agent", on ? reference(AGENT, "kube-system", record) : NULL);
+	json_set(status, "sa", on ? reference(AGENT, "kube-system", record) : nullptr);
+	json_set(status, "clusterrolebinding", on ? reference("system:konnectivity-server", nullptr, record) : nullptr);
+	json_set(status, "agent", on ? reference(AGENT, "kube-system", record) : nullptr);
 	if (on)
 		json_set(status, "agent.mode",
 		         json_str(json_get_str(pass->object, "spec.addons.konnectivity.agent.mode", "DaemonSet")));
@@ -38,9 +38,9 @@ static void report_konnectivity(Pass *pass, const cJSON *record, cJSON *status)
 
 static void report_addon(Pass *pass, const Phase *phase, const cJSON *record)
 {
-	g_autofree char *path = g_strconcat("addons.", phase->kamaji_addon, NULL);
+	g_autofree char *path = g_strconcat("addons.", phase->kamaji_addon, nullptr);
 	cJSON *status = json_take(pass->status, path) ?: cJSON_CreateObject();
-	json_set(status, "enabled", json_bool(json_get(record, "checksum") != NULL));
+	json_set(status, "enabled", json_bool(json_get(record, "checksum") != nullptr));
 	if (phase == &konnectivity_phase)
 		report_konnectivity(pass, record, status);
 	else
@@ -70,15 +70,15 @@ static void report(Pass *pass, const Error *outcome)
 
 const Reconciler tenant_control_plane_reconciler = {
 	.kind = KIND_TENANT_CONTROL_PLANE,
-	.steps = (const Step[]){ { .name = "API", .ensure = reach_tenant }, { .include = phase_steps }, { 0 } },
+	.steps = (const Step[]){ { .name = "API", .ensure = reach_tenant }, { .include = phase_steps }, {} },
 	.root = true,
 	.solitary = true,
 	/* What describes its pods is let through for whoever runs them. */
 	.fields =
 	    (const char *const[]){ "spec.addons.coreDNS", "spec.addons.kubeProxy", "spec.addons.konnectivity",
 	                           "spec.kubernetes", "spec.networkProfile", "spec.controlPlane", "spec.dataStore",
-	                           "spec.dataStoreOverrides", "spec.dataStoreSchema", "spec.dataStoreUsername", NULL },
-	.triggers = (const Trigger[]){ { KIND_CLUSTER_RESOURCE_SET, phases_wake_namespace }, { KIND_CLUSTER }, { 0 } },
+	                           "spec.dataStoreOverrides", "spec.dataStoreSchema", "spec.dataStoreUsername", nullptr },
+	.triggers = (const Trigger[]){ { KIND_CLUSTER_RESOURCE_SET, phases_wake_namespace }, { KIND_CLUSTER }, {} },
 	.report = report,
 	.survey = tenant_forget_unmanaged,
 };

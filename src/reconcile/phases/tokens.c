@@ -3,8 +3,8 @@
 
 Error *remove_expired_tokens(Pass *pass)
 {
-	Store *tenant = NULL;
-	g_autoptr(cJSON) tokens = NULL;
+	Store *tenant = nullptr;
+	g_autoptr(cJSON) tokens = nullptr;
 	TRY(tenant_of(pass, &tenant));
 	TRY(store_list(
 	    tenant, QUERY(.kind = KIND_SECRET, .namespace = "kube-system", .fields = "type=bootstrap.kubernetes.io/token"),
@@ -19,5 +19,5 @@ Error *remove_expired_tokens(Pass *pass)
 		else
 			TRY(store_delete(tenant, object_ref(token), object_uid(token), DELETE_BACKGROUND));
 	}
-	return NULL;
+	return nullptr;
 }

@@ -6,7 +6,7 @@ typedef struct {
 	Engine *engine;
 	Watch *watch;
 	pthread_mutex_t lock;
-	GHashTable *listeners; /* Ref * to the names it cares for, or NULL */
+	GHashTable *listeners; /* Ref * to the names it cares for, or null */
 	bool current;
 	_Atomic int *starting; /* until its first answer, if it starts with others */
 } Feed;
@@ -23,7 +23,7 @@ static void feed_free(void *data)
 void feeds_init(void *scope)
 {
 	Feeds *feeds = scope;
-	pthread_mutex_init(&feeds->lock, NULL);
+	pthread_mutex_init(&feeds->lock, nullptr);
 	feeds->by_query = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, feed_free);
 }
 
@@ -40,7 +40,7 @@ static void feed_heard(const WatchEvent *event, void *data)
 	Feed *feed = data;
 	LOCKED(&feed->lock);
 	bool was_current = feed->current;
-	g_autofree char *changed = NULL;
+	g_autofree char *changed = nullptr;
 	if (event->type == WATCH_PUT || event->type == WATCH_DELETE) {
 		if (!was_current)
 			return;
@@ -64,24 +64,24 @@ void feeds_listen(Feeds *feeds, Pass *pass, Store *store, const Query *query, co
 	if (!pass->managed || pass->gate->dry_run)
 		return;
 	g_autofree char *key =
-	    g_strjoin("\n", query->kind, query->namespace ?: "", query->labels ?: "", query->fields ?: "", NULL);
+	    g_strjoin("\n", query->kind, query->namespace ?: "", query->labels ?: "", query->fields ?: "", nullptr);
 	LOCKED(&feeds->lock);
 	Feed *feed = g_hash_table_lookup(feeds->by_query, key);
 	if (!feed) {
 		feed = g_new0(Feed, 1);
 		feed->engine = pass->engine;
-		feed->starting = together ? &feeds->starting : NULL;
+		feed->starting = together ? &feeds->starting : nullptr;
 		feeds->starting += together;
 		feed->listeners = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, (GDestroyNotify)cJSON_Delete);
-		pthread_mutex_init(&feed->lock, NULL);
+		pthread_mutex_init(&feed->lock, nullptr);
 		g_hash_table_insert(feeds->by_query, g_steal_pointer(&key), feed);
 	}
 	{
 		LOCKED(&feed->lock);
-		void *before = NULL;
-		bool listening = g_hash_table_lookup_extended(feed->listeners, &pass->ref, NULL, &before);
+		void *before = nullptr;
+		bool listening = g_hash_table_lookup_extended(feed->listeners, &pass->ref, nullptr, &before);
 		bool is_new = !listening;
-		JSON_EACH(name, before ? names : NULL, "")
+		JSON_EACH(name, before ? names : nullptr, "")
 			is_new |= !json_find(before, "", name->valuestring);
 		g_hash_table_replace(feed->listeners, ref_copy(pass->ref), json_copy(names));
 		/* The pass read these before it listened, and so may have missed a change. */

@@ -12,6 +12,6 @@ typedef struct {
 /* Both take a Feeds *, as a ScopeType wants. */
 void feeds_init(void *scope);
 void feeds_clear(void *scope);
-/* names, a JSON list, replaces what the pass's object last asked of this query; NULL is for every object. Watches that
+/* names, a JSON list, replaces what the pass's object last asked of this query; null is for every object. Watches that
  * start `together` cause one more pass when the last has answered, and not one each. */
 void feeds_listen(Feeds *feeds, Pass *pass, Store *store, const Query *query, const cJSON *names, bool together);

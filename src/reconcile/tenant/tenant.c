@@ -8,14 +8,14 @@
 #include <slipway/engine/engine.h>
 #include <slipway/reconcile/tenant.h>
 
-#define PROBE_WAIT_MS 2000
-#define URGENT_PROBE_WAIT_MS 10000
-#define ANSWER_LASTS_MS 5000
-#define RETRY_MS 1000
-#define SLOW_RETRY_MS 15000
-#define SLOW_RETRY_AFTER_MS 60000
+constexpr int PROBE_WAIT_MS = 2000;
+constexpr int URGENT_PROBE_WAIT_MS = 10'000;
+constexpr int ANSWER_LASTS_MS = 5000;
+constexpr int RETRY_MS = 1000;
+constexpr int SLOW_RETRY_MS = 15'000;
+constexpr int SLOW_RETRY_AFTER_MS = 60'000;
 /* A command that runs one pass has ended by then, and never pays for a dozen watches. */
-#define DRIFT_WATCH_AFTER_MS 1000
+constexpr int DRIFT_WATCH_AFTER_MS = 1000;
 
 typedef struct {
 	Ref *owner;
@@ -62,7 +62,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tenant, tenant_unref)
 static void tenants_init(void *scope)
 {
 	Tenants *tenants = scope;
-	pthread_mutex_init(&tenants->lock, NULL);
+	pthread_mutex_init(&tenants->lock, nullptr);
 	tenants->by_owner = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tenant_unref);
 }
 
@@ -92,7 +92,7 @@ const cJSON *tenant_owner(const cJSON *object, const cJSON *cluster)
 static char *secret_name(const cJSON *owner)
 {
 	bool kamaji = object_is(owner, KIND_TENANT_CONTROL_PLANE);
-	return g_strconcat(object_name(owner), kamaji ? "-admin-kubeconfig" : "-kubeconfig", NULL);
+	return g_strconcat(object_name(owner), kamaji ? "-admin-kubeconfig" : "-kubeconfig", nullptr);
 }
 
 Error *tenant_kubeconfig(Store *store, const cJSON *owner, GString **out)
@@ -100,7 +100,7 @@ Error *tenant_kubeconfig(Store *store, const cJSON *owner, GString **out)
 	bool kamaji = object_is(owner, KIND_TENANT_CONTROL_PLANE);
 	g_autofree char *name = secret_name(owner);
 	Ref ref = REF(KIND_SECRET, object_namespace(owner), name);
-	g_autoptr(cJSON) secret = NULL;
+	g_autoptr(cJSON) secret = nullptr;
 	TRY(store_find(store, ref, &secret));
 	if (!secret)
 		return error_new(ERR_NOT_FOUND, "there is no admin kubeconfig in %s", ref_text(ref).text);
@@ -114,7 +114,7 @@ static Error *tenant_connect(Engine *engine, const cJSON *owner, const char *kub
 	LOCKED(&tenants->lock);
 	Tenant *tenant = g_hash_table_lookup(tenants->by_owner, object_uid(owner));
 	if (!tenant || !str_eq(tenant->kubeconfig_digest, digest)) {
-		Store *store = NULL;
+		Store *store = nullptr;
 		TRY(store_open_untrusted(object_name(owner), kubeconfig, &store));
 		if (engine_parts(engine)->read_only)
 			store_set_read_only(store);
@@ -124,13 +124,13 @@ static Error *tenant_connect(Engine *engine, const cJSON *owner, const char *kub
 		tenant->owner = ref_copy(object_ref(owner));
 		feeds_init(&tenant->feeds);
 		tenant->connected_ms = clock_ms();
-		pthread_mutex_init(&tenant->watches_lock, NULL);
-		pthread_mutex_init(&tenant->lock, NULL);
-		pthread_cond_init(&tenant->answered, NULL);
+		pthread_mutex_init(&tenant->watches_lock, nullptr);
+		pthread_mutex_init(&tenant->lock, nullptr);
+		pthread_cond_init(&tenant->answered, nullptr);
 		g_hash_table_replace(tenants->by_owner, g_strdup(object_uid(owner)), tenant);
 	}
 	*out = counted_ref(tenant);
-	return NULL;
+	return nullptr;
 }
 
 static void probe_heard(const WatchEvent *event, void *data)
@@ -140,7 +140,7 @@ static void probe_heard(const WatchEvent *event, void *data)
 	if (tenant->answered_at || (event->type != WATCH_CURRENT && event->type != WATCH_TROUBLE))
 		return;
 	error_free(tenant->trouble);
-	tenant->trouble = event->type == WATCH_TROUBLE ? error_copy(event->error) : NULL;
+	tenant->trouble = event->type == WATCH_TROUBLE ? error_copy(event->error) : nullptr;
 	tenant->answered_at = clock_ms();
 	if (!tenant->trouble || !tenant->failing_since)
 		tenant->failing_since = tenant->trouble ? tenant->asked_at : 0;
@@ -190,7 +190,7 @@ static Error *await_answer(Tenant *tenant, bool urgent)
 		clock_wait(&tenant->answered, &tenant->lock, deadline);
 	tenant->awaited = !tenant->answered_at;
 	if (tenant->answered_at && !tenant->trouble)
-		return NULL;
+		return nullptr;
 	int64_t since = tenant->failing_since ? tenant->failing_since : tenant->asked_at;
 	Error *err = error_new(ERR_UNAVAILABLE, "the cluster's API does not answer%s%s", tenant->trouble ? ": " : "",
 	                       tenant->trouble ? tenant->trouble->message : "");
@@ -199,7 +199,7 @@ static Error *await_answer(Tenant *tenant, bool urgent)
 
 static Error *tenant_reach(Engine *engine, Store *store, const Gate *gate, const cJSON *owner, Tenant **out)
 {
-	g_autoptr(GString) kubeconfig = NULL;
+	g_autoptr(GString) kubeconfig = nullptr;
 	Error *err = tenant_kubeconfig(store, owner, &kubeconfig);
 	if (error_is(err, ERR_NOT_FOUND)) {
 		tenant_forget(engine, owner);
@@ -207,22 +207,22 @@ static Error *tenant_reach(Engine *engine, Store *store, const Gate *gate, const
 		return error_retry_after(err, SLOW_RETRY_MS);
 	}
 	TRY(err);
-	g_autoptr(Tenant) tenant = NULL;
+	g_autoptr(Tenant) tenant = nullptr;
 	TRY(tenant_connect(engine, owner, kubeconfig->str, &tenant));
 	probe_if_stale(tenant);
 	err = await_answer(tenant, gate->urgent);
 	end_probe_if_answered(tenant);
 	TRY(err);
 	*out = g_steal_pointer(&tenant);
-	return NULL;
+	return nullptr;
 }
 
 Error *tenant_open(Engine *engine, Store *store, Gate *gate, const cJSON *owner, Store **out)
 {
-	g_autoptr(Tenant) tenant = NULL;
+	g_autoptr(Tenant) tenant = nullptr;
 	TRY(tenant_reach(engine, store, gate, owner, &tenant));
 	*out = store_with_gate(tenant->store, gate);
-	return NULL;
+	return nullptr;
 }
 
 void tenant_forget(Engine *engine, const cJSON *owner)
@@ -282,13 +282,13 @@ Error *tenant_of(Pass *pass, Store **out)
 	if (!visit->store)
 		visit->store = store_with_gate(visit->tenant->store, pass->gate);
 	*out = visit->store;
-	return NULL;
+	return nullptr;
 }
 
 void tenant_watch(Pass *pass, const Query *query, const char *name)
 {
 	Tenant *tenant = ((Visit *)pass_scope(pass, &visit_scope))->tenant;
-	g_autoptr(cJSON) names = name ? JSON_LIST(json_str(name)) : NULL;
+	g_autoptr(cJSON) names = name ? JSON_LIST(json_str(name)) : nullptr;
 	if (tenant)
 		feeds_listen(&tenant->feeds, pass, tenant->store, query, names, false);
 }

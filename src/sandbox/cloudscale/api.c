@@ -10,7 +10,7 @@ static char *url_of(const Record *record)
 	const cJSON *spec = kind_named(record->kind)->spec;
 	g_autofree char *base = json_get(spec, "parent") ? url_of(record_follow(record, "@parent"))
 	                                                 : g_strdup_printf("http://127.0.0.1:%d/v1", server_port());
-	return g_strjoin("/", base, json_get_str(spec, "path", ""), record->id, NULL);
+	return g_strjoin("/", base, json_get_str(spec, "path", ""), record->id, nullptr);
 }
 
 cJSON *stub_of(const Record *record)
@@ -36,13 +36,13 @@ cJSON *stubs_of(const Record *target, const char *kind, const char *link)
 
 const char *zone_of(const Record *record)
 {
-	return json_get_str(record->data, "zone", NULL) ?: zone_of(record_follow(record, "@parent"));
+	return json_get_str(record->data, "zone", nullptr) ?: zone_of(record_follow(record, "@parent"));
 }
 
 static void render(const Record *record, cJSON *view)
 {
 	const Kind *kind = kind_named(record->kind);
-	g_autofree char *url = kind->public ? NULL : url_of(record);
+	g_autofree char *url = kind->public ? nullptr : url_of(record);
 	json_set(view, "href", json_str(url));
 	JSON_EACH(rule, kind->spec, "fields") {
 		const Record *target = rule_target(record->account, rule, json_get(view, rule->string));
@@ -51,7 +51,7 @@ static void render(const Record *record, cJSON *view)
 	}
 }
 
-static cJSON *new_id(G_GNUC_UNUSED const Kind *kind)
+static cJSON *new_id(const Kind *)
 {
 	g_autofree char *uuid = g_uuid_string_random();
 	return json_str(uuid);
@@ -82,7 +82,7 @@ static GPtrArray *candidates(const Call *call, const Kind *kind, const Record *p
 	JSON_EACH(term, call->query, "") {
 		if (parent || !g_str_has_prefix(term->string, "tag:") || !*term->valuestring)
 			continue;
-		g_autofree char *field = g_strconcat("tags.", term->string + strlen("tag:"), NULL);
+		g_autofree char *field = g_strconcat("tags.", term->string + strlen("tag:"), nullptr);
 		return records_where(call->account, kind->name, field, term->valuestring);
 	}
 	return resource_list(call, kind, parent);
@@ -104,7 +104,7 @@ const Cloud cloudscale_cloud = {
 	.behaviours =
 	    (const Behaviour *const[]){ &network_behaviour, &subnet_behaviour, &server_behaviour, &server_group_behaviour,
 	                                &load_balancer_behaviour, &pool_behaviour, &member_behaviour, &listener_behaviour,
-	                                &monitor_behaviour, &floating_ip_behaviour, NULL },
+	                                &monitor_behaviour, &floating_ip_behaviour, nullptr },
 	.id_field = "uuid",
 	.update_method = "PATCH",
 	.not_found = "Not found.",
@@ -127,7 +127,7 @@ static bool serve(Call *call, const char *path)
 	if (!resource_serve(call, kind, path))
 		return false;
 	if (call_is(call, "PATCH"))
-		reply_json(call, NULL);
+		reply_json(call, nullptr);
 	call->status = !call->reply ? 204 : call_is(call, "POST") ? 201 : 200;
 	return true;
 }
@@ -136,7 +136,7 @@ static void explain(Call *call)
 {
 	cJSON *reply = cJSON_CreateObject();
 	JSON_EACH(error, call->errors, "") {
-		const char *field = json_get_str(error, "field", NULL);
+		const char *field = json_get_str(error, "field", nullptr);
 		cJSON *reason = json_copy(json_get(error, "reason"));
 		json_set_member(reply, field ?: "detail", field ? JSON_LIST(reason) : reason);
 	}

@@ -7,7 +7,7 @@ static Record *balancer_of(const Record *part)
 }
 
 /* Any change to a part is a change to its load balancer, which takes one at a time. */
-static bool begin_change(Call *call, Record *part, G_GNUC_UNUSED const cJSON *body)
+static bool begin_change(Call *call, Record *part, [[maybe_unused]] const cJSON *body)
 {
 	Record *balancer = balancer_of(part);
 	if (!call->direct && !status_settled(balancer) && !status_is_new(balancer))
@@ -28,7 +28,7 @@ static GPtrArray *parts_of(const Record *balancer, const char *kind)
 
 void listeners_touch(const Record *balancer)
 {
-	g_autoptr(GPtrArray) listeners = balancer ? parts_of(balancer, "listeners") : NULL;
+	g_autoptr(GPtrArray) listeners = balancer ? parts_of(balancer, "listeners") : nullptr;
 	ARRAY_EACH(Record, listener, listeners)
 		record_touch(listener);
 }
@@ -59,7 +59,7 @@ static bool balancer_created(Call *call, Record *balancer, const cJSON *body)
 		return refuse(call, "vip_addresses", "A VIP address needs a subnet.");
 	if (!subnet)
 		port_add_public(balancer, true);
-	else if (!port_add_private(call, balancer, subnet, json_get_str(body, "vip_addresses[0].address", NULL)))
+	else if (!port_add_private(call, balancer, subnet, json_get_str(body, "vip_addresses[0].address", nullptr)))
 		return false;
 	return true;
 }
@@ -108,7 +108,7 @@ static bool member_created(Call *call, Record *member, const cJSON *body)
 		return refuse(call, "address", "Must be within the subnet.");
 	return !has_twin(member, records_linked(record_follow(member, "@parent"), "members", "@parent"), "address",
 	                 "protocol_port") ||
-	       refuse(call, NULL, "The pool already has a member with this address and port.");
+	       refuse(call, nullptr, "The pool already has a member with this address and port.");
 }
 
 static void member_render(const Record *member, cJSON *view)
@@ -121,7 +121,7 @@ const Behaviour member_behaviour = {
 	"members", .created = member_created, .changed = begin_change, .deleting = begin_change, .render = member_render,
 };
 
-static bool monitor_created(Call *call, Record *monitor, G_GNUC_UNUSED const cJSON *body)
+static bool monitor_created(Call *call, Record *monitor, [[maybe_unused]] const cJSON *body)
 {
 	return records_first(records_linked(record_follow(monitor, "@parent"), "monitors", "@parent")) == monitor ||
 	       refuse(call, "pool", "The pool already has a health monitor.");

@@ -13,11 +13,11 @@ cJSON *stub_of(const Record *record);
 cJSON *stubs_of(const Record *target, const char *kind, const char *link);
 const char *zone_of(const Record *record);
 
-/* A port is one address of a server or a load balancer. wanted may be NULL. */
+/* A port is one address of a server or a load balancer. wanted may be null. */
 bool port_add_private(Call *call, const Record *owner, const Record *subnet, const char *wanted);
 void port_add_public(const Record *owner, bool with_ipv6);
 cJSON *port_render(const Record *port);
-/* The owner's public address of this IP version, or NULL. */
+/* The owner's public address of this IP version, or null. */
 const char *public_address(const Record *owner, int version);
-/* Has the listeners' sockets follow a change in the load balancer's addresses. It may be NULL. */
+/* Has the listeners' sockets follow a change in the load balancer's addresses. It may be null. */
 void listeners_touch(const Record *balancer);

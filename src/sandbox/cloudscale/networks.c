@@ -8,7 +8,7 @@ static bool network_created(Call *call, Record *network, const cJSON *body)
 	g_autoptr(cJSON) subnet =
 	    JSON_OBJECT({ "network", json_str(network->id) },
 	                { "cidr", json_strf("172.16.%d.0/24", (int)(state_next(call->account, "subnets") % 256)) });
-	return resource_create(call, "subnets", NULL, subnet);
+	return resource_create(call, "subnets", nullptr, subnet);
 }
 
 static void network_render(const Record *network, cJSON *view)
@@ -18,10 +18,10 @@ static void network_render(const Record *network, cJSON *view)
 
 const Behaviour network_behaviour = { "networks", .created = network_created, .render = network_render };
 
-static bool subnet_changed(Call *call, Record *subnet, G_GNUC_UNUSED const cJSON *body)
+static bool subnet_changed(Call *call, Record *subnet, [[maybe_unused]] const cJSON *body)
 {
 	const char *cidr = json_get_str(subnet->data, "cidr", "");
-	const char *gateway = json_get_str(subnet->data, "gateway_address", NULL);
+	const char *gateway = json_get_str(subnet->data, "gateway_address", nullptr);
 	if (cidr_bits(cidr) > 24)
 		return refuse(call, "cidr", "The subnet must be at least a /24.");
 	g_autoptr(GPtrArray) siblings =
@@ -56,10 +56,10 @@ bool port_add_private(Call *call, const Record *owner, const Record *subnet, con
 
 void port_add_public(const Record *owner, bool with_ipv6)
 {
-	g_autofree char *ipv4 = address_new_public(), *ipv6 = with_ipv6 ? address_new_ipv6() : NULL;
-	port_new(owner, NULL, ipv4);
+	g_autofree char *ipv4 = address_new_public(), *ipv6 = with_ipv6 ? address_new_ipv6() : nullptr;
+	port_new(owner, nullptr, ipv4);
 	if (ipv6)
-		port_new(owner, NULL, ipv6);
+		port_new(owner, nullptr, ipv6);
 }
 
 static cJSON *usual_ptr(const char *address)
@@ -90,12 +90,12 @@ const char *public_address(const Record *owner, int version)
 		if (!record_follow(port, "@subnet") && version_of(address) == version)
 			return address;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static char *floating_identify(const Call *call, const cJSON *body)
 {
-	const char *chosen = call->direct ? json_get_str(body, "address", NULL) : NULL;
+	const char *chosen = call->direct ? json_get_str(body, "address", nullptr) : nullptr;
 	return chosen                                     ? g_strdup(chosen)
 	       : json_get_int(body, "ip_version", 4) == 4 ? address_new_public()
 	                                                  : address_new_ipv6();
@@ -108,16 +108,16 @@ static const Record *target_of(const Record *ip)
 
 static const char *region_of(const Record *target)
 {
-	return json_get_str(record_find(CATALOGUE, "zones", zone_of(target))->data, "_region", NULL);
+	return json_get_str(record_find(CATALOGUE, "zones", zone_of(target))->data, "_region", nullptr);
 }
 
-static bool floating_created(G_GNUC_UNUSED Call *call, Record *ip, const cJSON *body)
+static bool floating_created(Call *, Record *ip, const cJSON *body)
 {
 	record_set(ip, "network", json_strf("%s/%d", ip->id, is_ipv4(ip->id) ? 32 : 128));
 	if (!json_get(body, "reverse_ptr"))
 		record_set(ip, "reverse_ptr", usual_ptr(ip->id));
 	if (json_is(body, "type", "global"))
-		record_set(ip, "region", NULL);
+		record_set(ip, "region", nullptr);
 	else if (!json_get(body, "region"))
 		record_set(ip, "region", json_str(target_of(ip) ? region_of(target_of(ip)) : "rma"));
 	return true;
@@ -130,9 +130,9 @@ static bool floating_changed(Call *call, Record *ip, const cJSON *body)
 	if (!to_server && !to_balancer)
 		return true;
 	if (to_server && to_balancer)
-		return refuse(call, NULL, "Give either a server or a load balancer, not both.");
-	record_link(ip, to_server ? "@balancer" : "@server", NULL);
-	record_set(ip, to_server ? "load_balancer" : "server", NULL);
+		return refuse(call, nullptr, "Give either a server or a load balancer, not both.");
+	record_link(ip, to_server ? "@balancer" : "@server", nullptr);
+	record_set(ip, to_server ? "load_balancer" : "server", nullptr);
 	if (!public_address(target_of(ip), 4))
 		return refuse(call, field, "It has no public address.");
 	if (json_get(ip->data, "region") && !json_is(ip->data, "region", region_of(target_of(ip))))
@@ -142,7 +142,7 @@ static bool floating_changed(Call *call, Record *ip, const cJSON *body)
 	return true;
 }
 
-static bool floating_deleting(G_GNUC_UNUSED Call *call, Record *ip, G_GNUC_UNUSED const cJSON *body)
+static bool floating_deleting(Call *, Record *ip, [[maybe_unused]] const cJSON *body)
 {
 	listeners_touch(record_follow(ip, "@balancer"));
 	return true;
@@ -150,7 +150,7 @@ static bool floating_deleting(G_GNUC_UNUSED Call *call, Record *ip, G_GNUC_UNUSE
 
 static void floating_render(const Record *ip, cJSON *view)
 {
-	const char *next_hop = target_of(ip) ? public_address(target_of(ip), version_of(ip->id)) : NULL;
+	const char *next_hop = target_of(ip) ? public_address(target_of(ip), version_of(ip->id)) : nullptr;
 	if (next_hop)
 		json_set(view, "next_hop", json_str(next_hop));
 }

@@ -1,7 +1,7 @@
 /* Servers and their groups. */
 #include "cloudscale.h"
 
-#define LARGEST_GROUP 4
+constexpr int LARGEST_GROUP = 4;
 
 static bool add_interface(Call *call, const Record *server, const cJSON *interface, bool ipv6)
 {
@@ -15,7 +15,7 @@ static bool add_interface(Call *call, const Record *server, const cJSON *interfa
 		subnet = records_first(records_linked(network, "subnets", "@parent"));
 	if (!subnet)
 		return refuse(call, "interfaces", "Each interface needs a network that has a subnet.");
-	return port_add_private(call, server, subnet, json_get_str(interface, "addresses[0].address", NULL));
+	return port_add_private(call, server, subnet, json_get_str(interface, "addresses[0].address", nullptr));
 }
 
 /* A custom image, "custom:SLUG", is taken on trust. */
@@ -54,12 +54,12 @@ static bool server_created(Call *call, Record *server, const cJSON *body)
 static void server_render(const Record *server, cJSON *view)
 {
 	const Record *group = record_follow(server, "@groups");
-	json_set(view, "server_groups", JSON_LIST(group ? stub_of(group) : NULL));
+	json_set(view, "server_groups", JSON_LIST(group ? stub_of(group) : nullptr));
 	cJSON *interfaces = cJSON_CreateArray();
 	g_autoptr(GPtrArray) ports = records_linked(server, "ports", "@parent");
 	ARRAY_EACH(const Record, port, ports) {
 		const Record *network = record_follow(record_follow(port, "@subnet"), "@parent");
-		cJSON *interface = network ? NULL : json_find(interfaces, "type", "public");
+		cJSON *interface = network ? nullptr : json_find(interfaces, "type", "public");
 		if (!interface) {
 			interface =
 			    JSON_OBJECT({ "type", json_str(network ? "private" : "public") },
@@ -74,17 +74,17 @@ static void server_render(const Record *server, cJSON *view)
 static bool head_for(Call *call, Record *server, const char *status)
 {
 	if (!call->direct && !status_settled(server))
-		return refuse(call, NULL, "The server is changing. Try again later.");
+		return refuse(call, nullptr, "The server is changing. Try again later.");
 	status_begin(call, server, "boot_ms", STATUSES("changing", status));
 	return true;
 }
 
-static bool start(Call *call, Record *server, G_GNUC_UNUSED const cJSON *body)
+static bool start(Call *call, Record *server, [[maybe_unused]] const cJSON *body)
 {
 	return head_for(call, server, "running");
 }
 
-static bool stop(Call *call, Record *server, G_GNUC_UNUSED const cJSON *body)
+static bool stop(Call *call, Record *server, [[maybe_unused]] const cJSON *body)
 {
 	return head_for(call, server, "stopped");
 }
@@ -94,7 +94,7 @@ const Behaviour server_behaviour = {
 	.created = server_created,
 	.render = server_render,
 	.actions =
-	    (const Action[]){ { "POST", "start", start }, { "POST", "reboot", start }, { "POST", "stop", stop }, { 0 } },
+	    (const Action[]){ { "POST", "start", start }, { "POST", "reboot", start }, { "POST", "stop", stop }, {} },
 };
 
 static void group_render(const Record *group, cJSON *view)

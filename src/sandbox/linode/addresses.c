@@ -44,35 +44,35 @@ Record *ip_assign_public(Call *call, Record *entity, const char *wanted)
 		refuse(call, "ipv4", "Address must be currently unassigned.");
 	else if (same_region(call, "ipv4", ip, entity))
 		return ip_give(ip, entity);
-	return NULL;
+	return nullptr;
 }
 
 Record *ip_assign_private(Call *call, Record *instance)
 {
 	if (json_is(instance->data, "interface_generation", "linode")) {
 		refuse(call, "private_ip", "Private IPs are not available with Linode Interfaces");
-		return NULL;
+		return nullptr;
 	}
-	g_autofree char *address = address_new_within(call->account, "ips", NULL, PRIVATE_RANGE);
+	g_autofree char *address = address_new_within(call->account, "ips", nullptr, PRIVATE_RANGE);
 	if (!address)
 		refuse(call, "private_ip", "No private addresses are available");
-	return address ? ip_give(ip_new(instance, address), instance) : NULL;
+	return address ? ip_give(ip_new(instance, address), instance) : nullptr;
 }
 
 void ips_release(const Record *entity)
 {
 	g_autoptr(GPtrArray) ips = records_linked(entity, "ips", "@holder");
 	ARRAY_EACH(Record, ip, ips) {
-		record_link(ip, "@holder", NULL);
-		record_set(ip, "linode_id", NULL);
-		record_set(ip, "rdns", NULL);
+		record_link(ip, "@holder", nullptr);
+		record_set(ip, "linode_id", nullptr);
+		record_set(ip, "rdns", nullptr);
 		ip_drop_if_unused(ip);
 	}
 }
 
 static void ip_render(const Record *ip, cJSON *view)
 {
-	g_autofree char *network = g_strconcat(ip->id, "/24", NULL), *gateway = cidr_host(network, 1);
+	g_autofree char *network = g_strconcat(ip->id, "/24", nullptr), *gateway = cidr_host(network, 1);
 	g_autofree char *dashed = g_strdelimit(g_strdup(ip->id), ".", '-');
 	json_set(view, "gateway", is_public(ip) ? json_str(gateway) : json_null());
 	json_set(view, "prefix", json_int(is_public(ip) ? 24 : 17));
@@ -110,7 +110,7 @@ static char *reservation_identify(const Call *call, const cJSON *body)
 	return call->direct && is_ipv4(chosen) ? g_strdup(chosen) : address_new_public();
 }
 
-static bool reservation_created(Call *call, Record *reservation, G_GNUC_UNUSED const cJSON *body)
+static bool reservation_created(Call *call, Record *reservation, [[maybe_unused]] const cJSON *body)
 {
 	Record *ip = record_find(call->account, "ips", reservation->id) ?: ip_new(reservation, reservation->id);
 	record_set(reservation, "address", json_str(ip->id));
@@ -118,7 +118,7 @@ static bool reservation_created(Call *call, Record *reservation, G_GNUC_UNUSED c
 	return true;
 }
 
-static bool reservation_deleting(Call *call, Record *reservation, G_GNUC_UNUSED const cJSON *body)
+static bool reservation_deleting(Call *call, Record *reservation, [[maybe_unused]] const cJSON *body)
 {
 	Record *ip = record_find(call->account, "ips", reservation->id);
 	record_set(ip, "reserved", json_bool(false));
@@ -149,7 +149,7 @@ static cJSON *ipv6_render(const Record *instance, const char *address, bool publ
 	                   { "region", json_str(region_of(instance)) }, { "public", json_bool(public) });
 }
 
-bool instance_ips_list(Call *call, Record *instance, G_GNUC_UNUSED const cJSON *body)
+bool instance_ips_list(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
 {
 	const char *range = json_get_str(instance->data, "ipv6", "");
 	g_autofree char *slaac = g_strndup(range, strcspn(range, "/"));
@@ -178,10 +178,10 @@ static void check_reserved_address(Call *call, const Record *instance, const cha
 
 bool instance_ip_add(Call *call, Record *instance, const cJSON *body)
 {
-	const char *address = json_get_str(body, "address", NULL);
+	const char *address = json_get_str(body, "address", nullptr);
 	bool public = json_get_bool(body, "public", false);
 	if (!json_is(body, "type", "ipv4"))
-		refuse(call, NULL, "Only addresses of type ipv4 are currently supported.");
+		refuse(call, nullptr, "Only addresses of type ipv4 are currently supported.");
 	if (address)
 		check_reserved_address(call, instance, address, public);
 	if (call->errors->child)

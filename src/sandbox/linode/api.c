@@ -5,7 +5,7 @@
 #include <slipway/base/asset.h>
 #include <slipway/base/clock.h>
 
-#define USUAL_FIRST_ID 1000001
+constexpr int USUAL_FIRST_ID = 1000001;
 
 bool body_check(Call *call, const char *name, const cJSON *body)
 {
@@ -19,7 +19,7 @@ cJSON *id_of(const Record *record)
 
 const char *region_of(const Record *record)
 {
-	return json_get_str(record->data, "region", NULL) ?: region_of(record_follow(record, "@parent"));
+	return json_get_str(record->data, "region", nullptr) ?: region_of(record_follow(record, "@parent"));
 }
 
 bool region_offers(const char *region, const char *capability)
@@ -63,7 +63,7 @@ const Cloud linode_cloud = {
 	                                &nodebalancer_vpc_behaviour, &firewall_behaviour, &device_behaviour,
 	                                &lock_behaviour, &instance_behaviour, &boot_profile_behaviour, &ip_behaviour,
 	                                &reserved_ip_behaviour, &volume_behaviour, &vpc_behaviour, &vpc_subnet_behaviour,
-	                                &placement_group_behaviour, &bucket_behaviour, &key_behaviour, NULL },
+	                                &placement_group_behaviour, &bucket_behaviour, &key_behaviour, nullptr },
 	.id_field = "id",
 	.update_method = "PUT",
 	.not_found = "Not found",
@@ -76,7 +76,7 @@ static char *scopes_held(const Call *call)
 {
 	if (!str_eq(call->scopes, "read_only"))
 		return g_strdup(call->scopes ?: "unknown");
-	GString *all = g_string_new(NULL);
+	GString *all = g_string_new(nullptr);
 	JSON_EACH(spec, asset_yaml(linode_cloud.kinds), "kinds") {
 		const char *scope = json_get_str(spec, "scope", "");
 		if (!strstr(all->str, scope))
@@ -85,12 +85,12 @@ static char *scopes_held(const Call *call)
 	return g_string_free(all, false);
 }
 
-/* scope is NULL where any token will do. */
+/* scope is null where any token will do. */
 static bool authorize(Call *call, const char *scope, bool public)
 {
 	g_autofree char *held = scopes_held(call);
-	g_autofree char *full = scope ? g_strconcat(scope, ":read_write", NULL) : g_strdup("*");
-	g_autofree char *needed = scope && !call_writes(call) ? g_strconcat(scope, ":read_only", NULL) : g_strdup(full);
+	g_autofree char *full = scope ? g_strconcat(scope, ":read_write", nullptr) : g_strdup("*");
+	g_autofree char *needed = scope && !call_writes(call) ? g_strconcat(scope, ":read_only", nullptr) : g_strdup(full);
 	reply_header(call, "X-OAuth-Scopes", json_str(held));
 	reply_header(call, "X-Accepted-OAuth-Scopes", json_str(needed));
 	if (!call->account)
@@ -130,12 +130,12 @@ static bool storage_region_exists(Call *call, const char *path)
 static bool serve(Call *call, const char *path)
 {
 	if (str_eq(path, "profile") && call_is(call, "GET"))
-		return authorize(call, NULL, false) && within_limit(call) && reply_profile(call);
+		return authorize(call, nullptr, false) && within_limit(call) && reply_profile(call);
 	const Kind *kind = kind_at(&linode_cloud, path);
 	if (!kind)
 		return refuse_with(call, 404, linode_cloud.not_found);
 	reply_json(call, cJSON_CreateObject());
-	return authorize(call, json_get_str(kind->spec, "scope", NULL), kind->public) && within_limit(call) &&
+	return authorize(call, json_get_str(kind->spec, "scope", nullptr), kind->public) && within_limit(call) &&
 	       storage_region_exists(call, path) && resource_serve(call, kind, path);
 }
 

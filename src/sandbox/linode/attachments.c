@@ -1,14 +1,14 @@
 /* What an instance can be attached to: volumes, VPCs and placement groups. */
 #include "linode.h"
 
-#define LARGEST_PLACEMENT_GROUP 5
+constexpr int LARGEST_PLACEMENT_GROUP = 5;
 
 static bool volume_attach(Call *call, Record *volume, const cJSON *body)
 {
 	if (!body_check(call, "attach", body))
 		return false;
 	if (record_follow(volume, "@holder"))
-		return refuse(call, NULL, "Volume is already attached.");
+		return refuse(call, nullptr, "Volume is already attached.");
 	const Record *instance = record_find_json(call->account, "instances", json_get(body, "linode_id"));
 	if (!json_get(volume->data, "region"))
 		record_set(volume, "region", json_str(region_of(instance)));
@@ -17,10 +17,10 @@ static bool volume_attach(Call *call, Record *volume, const cJSON *body)
 	return same_region(call, "linode_id", volume, instance) && reply_json(call, resource_render(volume));
 }
 
-static bool volume_detach(G_GNUC_UNUSED Call *call, Record *volume, G_GNUC_UNUSED const cJSON *body)
+static bool volume_detach(Call *, Record *volume, [[maybe_unused]] const cJSON *body)
 {
-	record_link(volume, "@holder", NULL);
-	record_set(volume, "linode_id", NULL);
+	record_link(volume, "@holder", nullptr);
+	record_set(volume, "linode_id", nullptr);
 	return true;
 }
 
@@ -31,9 +31,10 @@ static bool volume_created(Call *call, Record *volume, const cJSON *body)
 	return json_get(body, "region") || refuse(call, "region", "Must provide a region or a Linode ID");
 }
 
-static bool volume_deleting(Call *call, Record *volume, G_GNUC_UNUSED const cJSON *body)
+static bool volume_deleting(Call *call, Record *volume, [[maybe_unused]] const cJSON *body)
 {
-	return !record_follow(volume, "@holder") || refuse(call, NULL, "Volume must be detached before it can be deleted.");
+	return !record_follow(volume, "@holder") ||
+	       refuse(call, nullptr, "Volume must be detached before it can be deleted.");
 }
 
 static void volume_render(const Record *volume, cJSON *view)
@@ -49,7 +50,7 @@ const Behaviour volume_behaviour = {
 	.created = volume_created,
 	.deleting = volume_deleting,
 	.render = volume_render,
-	.actions = (const Action[]){ { "POST", "attach", volume_attach }, { "POST", "detach", volume_detach }, { 0 } },
+	.actions = (const Action[]){ { "POST", "attach", volume_attach }, { "POST", "detach", volume_detach }, {} },
 };
 
 static bool vpc_created(Call *call, Record *vpc, const cJSON *body)
@@ -89,7 +90,7 @@ static bool join_subnet(Call *call, Record *member, const char *owner_field, con
 	return same_region(call, "subnet_id", subnet, owner);
 }
 
-static bool nodebalancer_vpc_created(Call *call, Record *range, G_GNUC_UNUSED const cJSON *body)
+static bool nodebalancer_vpc_created(Call *call, Record *range, [[maybe_unused]] const cJSON *body)
 {
 	return join_subnet(call, range, "nodebalancer_id", record_follow(range, "@parent"));
 }
@@ -145,7 +146,7 @@ static bool group_unassign(Call *call, Record *group, const cJSON *body)
 		Record *instance = record_find_json(call->account, "instances", id);
 		if (record_follow(instance, "@group") != group)
 			return refuse(call, "linodes", "Linode %s is not in this Placement Group", instance->id);
-		record_link(instance, "@group", NULL);
+		record_link(instance, "@group", nullptr);
 	}
 	return reply_json(call, resource_render(group));
 }
@@ -161,5 +162,5 @@ static void group_render(const Record *group, cJSON *view)
 const Behaviour placement_group_behaviour = {
 	"placement-groups",
 	.render = group_render,
-	.actions = (const Action[]){ { "POST", "assign", group_assign }, { "POST", "unassign", group_unassign }, { 0 } },
+	.actions = (const Action[]){ { "POST", "assign", group_assign }, { "POST", "unassign", group_unassign }, {} },
 };

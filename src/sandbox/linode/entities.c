@@ -29,11 +29,11 @@ bool entity_unlocked(Call *call, const Record *entity, bool part)
 	g_autoptr(GPtrArray) locks = records_linked(entity, "locks", "@holder");
 	ARRAY_EACH(const Record, lock, locks)
 		if (!part || json_is(lock->data, "lock_type", "cannot_delete_with_subresources"))
-			return refuse(call, NULL, "This resource is locked and cannot be deleted.");
+			return refuse(call, nullptr, "This resource is locked and cannot be deleted.");
 	return true;
 }
 
-bool entity_deleting(Call *call, Record *entity, G_GNUC_UNUSED const cJSON *body)
+bool entity_deleting(Call *call, Record *entity, [[maybe_unused]] const cJSON *body)
 {
 	ips_release(entity);
 	return entity_unlocked(call, entity, false);
@@ -41,7 +41,7 @@ bool entity_deleting(Call *call, Record *entity, G_GNUC_UNUSED const cJSON *body
 
 static bool lock_created(Call *call, Record *lock, const cJSON *body)
 {
-	const Record *entity = entity_find(call, json_get_str(body, "entity_type", NULL), json_get(body, "entity_id"));
+	const Record *entity = entity_find(call, json_get_str(body, "entity_type", nullptr), json_get(body, "entity_id"));
 	record_link(lock, "@holder", entity);
 	return entity || refuse(call, "entity_id", "entity_id is not valid");
 }

@@ -1,14 +1,14 @@
 /* Cloud Firewalls, what they are attached to, and whom they admit. */
 #include "linode.h"
 
-#define MOST_RULES 25
-#define MOST_ADDRESSES 255
-#define MOST_PORT_PIECES 15
+constexpr int MOST_RULES = 25;
+constexpr int MOST_ADDRESSES = 255;
+constexpr int MOST_PORT_PIECES = 15;
 
 /* Reads one piece of "22, 80-90", a text that has passed its pattern. False at the end. */
 static bool next_ports(const char **text, int *low, int *high)
 {
-	char *end = NULL;
+	char *end = nullptr;
 	*low = (int)g_ascii_strtoll(*text, &end, 10);
 	*high = *end == '-' ? (int)g_ascii_strtoll(end + 1, &end, 10) : *low;
 	*text = end + (*end == ',');
@@ -24,7 +24,7 @@ static const char *ports_fault(const cJSON *rule)
 	for (int low, high; next_ports(&ports, &low, &high); pieces += 1 + (high != low))
 		if (high > 65535 || high < low)
 			return "Ports must be 1-65535, and ranges must ascend";
-	return pieces > MOST_PORT_PIECES ? "Too many ports submitted. Max allowed is 15" : NULL;
+	return pieces > MOST_PORT_PIECES ? "Too many ports submitted. Max allowed is 15" : nullptr;
 }
 
 static bool check_direction(Call *call, const cJSON *rules, const char *direction)
@@ -75,18 +75,18 @@ static bool check_one_enabled(Call *call, const Record *entity)
 	int enabled = 0;
 	ARRAY_EACH(const Record, firewall, firewalls)
 		enabled += json_is(firewall->data, "status", "enabled");
-	return enabled <= 1 || refuse(call, NULL, "Too many active firewalls on this device. Max allowed is 1");
+	return enabled <= 1 || refuse(call, nullptr, "Too many active firewalls on this device. Max allowed is 1");
 }
 
 static bool device_created(Call *call, Record *device, const cJSON *body)
 {
-	const Record *entity = entity_find(call, json_get_str(body, "type", NULL), json_get(body, "id"));
+	const Record *entity = entity_find(call, json_get_str(body, "type", nullptr), json_get(body, "id"));
 	if (!entity)
 		return refuse(call, "id", "id is not valid");
 	if (!region_offers(region_of(entity), "Cloud Firewall"))
 		return refuse(call, "id", "Cloud Firewall is not available in the selected region");
 	g_autoptr(GPtrArray) attached = firewalls_of(entity);
-	if (g_ptr_array_find(attached, record_follow(device, "@parent"), NULL))
+	if (g_ptr_array_find(attached, record_follow(device, "@parent"), nullptr))
 		return refuse(call, "id", "This device is already assigned to this Firewall");
 	record_link(device, "@holder", entity);
 	return check_one_enabled(call, entity);
@@ -115,7 +115,7 @@ static bool attach(Call *call, const Record *firewall, const char *type, const c
 static bool attach_to(Call *call, const Record *entity, const cJSON *firewall_id)
 {
 	return attach(call, record_find_json(call->account, "firewalls", firewall_id),
-	              json_get_str(kind_named(entity->kind)->spec, "entity", NULL), json_get(entity->data, "id"));
+	              json_get_str(kind_named(entity->kind)->spec, "entity", nullptr), json_get(entity->data, "id"));
 }
 
 bool firewall_attach_named(Call *call, Record *entity, const cJSON *body)
@@ -123,7 +123,7 @@ bool firewall_attach_named(Call *call, Record *entity, const cJSON *body)
 	return !json_get(body, "firewall_id") || attach_to(call, entity, json_get(body, "firewall_id"));
 }
 
-bool firewalls_list(Call *call, Record *entity, G_GNUC_UNUSED const cJSON *body)
+bool firewalls_list(Call *call, Record *entity, [[maybe_unused]] const cJSON *body)
 {
 	return reply_page(call, kind_named("firewalls"), firewalls_of(entity));
 }
@@ -153,7 +153,7 @@ static bool firewall_created(Call *call, Record *firewall, const cJSON *body)
 	return store_rules(call, firewall, json_get(body, "rules"));
 }
 
-static bool firewall_changed(Call *call, Record *firewall, G_GNUC_UNUSED const cJSON *body)
+static bool firewall_changed(Call *call, Record *firewall, [[maybe_unused]] const cJSON *body)
 {
 	g_autoptr(GPtrArray) devices = records_linked(firewall, "devices", "@parent");
 	ARRAY_EACH(const Record, device, devices)
@@ -170,7 +170,7 @@ static void firewall_render(const Record *firewall, cJSON *view)
 		json_set(view, "entities[]", guarded_by(device));
 }
 
-static bool get_rules(Call *call, Record *firewall, G_GNUC_UNUSED const cJSON *body)
+static bool get_rules(Call *call, Record *firewall, [[maybe_unused]] const cJSON *body)
 {
 	return reply_json(call, json_copy(json_get(firewall->data, "rules")));
 }
@@ -186,12 +186,12 @@ const Behaviour firewall_behaviour = {
 	.created = firewall_created,
 	.changed = firewall_changed,
 	.render = firewall_render,
-	.actions = (const Action[]){ { "GET", "rules", get_rules }, { "PUT", "rules", put_rules }, { 0 } },
+	.actions = (const Action[]){ { "GET", "rules", get_rules }, { "PUT", "rules", put_rules }, {} },
 };
 
 static bool rule_matches(const cJSON *rule, const char *source, int port)
 {
-	static const char *const tcp[] = { "TCP", "ALL", "6", NULL };
+	static const char *const tcp[] = { "TCP", "ALL", "6", nullptr };
 	const char *ports = json_get_str(rule, "ports", "1-65535");
 	if (!g_strv_contains(tcp, json_get_str(rule, "protocol", "")) ||
 	    !cidrs_contain(json_get(rule, "addresses.ipv4"), source))

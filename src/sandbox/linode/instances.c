@@ -3,22 +3,22 @@
 
 #include <slipway/base/text.h>
 
-#define LARGEST_USER_DATA 16384
+constexpr int LARGEST_USER_DATA = 16384;
 
 static bool check_credentials(Call *call, const cJSON *body)
 {
 	return call->direct || !json_get(body, "image") || json_get(body, "root_pass") ||
 	       json_count(body, "authorized_keys") || json_count(body, "authorized_users") ||
-	       refuse(call, NULL, "Must provide valid root_pass, authorized_keys, or authorized_users");
+	       refuse(call, nullptr, "Must provide valid root_pass, authorized_keys, or authorized_users");
 }
 
 static bool store_user_data(Call *call, Record *instance, const cJSON *body)
 {
-	const char *field = "metadata.user_data", *encoded = json_get_str(body, field, NULL);
-	record_set(instance, "_user_data", str_empty(encoded) ? NULL : json_str(encoded));
+	const char *field = "metadata.user_data", *encoded = json_get_str(body, field, nullptr);
+	record_set(instance, "_user_data", str_empty(encoded) ? nullptr : json_str(encoded));
 	if (str_empty(encoded))
 		return true;
-	g_autoptr(GString) decoded = NULL;
+	g_autoptr(GString) decoded = nullptr;
 	g_autoptr(Error) err = text_from_base64(encoded, &decoded);
 	const Record *image = record_find_json(CATALOGUE, "images", json_get(body, "image"));
 	if (err)
@@ -69,7 +69,7 @@ static bool instance_created(Call *call, Record *instance, const cJSON *body)
 	g_autofree char *ipv6 = address_new_ipv6();
 	record_set(instance, "ipv6", json_strf("%s/128", ipv6));
 	const Record *group = record_find_json(call->account, "placement-groups", json_get(body, "placement_group.id"));
-	return ip_assign_public(call, instance, json_get_str(body, "ipv4[0]", NULL)) &&
+	return ip_assign_public(call, instance, json_get_str(body, "ipv4[0]", nullptr)) &&
 	       (!json_get_bool(body, "private_ip", false) || ip_assign_private(call, instance)) &&
 	       (!group || placement_assign(call, group, instance)) && firewall_attach_named(call, instance, body) &&
 	       install_image(call, instance, body, "provisioning");
@@ -92,7 +92,7 @@ static void instance_render(const Record *instance, cJSON *view)
 
 static bool check_idle(Call *call, const Record *instance)
 {
-	return call->direct || status_settled(instance) || refuse(call, NULL, "Linode busy.");
+	return call->direct || status_settled(instance) || refuse(call, nullptr, "Linode busy.");
 }
 
 static bool start(Call *call, Record *instance, const char *first_status)
@@ -100,24 +100,24 @@ static bool start(Call *call, Record *instance, const char *first_status)
 	if (!check_idle(call, instance))
 		return false;
 	if (!boot_profile_of(instance))
-		return refuse(call, NULL, "Linode has no config profile to boot.");
+		return refuse(call, nullptr, "Linode has no config profile to boot.");
 	boot(call, instance, first_status);
 	return true;
 }
 
-static bool instance_boot(Call *call, Record *instance, G_GNUC_UNUSED const cJSON *body)
+static bool instance_boot(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
 {
 	if (str_eq(status_now(instance), "running"))
-		return refuse(call, NULL, "Linode %s already booted.", instance->id);
+		return refuse(call, nullptr, "Linode %s already booted.", instance->id);
 	return start(call, instance, "booting");
 }
 
-static bool instance_reboot(Call *call, Record *instance, G_GNUC_UNUSED const cJSON *body)
+static bool instance_reboot(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
 {
 	return start(call, instance, "rebooting");
 }
 
-static bool instance_shutdown(Call *call, Record *instance, G_GNUC_UNUSED const cJSON *body)
+static bool instance_shutdown(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
 {
 	if (!check_idle(call, instance))
 		return false;
@@ -137,7 +137,7 @@ static bool instance_rebuild(Call *call, Record *instance, const cJSON *body)
 	return true;
 }
 
-static bool instance_volumes(Call *call, Record *instance, G_GNUC_UNUSED const cJSON *body)
+static bool instance_volumes(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
 {
 	return reply_page(call, kind_named("volumes"), records_linked(instance, "volumes", "@holder"));
 }
@@ -145,7 +145,7 @@ static bool instance_volumes(Call *call, Record *instance, G_GNUC_UNUSED const c
 static bool instance_deleting(Call *call, Record *instance, const cJSON *body)
 {
 	if (str_eq(status_now(instance), "cloning") || str_eq(status_now(instance), "restoring"))
-		return refuse(call, NULL, "Linode busy.");
+		return refuse(call, nullptr, "Linode busy.");
 	return entity_deleting(call, instance, body);
 }
 
@@ -165,7 +165,7 @@ const Behaviour instance_behaviour = {
 	        { "GET", "firewalls", firewalls_list },
 	        { "PUT", "firewalls", firewalls_replace },
 	        { "GET", "volumes", instance_volumes },
-	        { 0 },
+	        {},
 	    },
 };
 

@@ -17,7 +17,7 @@ bool body_check(Call *call, const char *name, const cJSON *body);
 bool reply_page(Call *call, const Kind *kind, GPtrArray *records);
 bool linode_reply_list(Call *call, const Kind *kind, const Record *parent);
 
-cJSON *id_of(const Record *record); /* a copy; NULL gives JSON null */
+cJSON *id_of(const Record *record); /* a copy; null gives JSON null */
 const char *region_of(const Record *record);
 bool region_offers(const char *region, const char *capability);
 bool same_region(Call *call, const char *field, const Record *a, const Record *b);
@@ -26,7 +26,7 @@ void label_by_default(Record *record, const char *prefix);
 
 /* Instances and NodeBalancers are entities: they hold addresses, firewalls and locks. */
 Record *entity_find(const Call *call, const char *type, const cJSON *id);
-cJSON *entity_render(const Record *entity); /* NULL gives JSON null */
+cJSON *entity_render(const Record *entity); /* Null gives JSON null */
 void entity_render_locks(const Record *entity, cJSON *view);
 /* Refuses if a lock keeps the entity, or one of its parts, from being deleted. */
 bool entity_unlocked(Call *call, const Record *entity, bool part);
@@ -38,13 +38,13 @@ Hook firewall_attach_named;
 Hook firewalls_list, firewalls_replace;
 bool firewall_admits(const Record *entity, const char *source, int port);
 
-/* Gives the entity a new public address, or the reserved one that is wanted. NULL when refused. */
+/* Gives the entity a new public address, or the reserved one that is wanted. Null when refused. */
 Record *ip_assign_public(Call *call, Record *entity, const char *wanted);
 Record *ip_assign_private(Call *call, Record *instance);
 void ips_release(const Record *entity);
 Hook instance_ips_list, instance_ip_add;
 
-/* The instance that has this private or VPC address, running or not. subnet may be NULL. */
+/* The instance that has this private or VPC address, running or not. subnet may be null. */
 Record *instance_at(const char *account, const char *address, const Record *subnet);
 bool vpc_ip_add(Call *call, const Record *profile, const cJSON *subnet_id);
 bool placement_assign(Call *call, const Record *group, Record *instance);

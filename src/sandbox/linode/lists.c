@@ -1,7 +1,7 @@
 /* Paging and X-Filter. */
 #include "linode.h"
 
-static const char *const operators[] = { "+gt", "+gte", "+lt", "+lte", "+neq", "+contains", NULL };
+static const char *const operators[] = { "+gt", "+gte", "+lt", "+lte", "+neq", "+contains", nullptr };
 
 static bool is_group(const cJSON *term)
 {
@@ -85,7 +85,7 @@ static bool matches(const Record *record, const cJSON *filter)
 {
 	JSON_EACH(term, filter, "") {
 		int held = 0;
-		for (const cJSON *part = is_group(term) ? term->child : NULL; part; part = part->next)
+		for (const cJSON *part = is_group(term) ? term->child : nullptr; part; part = part->next)
 			held += matches(record, part);
 		if (is_group(term) && held < (str_eq(term->string, "+or") ? 1 : cJSON_GetArraySize(term)))
 			return false;
@@ -102,19 +102,19 @@ static int by_order(const void *a, const void *b, void *filter)
 	return json_is(filter, "+order", "desc") ? -order : order;
 }
 
-/* NULL when it is not JSON. */
+/* Null when it is not JSON. */
 static cJSON *filter_of(const Call *call)
 {
 	const char *text = json_get_str(call->headers, "x-filter", "{}");
-	cJSON *filter = NULL;
+	cJSON *filter = nullptr;
 	error_free(json_parse(text, strlen(text), &filter));
 	return filter;
 }
 
 static bool query_number(Call *call, const char *name, int min, int max, guint64 *number)
 {
-	const char *text = json_get_str(call->query, name, NULL);
-	return !text || g_ascii_string_to_unsigned(text, 10, min, max, number, NULL) ||
+	const char *text = json_get_str(call->query, name, nullptr);
+	return !text || g_ascii_string_to_unsigned(text, 10, min, max, number, nullptr) ||
 	       refuse(call, name, "Must be %d-%d", min, max);
 }
 
@@ -145,18 +145,18 @@ bool reply_page(Call *call, const Kind *kind, GPtrArray *records)
 /* Narrows by an index where the filter allows, so that a look-up by tag or label does not grow with the account. */
 static GPtrArray *candidates(const Call *call, const Kind *kind, const cJSON *filter)
 {
-	for (const cJSON *term = cJSON_IsObject(filter) ? filter->child : NULL; term; term = term->next) {
+	for (const cJSON *term = cJSON_IsObject(filter) ? filter->child : nullptr; term; term = term->next) {
 		if (cJSON_IsString(term) && state_indexes(term->string))
 			return records_where(call->account, kind->name, term->string, term->valuestring);
-		GPtrArray *found = str_eq(term->string, "+and") ? candidates(call, kind, term->child) : NULL;
+		GPtrArray *found = str_eq(term->string, "+and") ? candidates(call, kind, term->child) : nullptr;
 		if (found)
 			return found;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool linode_reply_list(Call *call, const Kind *kind, const Record *parent)
 {
-	g_autoptr(cJSON) filter = parent || kind->public ? NULL : filter_of(call);
+	g_autoptr(cJSON) filter = parent || kind->public ? nullptr : filter_of(call);
 	return reply_page(call, kind, candidates(call, kind, filter) ?: resource_list(call, kind, parent));
 }

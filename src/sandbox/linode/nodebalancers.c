@@ -7,7 +7,7 @@
 static bool balancer_created(Call *call, Record *balancer, const cJSON *body)
 {
 	label_by_default(balancer, "balancer");
-	const Record *ip = ip_assign_public(call, balancer, json_get_str(body, "ipv4", NULL));
+	const Record *ip = ip_assign_public(call, balancer, json_get_str(body, "ipv4", nullptr));
 	if (!ip)
 		return false;
 	g_autofree char *dashed = g_strdelimit(g_strdup(ip->id), ".", '-'), *ipv6 = address_new_ipv6();
@@ -25,7 +25,7 @@ const Behaviour nodebalancer_behaviour = {
 	.deleting = entity_deleting,
 	.render = entity_render_locks,
 	.actions =
-	    (const Action[]){ { "GET", "firewalls", firewalls_list }, { "PUT", "firewalls", firewalls_replace }, { 0 } },
+	    (const Action[]){ { "GET", "firewalls", firewalls_list }, { "PUT", "firewalls", firewalls_replace }, {} },
 };
 
 static const Record *balancer_of(const Record *part)
@@ -33,7 +33,7 @@ static const Record *balancer_of(const Record *part)
 	return str_eq(part->kind, "nodebalancers") ? part : balancer_of(record_follow(part, "@parent"));
 }
 
-static bool part_deleting(Call *call, Record *part, G_GNUC_UNUSED const cJSON *body)
+static bool part_deleting(Call *call, Record *part, [[maybe_unused]] const cJSON *body)
 {
 	return entity_unlocked(call, balancer_of(part), true);
 }
@@ -57,7 +57,7 @@ static const char *node_status(const Record *node)
 	return !status_settled(node) ? "Unknown" : backend_is_up(&backend) ? "UP" : "DOWN";
 }
 
-static bool node_changed(Call *call, Record *node, G_GNUC_UNUSED const cJSON *body)
+static bool node_changed(Call *call, Record *node, [[maybe_unused]] const cJSON *body)
 {
 	const char *endpoint = json_get_str(node->data, "address", "");
 	if (json_is(node->before, "address", endpoint))
@@ -91,7 +91,7 @@ static bool config_created(Call *call, Record *config, const cJSON *body)
 	return resource_create_each(call, "nodes", config, body, "nodes");
 }
 
-static bool config_changed(Call *call, Record *config, G_GNUC_UNUSED const cJSON *body)
+static bool config_changed(Call *call, Record *config, [[maybe_unused]] const cJSON *body)
 {
 	const cJSON *data = config->data;
 	g_autoptr(GPtrArray) siblings = records_linked(balancer_of(config), "configs", "@parent");
@@ -168,6 +168,6 @@ const Behaviour config_behaviour = {
 	.changed = config_changed,
 	.deleting = part_deleting,
 	.render = config_render,
-	.actions = (const Action[]){ { "POST", "rebuild", config_rebuild }, { 0 } },
+	.actions = (const Action[]){ { "POST", "rebuild", config_rebuild }, {} },
 	.frontend = &(const Frontend){ "port", config_addresses, config_admits, config_backends },
 };

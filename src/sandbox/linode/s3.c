@@ -3,14 +3,14 @@
 #include "../api.h"
 #include "linode.h"
 
-#define MOST_KEYS 1000
+constexpr int MOST_KEYS = 1000;
 
 static const Record *key_of(const Call *call)
 {
 	const char *authorization = json_get_str(call->headers, "authorization", "");
 	const char *start = strchr(authorization, '=') ?: "=";
 	g_autofree char *id = g_strndup(start + 1, strcspn(start + 1, "/"));
-	return records_first(records_where(NULL, "keys", "access_key", id));
+	return records_first(records_where(nullptr, "keys", "access_key", id));
 }
 
 static bool permits(const Record *key, const Record *bucket, bool write)
@@ -41,14 +41,14 @@ static int by_name(const void *a, const void *b)
 static bool list_objects(Call *call, const Record *bucket)
 {
 	static const char *const markers[] = { "continuation-token", "start-after", "key-marker", "marker" };
-	const char *after = NULL, *last = "";
+	const char *after = nullptr, *last = "";
 	for (size_t i = 0; i < G_N_ELEMENTS(markers); i++)
-		after = after ?: json_get_str(call->query, markers[i], NULL);
+		after = after ?: json_get_str(call->query, markers[i], nullptr);
 	bool versions = json_get(call->query, "versions"), truncated = false;
 	const char *root = versions ? "ListVersionsResult" : "ListBucketResult", *entry = versions ? "Version" : "Contents";
-	int64_t room = MIN(g_ascii_strtoll(json_get_str(call->query, "max-keys", "1000"), NULL, 10), MOST_KEYS);
+	int64_t room = MIN(g_ascii_strtoll(json_get_str(call->query, "max-keys", "1000"), nullptr, 10), MOST_KEYS);
 
-	GString *xml = g_string_new(NULL);
+	GString *xml = g_string_new(nullptr);
 	g_string_printf(xml, "<%s xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">", root);
 	bool escapes = json_is(call->query, "encoding-type", "url");
 	if (escapes)
@@ -78,14 +78,13 @@ static bool list_objects(Call *call, const Record *bucket)
 
 static void remove_object(const Record *bucket, const char *name)
 {
-	g_autofree char *id = g_strconcat(bucket->id, "/", name, NULL);
+	g_autofree char *id = g_strconcat(bucket->id, "/", name, nullptr);
 	Record *object = record_find(bucket->account, "objects", id);
 	if (object)
 		record_remove(object);
 }
 
-static void remove_if_key(GMarkupParseContext *context, const char *text, gsize length, void *bucket,
-                          G_GNUC_UNUSED GError **error)
+static void remove_if_key(GMarkupParseContext *context, const char *text, gsize length, void *bucket, GError **)
 {
 	g_autofree char *name = g_strndup(text, length);
 	if (str_eq(g_markup_parse_context_get_element(context), "Key"))
@@ -95,10 +94,10 @@ static void remove_if_key(GMarkupParseContext *context, const char *text, gsize 
 static bool delete_objects(Call *call, const Record *bucket)
 {
 	static const GMarkupParser parser = { .text = remove_if_key };
-	g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, (Record *)bucket, NULL);
+	g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, (Record *)bucket, nullptr);
 	if (!json_get(call->headers, "content-md5"))
 		return refuse_with(call, 400, "InvalidRequest");
-	if (!g_markup_parse_context_parse(context, call->text->str, (gssize)call->text->len, NULL))
+	if (!g_markup_parse_context_parse(context, call->text->str, (gssize)call->text->len, nullptr))
 		return refuse_with(call, 400, "MalformedXML");
 	return reply_text(call, "application/xml", g_string_new("<DeleteResult/>"));
 }
@@ -118,7 +117,7 @@ static bool serve_bucket(Call *call, const Record *bucket)
 
 static bool serve_object(Call *call, const Record *bucket, const char *name)
 {
-	g_autofree char *id = g_strconcat(bucket->id, "/", name, NULL);
+	g_autofree char *id = g_strconcat(bucket->id, "/", name, nullptr);
 	Record *object = record_find(bucket->account, "objects", id);
 	if (call_is(call, "PUT")) {
 		g_autofree char *content = g_base64_encode((const guchar *)call->text->str, call->text->len);
@@ -146,7 +145,7 @@ static bool serve(Call *call, const char *path)
 	const Record *key = key_of(call);
 	if (!key && !call->direct)
 		return refuse_with(call, 403, "InvalidAccessKeyId");
-	const Record *bucket = records_first(records_where(NULL, "buckets", "label", parts[0] ?: ""));
+	const Record *bucket = records_first(records_where(nullptr, "buckets", "label", parts[0] ?: ""));
 	if (!bucket)
 		return refuse_with(call, 404, "NoSuchBucket");
 	if (!call->direct && !permits(key, bucket, call_writes(call)))

@@ -2,12 +2,12 @@
 #include "../server.h"
 #include "linode.h"
 
-static cJSON *s3_endpoint(void)
+static cJSON *s3_endpoint()
 {
 	return json_strf("127.0.0.1:%d", server_port());
 }
 
-static char *bucket_identify(G_GNUC_UNUSED const Call *call, const cJSON *body)
+static char *bucket_identify(const Call *, const cJSON *body)
 {
 	return g_strdup_printf("%s/%s", json_get_str(body, "region", ""), json_get_str(body, "label", ""));
 }
@@ -21,7 +21,7 @@ static bool put_access(Call *call, Record *bucket, const cJSON *body)
 	return body_check(call, "access", body);
 }
 
-static bool get_access(Call *call, Record *bucket, G_GNUC_UNUSED const cJSON *body)
+static bool get_access(Call *call, Record *bucket, [[maybe_unused]] const cJSON *body)
 {
 	return reply_json(call, json_copy(json_get(bucket->data, "_access")));
 }
@@ -29,7 +29,7 @@ static bool get_access(Call *call, Record *bucket, G_GNUC_UNUSED const cJSON *bo
 /* Every region has the same endpoint here, so a name is taken in all of them and for every account. */
 static bool bucket_created(Call *call, Record *bucket, const cJSON *body)
 {
-	if (records_first(records_where(NULL, "buckets", "label", json_get_str(body, "label", ""))) != bucket)
+	if (records_first(records_where(nullptr, "buckets", "label", json_get_str(body, "label", ""))) != bucket)
 		return refuse(call, "label", "The requested bucket name is not available.");
 	record_set(bucket, "_access",
 	           JSON_OBJECT({ "acl", json_str("private") }, { "acl_xml", json_str("<AccessControlPolicy/>") },
@@ -57,7 +57,7 @@ const Behaviour bucket_behaviour = {
 	.render = bucket_render,
 	.actions =
 	    (const Action[]){
-	        { "GET", "access", get_access }, { "PUT", "access", put_access }, { "POST", "access", put_access }, { 0 } },
+	        { "GET", "access", get_access }, { "PUT", "access", put_access }, { "POST", "access", put_access }, {} },
 };
 
 static cJSON *random_text(int length, const char *letters)
@@ -81,7 +81,7 @@ static bool key_created(Call *call, Record *key, const cJSON *body)
 		if (!json_find(json_get(key->data, "regions"), "", region))
 			record_set(key, "regions[]", json_str(region));
 	}
-	g_autoptr(GPtrArray) everywhere = json_get(key->data, "regions") ? NULL : records_all(CATALOGUE, "regions");
+	g_autoptr(GPtrArray) everywhere = json_get(key->data, "regions") ? nullptr : records_all(CATALOGUE, "regions");
 	ARRAY_EACH(const Record, region, everywhere)
 		if (region_offers(region->id, "Object Storage"))
 			record_set(key, "regions[]", json_str(region->id));

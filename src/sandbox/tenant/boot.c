@@ -6,7 +6,7 @@
 #include <slipway/base/pki.h>
 #include <slipway/base/yaml.h>
 
-#define CERTIFICATE_DAYS 3650
+constexpr int CERTIFICATE_DAYS = 3650;
 
 static const char *const machine_kinds[] = { "instances", "servers" };
 static const char *const static_pods[] = { "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler" };
@@ -19,9 +19,10 @@ static bool is_running(const Record *machine)
 
 Record *cluster_served_by(const Record *machine)
 {
-	Record *cluster = machine ? record_follow(machine, "@tenant") : NULL;
-	bool serves = cluster && is_running(machine) && etcd_has(cluster, json_get_str(machine->data, "_boot.name", NULL));
-	return serves && etcd_quorate(cluster) ? cluster : NULL;
+	Record *cluster = machine ? record_follow(machine, "@tenant") : nullptr;
+	bool serves =
+	    cluster && is_running(machine) && etcd_has(cluster, json_get_str(machine->data, "_boot.name", nullptr));
+	return serves && etcd_quorate(cluster) ? cluster : nullptr;
 }
 
 static char *private_address(const Record *machine)
@@ -41,11 +42,11 @@ static Record *create_cluster(const Record *machine, const cJSON *plan)
 		g_strv_builder_add(builder, json_get_str(host, "", "kubernetes"));
 	g_auto(GStrv) hosts = g_strv_builder_end(builder);
 	KeyPair ca = { (char *)json_get_str(plan, "ca", ""), (char *)json_get_str(plan, "caKey", "") };
-	g_auto(KeyPair) serving = { 0 };
+	g_auto(KeyPair) serving = {};
 	CertSpec spec = { "kube-apiserver", .hosts = (const char *const *)hosts, .days = CERTIFICATE_DAYS };
 	g_autoptr(Error) err = pki_issue(&ca, &spec, &serving);
 	if (err)
-		return NULL;
+		return nullptr;
 	Record *cluster = record_add(machine->account, "tenants", json_get_str(plan, "pin", ""),
 	                             JSON_OBJECT({ "ca", json_str(ca.cert) }, { "cert", json_str(serving.cert) },
 	                                         { "key", json_str(serving.key) },
@@ -59,7 +60,7 @@ static Record *create_cluster(const Record *machine, const cJSON *plan)
 
 static bool secret_has(const cJSON *secret, const char *key, const char *wanted)
 {
-	g_autoptr(GString) value = NULL;
+	g_autoptr(GString) value = nullptr;
 	g_autoptr(Error) err = object_secret_value(secret, key, &value);
 	return !err && str_eq(value->str, wanted);
 }
@@ -67,11 +68,11 @@ static bool secret_has(const cJSON *secret, const char *key, const char *wanted)
 static bool token_is_valid(const Record *cluster, const char *token)
 {
 	g_auto(GStrv) halves = g_strsplit(token, ".", 2);
-	g_autofree char *name = g_strconcat("bootstrap-token-", halves[0], NULL);
-	const cJSON *secret = halves[0] && halves[1] ? sim_get(cluster, REF(KIND_SECRET, "kube-system", name)) : NULL;
+	g_autofree char *name = g_strconcat("bootstrap-token-", halves[0], nullptr);
+	const cJSON *secret = halves[0] && halves[1] ? sim_get(cluster, REF(KIND_SECRET, "kube-system", name)) : nullptr;
 	if (!json_is(secret, "type", "bootstrap.kubernetes.io/token"))
 		return false;
-	g_autoptr(GString) expiration = NULL;
+	g_autoptr(GString) expiration = nullptr;
 	error_free(object_secret_value(secret, "expiration", &expiration));
 	return secret_has(secret, "token-secret", halves[1]) &&
 	       secret_has(secret, "usage-bootstrap-authentication", "true") &&
@@ -82,9 +83,9 @@ static bool token_is_valid(const Record *cluster, const char *token)
 static void learn_version(Record *cluster)
 {
 	const cJSON *config = sim_get(cluster, REF(KIND_CONFIG_MAP, "kube-system", "kubeadm-config"));
-	g_autoptr(cJSON) parsed = NULL;
+	g_autoptr(cJSON) parsed = nullptr;
 	error_free(yaml_parse("kubeadm-config", json_get_str(config, "data.ClusterConfiguration", ""), &parsed));
-	if (json_get_str(parsed, "kubernetesVersion", NULL))
+	if (json_get_str(parsed, "kubernetesVersion", nullptr))
 		record_set(cluster, "version", json_take(parsed, "kubernetesVersion"));
 }
 
@@ -98,10 +99,10 @@ static void register_node(Record *cluster, const Record *machine, const cJSON *p
 		taints = JSON_LIST(JSON_OBJECT({ "key", json_str("node-role.kubernetes.io/control-plane") },
 		                               { "effect", json_str("NoSchedule") }));
 	learn_version(cluster);
-	sim_put(cluster,
-	        sim_template("node.yaml", JSON_OBJECT({ "name", json_str(name) }, { "address", json_str(address) },
-	                                              { "role", control_plane ? json_str("") : NULL }, { "taints", taints },
-	                                              { "version", json_copy(json_get(cluster->data, "version")) })));
+	sim_put(cluster, sim_template("node.yaml",
+	                              JSON_OBJECT({ "name", json_str(name) }, { "address", json_str(address) },
+	                                          { "role", control_plane ? json_str("") : nullptr }, { "taints", taints },
+	                                          { "version", json_copy(json_get(cluster->data, "version")) })));
 	if (!control_plane)
 		return;
 	etcd_add(cluster, name, address);
@@ -115,23 +116,23 @@ static void try_joining(Record *machine)
 	if (!json_get(machine->data, "_boot"))
 		record_set(machine, "_boot", boot_plan(machine));
 	const cJSON *plan = json_get(machine->data, "_boot");
-	if (!json_get_str(plan, "pin", NULL))
+	if (!json_get_str(plan, "pin", nullptr))
 		return;
-	Record *cluster = record_find(machine->account, "tenants", json_get_str(plan, "pin", NULL));
+	Record *cluster = record_find(machine->account, "tenants", json_get_str(plan, "pin", nullptr));
 	if (json_get_bool(plan, "first", false))
-		cluster = cluster ? NULL : create_cluster(machine, plan);
+		cluster = cluster ? nullptr : create_cluster(machine, plan);
 	else if (cluster && !(etcd_quorate(cluster) && token_is_valid(cluster, json_get_str(plan, "token", ""))))
-		cluster = NULL;
+		cluster = nullptr;
 	if (!cluster)
 		return;
 	record_link(machine, "@tenant", cluster);
 	register_node(cluster, machine, plan);
 }
 
-/* The names of the cluster's machines that run, as a JSON list; NULL when it has no machine left. */
+/* The names of the cluster's machines that run, as a JSON list; null when it has no machine left. */
 static cJSON *running_names(const Record *cluster)
 {
-	cJSON *names = NULL;
+	cJSON *names = nullptr;
 	for (size_t i = 0; i < G_N_ELEMENTS(machine_kinds); i++) {
 		g_autoptr(GPtrArray) machines = records_linked(cluster, machine_kinds[i], "@tenant");
 		ARRAY_EACH(const Record, machine, machines) {
@@ -145,7 +146,7 @@ static cJSON *running_names(const Record *cluster)
 
 static void remove_cluster(Record *cluster)
 {
-	g_autoptr(GPtrArray) objects = records_all(cluster->id, NULL);
+	g_autoptr(GPtrArray) objects = records_all(cluster->id, nullptr);
 	ARRAY_EACH(Record, object, objects)
 		record_remove(object);
 	record_remove(cluster);

@@ -11,9 +11,9 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#define TICK_NS 200000000
-#define LARGEST_REQUEST (4 << 20)
-#define LARGEST_BACKLOG (64 << 20)
+constexpr int TICK_NS = 200'000'000;
+constexpr int LARGEST_REQUEST = 4 << 20;
+constexpr int LARGEST_BACKLOG = 64 << 20;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
@@ -41,7 +41,7 @@ static Record *cluster_of(const Connection *connection)
 static void set_ticking(bool ticking)
 {
 	struct timespec interval = { .tv_nsec = ticking ? TICK_NS : 0 };
-	timerfd_settime(ticker.fd, 0, &(struct itimerspec){ interval, interval }, NULL);
+	timerfd_settime(ticker.fd, 0, &(struct itimerspec){ interval, interval }, nullptr);
 }
 
 static void connection_close(Connection *connection)
@@ -57,7 +57,7 @@ static void connection_close(Connection *connection)
 		set_ticking(false);
 }
 
-static void commit(void)
+static void commit()
 {
 	g_autoptr(Error) err = state_commit();
 	if (err) {
@@ -102,7 +102,7 @@ static char **split_path(const char *path)
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_auto(GStrv) segments = g_strsplit(path, "/", -1);
 	for (char **segment = segments; *segment; segment++) {
-		g_autofree char *plain = g_uri_unescape_string(*segment, NULL);
+		g_autofree char *plain = g_uri_unescape_string(*segment, nullptr);
 		if (!str_empty(plain))
 			g_strv_builder_add(builder, plain);
 	}
@@ -117,14 +117,14 @@ static bool answer(Connection *connection, char **lines, const char *body)
 	g_auto(GStrv) halves = g_strsplit(words[1], "?", 2);
 	g_auto(GStrv) path = split_path(halves[0] ?: "");
 	g_autoptr(GHashTable) query =
-	    g_uri_parse_params(halves[0] && halves[1] ? halves[1] : "", -1, "&", G_URI_PARAMS_WWW_FORM, NULL);
+	    g_uri_parse_params(halves[0] && halves[1] ? halves[1] : "", -1, "&", G_URI_PARAMS_WWW_FORM, nullptr);
 	KubeCall call = { cluster_of(connection),
 		              words[0],
 		              header(lines, "content-type"),
 		              body,
 		              path,
 		              query,
-		              SSL_get0_peer_certificate(connection->tls) != NULL };
+		              SSL_get0_peer_certificate(connection->tls) != nullptr };
 	if (!call.cluster || !query)
 		return false;
 	rest_serve(&call);
@@ -149,7 +149,7 @@ static bool answer_all(Connection *connection)
 	for (const char *end; !connection->watching && (end = strstr(in->str, "\r\n\r\n"));) {
 		g_autofree char *head = g_strndup(in->str, end - in->str);
 		g_auto(GStrv) lines = g_strsplit(head, "\r\n", -1);
-		size_t start = strlen(head) + 4, length = g_ascii_strtoull(header(lines, "content-length"), NULL, 10);
+		size_t start = strlen(head) + 4, length = g_ascii_strtoull(header(lines, "content-length"), nullptr, 10);
 		if (length > LARGEST_REQUEST || *header(lines, "transfer-encoding"))
 			return false;
 		if (in->len < start + length)
@@ -208,7 +208,7 @@ static void tick(Watch *watch)
 	if (read(watch->fd, &ticks, sizeof ticks) < 0)
 		return;
 	time_advance();
-	g_autoptr(GHashTable) accounts = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) accounts = g_hash_table_new(nullptr, nullptr);
 	ARRAY_EACH(const Connection, connection, connections)
 		if (g_hash_table_add(accounts, (char *)connection->account))
 			machines_advance(connection->account);
@@ -229,13 +229,13 @@ static SSL_CTX *context_new(const Record *cluster)
 	SSL_CTX_set_num_tickets(context, 0);
 	SSL_CTX_set_mode(context,
 	                 SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_NO_AUTO_CHAIN);
-	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
 	g_autoptr(BIO) ca_pem = pem_of(cluster, "ca"), cert_pem = pem_of(cluster, "cert"), key_pem = pem_of(cluster, "key");
-	g_autoptr(X509) ca = PEM_read_bio_X509(ca_pem, NULL, NULL, NULL),
-	                cert = PEM_read_bio_X509(cert_pem, NULL, NULL, NULL);
-	g_autoptr(EVP_PKEY) key = PEM_read_bio_PrivateKey(key_pem, NULL, NULL, NULL);
+	g_autoptr(X509) ca = PEM_read_bio_X509(ca_pem, nullptr, nullptr, nullptr),
+	                cert = PEM_read_bio_X509(cert_pem, nullptr, nullptr, nullptr);
+	g_autoptr(EVP_PKEY) key = PEM_read_bio_PrivateKey(key_pem, nullptr, nullptr, nullptr);
 	X509_STORE_add_cert(SSL_CTX_get_cert_store(context), ca);
-	SSL_CTX_use_cert_and_key(context, cert, key, NULL, 1);
+	SSL_CTX_use_cert_and_key(context, cert, key, nullptr, 1);
 	return context;
 }
 
@@ -245,7 +245,7 @@ static SSL *tls_for(const Record *cluster, int client)
 	static SSL_CTX *context;
 	static char *made_from;
 	g_autofree char *certificates =
-	    g_strconcat(json_get_str(cluster->data, "ca", ""), json_get_str(cluster->data, "cert", ""), NULL);
+	    g_strconcat(json_get_str(cluster->data, "ca", ""), json_get_str(cluster->data, "cert", ""), nullptr);
 	if (!str_eq(certificates, made_from)) {
 		SSL_CTX_free(context);
 		context = context_new(cluster);
@@ -278,8 +278,8 @@ bool tenant_accept(int client, const Backend *backend)
 		.machine_kind = backend->machine->kind,
 		.machine_id = g_strdup(backend->machine->id),
 		.cluster = str_intern(cluster->id),
-		.in = g_string_new(NULL),
-		.out = g_string_new(NULL),
+		.in = g_string_new(nullptr),
+		.out = g_string_new(nullptr),
 	};
 	if (!connections->len)
 		set_ticking(true);

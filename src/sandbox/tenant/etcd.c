@@ -17,13 +17,13 @@ bool etcd_quorate(const Record *cluster)
 {
 	int up = 0;
 	JSON_EACH(name, cluster->data, "running")
-		up += etcd_has(cluster, json_get_str(name, "", NULL));
+		up += etcd_has(cluster, json_get_str(name, "", nullptr));
 	return up > json_count(cluster->data, "members") / 2;
 }
 
 bool etcd_run(Record *cluster, const cJSON *command, GString *output)
 {
-	const cJSON *noun = json_find(command, "", "member"), *verb = noun ? noun->next : NULL;
+	const cJSON *noun = json_find(command, "", "member"), *verb = noun ? noun->next : nullptr;
 	if (json_is(verb, "", "list")) {
 		JSON_EACH(member, cluster->data, "members") {
 			const char *address = json_get_str(member, "address", "");
@@ -33,7 +33,8 @@ bool etcd_run(Record *cluster, const cJSON *command, GString *output)
 		return true;
 	}
 	g_autoptr(cJSON) members = json_copy(json_get(cluster->data, "members"));
-	cJSON *member = json_is(verb, "", "remove") ? json_find(members, "id", json_get_str(verb->next, "", NULL)) : NULL;
+	cJSON *member =
+	    json_is(verb, "", "remove") ? json_find(members, "id", json_get_str(verb->next, "", nullptr)) : nullptr;
 	if (!member || json_count(members, "") == 1) {
 		g_string_append(output, member
 		                            ? "Error: etcdserver: re-configuration failed due to not enough started members\n"

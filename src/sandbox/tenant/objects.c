@@ -36,7 +36,7 @@ static const Resource *defined_by(const cJSON *definition)
 {
 	const cJSON *spec = json_get(definition, "spec"), *version = json_first(spec, "versions");
 	g_autofree char *api_version =
-	    g_strjoin("/", json_get_str(spec, "group", "-"), json_get_str(version, "name", "v1"), NULL);
+	    g_strjoin("/", json_get_str(spec, "group", "-"), json_get_str(version, "name", "v1"), nullptr);
 	return resource_for(api_version, json_get_str(spec, "names.kind", ""), json_get(spec, "names"),
 	                    json_is(spec, "scope", "Namespaced"), json_get(version, "subresources.status"));
 }
@@ -57,7 +57,7 @@ GPtrArray *sim_resources(const Record *cluster)
 
 static char *id_of(Ref ref)
 {
-	return g_strjoin(" ", ref.namespace, ref.name ?: "", NULL);
+	return g_strjoin(" ", ref.namespace, ref.name ?: "", nullptr);
 }
 
 static Record *record_of(const Record *cluster, Ref ref)
@@ -69,7 +69,7 @@ static Record *record_of(const Record *cluster, Ref ref)
 const cJSON *sim_get(const Record *cluster, Ref ref)
 {
 	const Record *record = record_of(cluster, ref);
-	return record ? json_get(record->data, "object") : NULL;
+	return record ? json_get(record->data, "object") : nullptr;
 }
 
 cJSON *sim_list(const Record *cluster, const Query *query)
@@ -109,14 +109,14 @@ void sim_remove(Record *cluster, Ref ref)
 		return;
 	g_autoptr(cJSON) last = json_copy(json_get(record->data, "object"));
 	stamp(cluster, last);
-	watches_tell(cluster, last, NULL);
+	watches_tell(cluster, last, nullptr);
 	record_remove(record);
 	if (!object_is(last, KIND_NAMESPACE))
 		return;
 	g_autoptr(GPtrArray) resources = sim_resources(cluster);
 	ARRAY_EACH(const Resource, resource, resources) {
 		g_autoptr(cJSON) within = sim_list(cluster, QUERY(.kind = resource->kind, .namespace = object_name(last)));
-		JSON_EACH(object, resource->namespaced ? within : NULL, "")
+		JSON_EACH(object, resource->namespaced ? within : nullptr, "")
 			sim_remove(cluster, object_ref(object));
 	}
 }
@@ -130,12 +130,12 @@ Error *sim_write(Record *cluster, const Write *write, cJSON **out)
 	TRY(write_outcome(write, current, out));
 	bool namespace_goes = write->verb == WRITE_DELETE && object_is(current, KIND_NAMESPACE);
 	if (write->trial)
-		return NULL;
+		return nullptr;
 	if (*out && !namespace_goes)
 		store_object(cluster, *out);
 	else
 		sim_remove(cluster, write->ref);
-	return NULL;
+	return nullptr;
 }
 
 void sim_put(Record *cluster, cJSON *object)
@@ -153,8 +153,8 @@ void sim_put(Record *cluster, cJSON *object)
 cJSON *sim_template(const char *name, cJSON *values)
 {
 	g_autoptr(cJSON) taken = values;
-	g_autofree char *asset = g_strconcat("sandbox/tenant/", name, NULL);
-	cJSON *object = NULL;
+	g_autofree char *asset = g_strconcat("sandbox/tenant/", name, nullptr);
+	cJSON *object = nullptr;
 	Error *err = template_render(asset, taken, &object);
 	if (err)
 		g_error("%s", err->message);

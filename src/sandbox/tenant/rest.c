@@ -37,10 +37,10 @@ static void refuse_with(KubeCall *call, const Error *err, const char *name)
 	};
 	int code = replies[err->kind].code ?: 400;
 	reply(call, code,
-	      status_of(code, replies[err->kind].reason, err->message, err->kind == ERR_NOT_FOUND ? name : NULL));
+	      status_of(code, replies[err->kind].reason, err->message, err->kind == ERR_NOT_FOUND ? name : nullptr));
 }
 
-static Error *no_such_path(void)
+static Error *no_such_path()
 {
 	return error_new(ERR_NO_KIND, "the simulated cluster does not serve that");
 }
@@ -101,7 +101,7 @@ static Error *discover(KubeCall *call, const GPtrArray *resources)
 		                  { "groups", g_steal_pointer(&groups) }));
 	else if (json_find(groups, "name", call->path[1]))
 		reply(call, 200, json_copy(json_find(groups, "name", call->path[1])));
-	return call->reply ? NULL : no_such_path();
+	return call->reply ? nullptr : no_such_path();
 }
 
 char *rest_event(const char *type, const cJSON *object)
@@ -113,15 +113,15 @@ char *rest_event(const char *type, const cJSON *object)
 /* No history is kept, so a watch from before the kind's last change is told to list again. */
 static void begin_watch(KubeCall *call, const Query *query)
 {
-	int64_t since = g_ascii_strtoll(parameter(call, "resourceVersion") ?: "0", NULL, 10);
+	int64_t since = g_ascii_strtoll(parameter(call, "resourceVersion") ?: "0", nullptr, 10);
 	if (since && since < json_get_int(json_member(json_get(call->cluster->data, "changed"), query->kind), "", 0)) {
-		g_autoptr(cJSON) expired = status_of(410, "Expired", "too old resource version", NULL);
+		g_autoptr(cJSON) expired = status_of(410, "Expired", "too old resource version", nullptr);
 		call->status = 200;
 		call->reply = rest_event("ERROR", expired);
 		return;
 	}
-	GString *events = g_string_new(NULL);
-	g_autoptr(cJSON) objects = since ? NULL : sim_list(call->cluster, query);
+	GString *events = g_string_new(nullptr);
+	g_autoptr(cJSON) objects = since ? nullptr : sim_list(call->cluster, query);
 	JSON_EACH(object, objects, "") {
 		g_autofree char *event = rest_event("ADDED", object);
 		g_string_append(events, event);
@@ -147,7 +147,7 @@ static Error *read_collection(KubeCall *call, const Target *target)
 		                  { "metadata.resourceVersion",
 		                    json_strf("%d", (int)json_get_int(call->cluster->data, "revision", 1)) },
 		                  { "items", sim_list(call->cluster, &query) }));
-	return NULL;
+	return nullptr;
 }
 
 static Error *serve_object(KubeCall *call, const Target *target)
@@ -158,14 +158,14 @@ static Error *serve_object(KubeCall *call, const Target *target)
 		return error_new(ERR_NOT_FOUND, "%s \"%s\" not found", target->resource->plural, target->ref.name);
 	if (pod && str_eq(target->subresource, "eviction") && str_eq(call->method, "POST")) {
 		TRY(workloads_evict(call->cluster, object));
-		reply(call, 201, status_of(201, NULL, NULL, NULL));
+		reply(call, 201, status_of(201, nullptr, nullptr, nullptr));
 	} else if (pod && str_eq(target->subresource, "log")) {
 		call->status = 200;
 		call->reply = g_strdup(workloads_log(object));
 	} else if (!target->subresource || str_eq(target->subresource, "status")) {
 		reply(call, 200, json_copy(object));
 	}
-	return call->reply ? NULL : no_such_path();
+	return call->reply ? nullptr : no_such_path();
 }
 
 static WriteVerb verb_of(const KubeCall *call, const Target *target)
@@ -181,13 +181,13 @@ static WriteVerb verb_of(const KubeCall *call, const Target *target)
 
 static Error *write_object(KubeCall *call, const Target *target)
 {
-	g_autoptr(cJSON) body = NULL, result = NULL;
+	g_autoptr(cJSON) body = nullptr, result = nullptr;
 	if (strstr(call->content_type, "protobuf"))
 		return error_new(ERR_FAILED, "the simulated cluster reads only JSON: use `kubectl apply`");
 	TRY(*call->body ? json_parse(call->body, strlen(call->body), &body) : json_parse("{}", 2, &body));
 	/* No garbage collector would take a policy's finalizer off again, and a workload's Pods go with it at once. */
 	if (str_eq(call->method, "DELETE"))
-		json_set(body, "propagationPolicy", NULL);
+		json_set(body, "propagationPolicy", nullptr);
 	Write write = { verb_of(call, target),
 		            target->resource,
 		            target->ref,
@@ -198,8 +198,9 @@ static Error *write_object(KubeCall *call, const Target *target)
 		return no_such_path();
 	write.ref.name = write.ref.name ?: object_name(body);
 	TRY(sim_write(call->cluster, &write, &result));
-	reply(call, write.verb == WRITE_CREATE ? 201 : 200, g_steal_pointer(&result) ?: status_of(200, NULL, NULL, NULL));
-	return NULL;
+	reply(call, write.verb == WRITE_CREATE ? 201 : 200,
+	      g_steal_pointer(&result) ?: status_of(200, nullptr, nullptr, nullptr));
+	return nullptr;
 }
 
 static Error *find_target(const GPtrArray *resources, const char *api_version, char **rest, Target *target)
@@ -210,8 +211,8 @@ static Error *find_target(const GPtrArray *resources, const char *api_version, c
 	ARRAY_EACH(const Resource, resource, resources)
 		if (str_eq(resource->api_version, api_version) && str_eq(resource->plural, rest[0]) &&
 		    (resource->namespaced || !within))
-			*target = (Target){ resource, REF(resource->kind, namespace, rest[1]), rest[1] ? rest[2] : NULL };
-	return target->resource ? NULL : no_such_path();
+			*target = (Target){ resource, REF(resource->kind, namespace, rest[1]), rest[1] ? rest[2] : nullptr };
+	return target->resource ? nullptr : no_such_path();
 }
 
 static Error *route(KubeCall *call, Target *target)
@@ -223,11 +224,11 @@ static Error *route(KubeCall *call, Target *target)
 	g_autoptr(GPtrArray) resources = sim_resources(call->cluster);
 	if (!path[1] || (!core && !path[2]))
 		return discover(call, resources);
-	g_autofree char *api_version = core ? g_strdup(path[1]) : g_strjoin("/", path[1], path[2], NULL);
+	g_autofree char *api_version = core ? g_strdup(path[1]) : g_strjoin("/", path[1], path[2], nullptr);
 	char **rest = path + (core ? 2 : 3);
 	if (!*rest) {
 		reply(call, 200, describe_version(resources, api_version));
-		return NULL;
+		return nullptr;
 	}
 	TRY(find_target(resources, api_version, rest, target));
 	if (str_eq(call->method, "GET"))
@@ -235,12 +236,12 @@ static Error *route(KubeCall *call, Target *target)
 	bool whole = !target->subresource || str_eq(target->subresource, "status");
 	TRY(whole ? write_object(call, target) : serve_object(call, target));
 	workloads_advance(call->cluster);
-	return NULL;
+	return nullptr;
 }
 
 void rest_serve(KubeCall *call)
 {
-	static const char *const health[] = { "healthz", "livez", "readyz", NULL };
+	static const char *const health[] = { "healthz", "livez", "readyz", nullptr };
 	if (call->path[0] && g_strv_contains(health, call->path[0])) {
 		call->status = 200;
 		call->reply = g_strdup("ok");
@@ -250,11 +251,11 @@ void rest_serve(KubeCall *call)
 		const char *version = json_get_str(call->cluster->data, "version", "");
 		g_auto(GStrv) numbers = g_strsplit(version, ".", 3);
 		reply(call, 200,
-		      JSON_OBJECT({ "major", json_str("1") }, { "minor", numbers[0] ? json_str(numbers[1]) : NULL },
+		      JSON_OBJECT({ "major", json_str("1") }, { "minor", numbers[0] ? json_str(numbers[1]) : nullptr },
 		                  { "gitVersion", json_str(version) }, { "platform", json_str("simulated") }));
 		return;
 	}
-	Target target = { 0 };
+	Target target = {};
 	g_autoptr(Error) err = call->authenticated ? route(call, &target) : error_new(ERR_DENIED, "Unauthorized");
 	if (err)
 		refuse_with(call, err, target.ref.name ?: target.ref.namespace);

@@ -15,7 +15,7 @@
 
 /* A Tenant, for forward_start. */
 bool tenant_accept(int client, const Backend *backend);
-/* Tells the cluster's watches of a change. Either object may be NULL. */
+/* Tells the cluster's watches of a change. Either object may be null. */
 void watches_tell(const Record *cluster, const cJSON *before, const cJSON *after);
 
 /* rest.c: the Kubernetes API. */
@@ -41,7 +41,7 @@ char *rest_event(const char *type, const cJSON *object);
 
 /* Every const Resource *, with the kinds of the cluster's CRDs. The caller frees the array. */
 GPtrArray *sim_resources(const Record *cluster);
-/* Borrowed until the next write; NULL when there is none. */
+/* Borrowed until the next write; null when there is none. */
 const cJSON *sim_get(const Record *cluster, Ref ref);
 /* A JSON list of copies. */
 cJSON *sim_list(const Record *cluster, const Query *query);
@@ -56,7 +56,7 @@ cJSON *sim_template(const char *name, cJSON *values);
 
 /* Brings an account's clusters up to date with its machines. */
 void machines_advance(const char *account);
-/* The cluster whose API this machine serves now, or NULL. */
+/* The cluster whose API this machine serves now, or null. */
 Record *cluster_served_by(const Record *machine);
 
 /* user_data.c */

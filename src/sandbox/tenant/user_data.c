@@ -9,21 +9,21 @@
 /* The way to have a machine boot and never join. */
 #define FAILING_COMMAND "exit 1"
 
-/* Undoes base64, and gzip if there is any. NULL when it is neither text nor that. */
+/* Undoes base64, and gzip if there is any. Null when it is neither text nor that. */
 static char *decoded(const char *base64)
 {
-	g_autoptr(GString) bytes = NULL, text = NULL;
+	g_autoptr(GString) bytes = nullptr, text = nullptr;
 	g_autoptr(Error) err = text_from_base64(base64, &bytes) ?: userdata_unpack(bytes->str, bytes->len, &text);
-	return err ? NULL : g_strdup(text->str);
+	return err ? nullptr : g_strdup(text->str);
 }
 
 static char *ignition_content(const cJSON *file)
 {
 	const char *source = json_get_str(file, "contents.source", ""), *comma = strchr(source, ',');
 	if (!g_str_has_prefix(source, "data:") || !comma)
-		return NULL;
+		return nullptr;
 	return g_strstr_len(source, comma - source, ";base64") ? decoded(comma + 1)
-	                                                       : g_uri_unescape_string(comma + 1, NULL);
+	                                                       : g_uri_unescape_string(comma + 1, nullptr);
 }
 
 /* A map from path to text. */
@@ -54,13 +54,13 @@ static cJSON *tree_of(const Record *machine, const char *label)
 	/* Of a multipart, only the first cloud-config that is in plain text. */
 	g_autoptr(GRegex) part =
 	    g_regex_new("\\AContent-Type: multipart.*?^((?:## template: jinja\\n)?#cloud-config\\n.*?)^--\\w.*",
-	                G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_MULTILINE, 0, NULL);
+	                G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_MULTILINE, 0, nullptr);
 	if (text)
-		str_replace(&text, g_regex_replace(part, text, -1, 0, "\\1", 0, NULL));
-	g_autoptr(GRegex) variable = g_regex_new("\\{\\{[^}]*\\}\\}", 0, 0, NULL);
+		str_replace(&text, g_regex_replace(part, text, -1, 0, "\\1", 0, nullptr));
+	g_autoptr(GRegex) variable = g_regex_new("\\{\\{[^}]*\\}\\}", 0, 0, nullptr);
 	if (text && g_str_has_prefix(text, "## template: jinja"))
-		str_replace(&text, g_regex_replace_literal(variable, text, -1, 0, label, 0, NULL));
-	cJSON *tree = NULL;
+		str_replace(&text, g_regex_replace_literal(variable, text, -1, 0, label, 0, nullptr));
+	cJSON *tree = nullptr;
 	error_free(yaml_parse("user-data", text ?: "", &tree));
 	return tree;
 }
@@ -93,20 +93,20 @@ cJSON *boot_plan(const Record *machine)
 	const char *label = json_get_str(machine->data, "label", json_get_str(machine->data, "name", ""));
 	g_autoptr(cJSON) tree = tree_of(machine, label), files = files_of(tree);
 	cJSON *plan = cJSON_CreateObject();
-	JSON_EACH(file, would_fail(tree, files) ? NULL : files, "") {
-		g_autoptr(YamlFile) yaml = NULL;
+	JSON_EACH(file, would_fail(tree, files) ? nullptr : files, "") {
+		g_autoptr(YamlFile) yaml = nullptr;
 		if (strstr(file->valuestring, "kubeadm.k8s.io/"))
 			error_free(yaml_read(file->string, file->valuestring, strlen(file->valuestring), YAML_KUBECTL, &yaml));
-		JSON_EACH(document, yaml ? yaml_documents(yaml) : NULL, "")
+		JSON_EACH(document, yaml ? yaml_documents(yaml) : nullptr, "")
 			read_document(document, plan);
 	}
 	if (!json_get(plan, "first"))
 		return plan;
-	if (!json_get_str(plan, "name", NULL))
+	if (!json_get_str(plan, "name", nullptr))
 		json_set(plan, "name", json_str(json_get_str(tree, "hostname", label)));
 	json_set(plan, "ca", json_take(files, "[/etc/kubernetes/pki/ca.crt]"));
 	json_set(plan, "caKey", json_take(files, "[/etc/kubernetes/pki/ca.key]"));
-	g_autofree char *pin = NULL;
+	g_autofree char *pin = nullptr;
 	if (json_get_bool(plan, "controlPlane", false)) {
 		error_free(pki_pin(json_get_str(plan, "ca", ""), &pin));
 		if (!json_get(plan, "caKey") || (json_get(plan, "pin") && !json_is(plan, "pin", pin)))

@@ -2,7 +2,7 @@
 #include "tenant.h"
 
 #define ANNOTATION_LOG "slipway.dev/simulated-log"
-#define MOST_PODS 100
+constexpr int MOST_PODS = 100;
 
 static bool is_ready(const cJSON *object)
 {
@@ -14,7 +14,8 @@ static bool tolerates(const cJSON *pod_spec, const cJSON *node)
 	JSON_EACH(taint, node, "spec.taints") {
 		bool tolerated = json_is(taint, "effect", "PreferNoSchedule");
 		JSON_EACH(toleration, pod_spec, "tolerations")
-			tolerated |= !json_get(toleration, "key") || json_is(toleration, "key", json_get_str(taint, "key", NULL));
+			tolerated |=
+			    !json_get(toleration, "key") || json_is(toleration, "key", json_get_str(taint, "key", nullptr));
 		if (!tolerated)
 			return false;
 	}
@@ -30,7 +31,7 @@ static const cJSON *schedule(const cJSON *pod, const cJSON *nodes)
 		if (is_ready(node) && !json_get_bool(node, "spec.unschedulable", false) &&
 		    tolerates(json_get(pod, "spec"), node))
 			g_ptr_array_add(fitting, node);
-	return fitting->len ? fitting->pdata[turn++ % fitting->len] : NULL;
+	return fitting->len ? fitting->pdata[turn++ % fitting->len] : nullptr;
 }
 
 static void set_state(cJSON *pod, const char *phase, bool ready, cJSON *state)
@@ -47,13 +48,13 @@ static void set_state(cJSON *pod, const char *phase, bool ready, cJSON *state)
 
 static void run_to_end(Record *cluster, cJSON *pod)
 {
-	g_autoptr(GString) log = g_string_new(NULL);
+	g_autoptr(GString) log = g_string_new(nullptr);
 	const cJSON *command = json_get(pod, "spec.containers[0].command");
 	bool succeeded = !json_is(command, "[0]", "etcdctl") || etcd_run(cluster, command, log);
-	json_set(pod, ANNOTATION_PATH(ANNOTATION_LOG), log->len ? json_str(log->str) : NULL);
+	json_set(pod, ANNOTATION_PATH(ANNOTATION_LOG), log->len ? json_str(log->str) : nullptr);
 	set_state(pod, succeeded ? "Succeeded" : "Failed", false,
 	          JSON_OBJECT({ "terminated.exitCode", json_int(!succeeded) },
-	                      { "terminated.message", succeeded ? NULL : json_str(log->str) }));
+	                      { "terminated.message", succeeded ? nullptr : json_str(log->str) }));
 }
 
 const char *workloads_log(const cJSON *pod)
@@ -63,7 +64,7 @@ const char *workloads_log(const cJSON *pod)
 
 static void advance_pod(Record *cluster, cJSON *pod, const cJSON *nodes)
 {
-	const char *bound = json_get_str(pod, "spec.nodeName", NULL);
+	const char *bound = json_get_str(pod, "spec.nodeName", nullptr);
 	const cJSON *node = bound ? json_find(nodes, "metadata.name", bound) : schedule(pod, nodes);
 	if (bound && !node) {
 		sim_remove(cluster, object_ref(pod));
@@ -71,7 +72,7 @@ static void advance_pod(Record *cluster, cJSON *pod, const cJSON *nodes)
 	}
 	if (json_is(pod, "status.phase", "Succeeded") || json_is(pod, "status.phase", "Failed"))
 		return;
-	json_set(pod, "spec.nodeName", node ? json_str(object_name(node)) : NULL);
+	json_set(pod, "spec.nodeName", node ? json_str(object_name(node)) : nullptr);
 	bool removed_member = str_eq(object_label(pod, "component"), "etcd") && !etcd_has(cluster, object_name(node));
 	if (!node)
 		json_set(pod, "status.phase", json_str("Pending"));
@@ -94,7 +95,7 @@ static void want_pod(cJSON *wanted, const cJSON *owner, const char *suffix, cons
 	                { LABEL_PATH(LABEL_SIMULATED), json_str("true") },
 	                { "metadata.ownerReferences[]", object_as_owner(owner, true) },
 	                { "spec", json_copy(json_get(owner, "spec.template.spec")) }, { "spec.nodeName", json_str(node) });
-	g_autofree char *key = g_strjoin("/", object_namespace(pod), object_name(pod), NULL);
+	g_autofree char *key = g_strjoin("/", object_namespace(pod), object_name(pod), nullptr);
 	json_set_member(wanted, key, pod);
 }
 
@@ -104,20 +105,20 @@ static void keep_pods(Record *cluster, const cJSON *deployments, const cJSON *da
 	JSON_EACH(deployment, deployments, "")
 		for (int i = 0; i < MIN(json_get_int(deployment, "spec.replicas", 1), MOST_PODS); i++) {
 			g_autofree char *suffix = g_strdup_printf("%d", i);
-			want_pod(wanted, deployment, suffix, NULL);
+			want_pod(wanted, deployment, suffix, nullptr);
 		}
 	JSON_EACH(daemon_set, daemon_sets, "")
 		JSON_EACH(node, nodes, "")
 			if (tolerates(json_get(daemon_set, "spec.template.spec"), node))
 				want_pod(wanted, daemon_set, object_name(node), object_name(node));
 	JSON_EACH(pod, pods, "") {
-		g_autofree char *key = g_strjoin("/", object_namespace(pod), object_name(pod), NULL);
-		const char *node = json_get_str(pod, "spec.nodeName", NULL);
+		g_autofree char *key = g_strjoin("/", object_namespace(pod), object_name(pod), nullptr);
+		const char *node = json_get_str(pod, "spec.nodeName", nullptr);
 		bool stranded = node && !json_find(nodes, "metadata.name", node);
 		if (object_label(pod, LABEL_SIMULATED) && (stranded || !json_member(wanted, key)))
 			sim_remove(cluster, object_ref(pod));
 		else
-			json_set_member(wanted, key, NULL);
+			json_set_member(wanted, key, nullptr);
 	}
 	JSON_EACH(pod, wanted, "")
 		sim_put(cluster, json_copy(pod));
@@ -163,14 +164,14 @@ void workloads_advance(Record *cluster)
 /* A count, or a percentage of all, rounded up. */
 static int64_t share(const cJSON *budget, const char *path, int all)
 {
-	const char *percent = json_get_str(budget, path, NULL);
-	return percent ? (g_ascii_strtoll(percent, NULL, 10) * all + 99) / 100 : json_get_int(budget, path, 0);
+	const char *percent = json_get_str(budget, path, nullptr);
+	return percent ? (g_ascii_strtoll(percent, nullptr, 10) * all + 99) / 100 : json_get_int(budget, path, 0);
 }
 
 Error *workloads_evict(Record *cluster, const cJSON *pod)
 {
 	g_autoptr(cJSON) budgets = sim_list(cluster, QUERY(.kind = KIND_BUDGET, .namespace = object_namespace(pod)));
-	JSON_EACH(budget, is_ready(pod) ? budgets : NULL, "") {
+	JSON_EACH(budget, is_ready(pod) ? budgets : nullptr, "") {
 		g_autofree char *selector = selector_from_json(json_get(budget, "spec.selector"));
 		if (!selector_matches(selector, json_get(pod, "metadata.labels")))
 			continue;
@@ -185,5 +186,5 @@ Error *workloads_evict(Record *cluster, const cJSON *pod)
 			return error_new(ERR_WAITING, "Cannot evict pod as it would violate the pod's disruption budget.");
 	}
 	sim_remove(cluster, object_ref(pod));
-	return NULL;
+	return nullptr;
 }

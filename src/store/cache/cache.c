@@ -81,7 +81,7 @@ static void reindex(Cache *cache, Entry *entry, void (*change)(GHashTable *, Ref
 		change(cache->by_owner, entry->owners[i], entry);
 }
 
-/* Either may be NULL. The cache takes a reference to after. */
+/* Either may be null. The cache takes a reference to after. */
 static void replace(Held *held, Entry *before, Entry *after)
 {
 	Cache *cache = held->cache;
@@ -112,7 +112,7 @@ static void take_object(Held *held, const WatchEvent *event)
 	if (held->unlisted)
 		g_hash_table_remove(held->unlisted, before);
 	if (event->type == WATCH_DELETE)
-		replace(held, before, NULL);
+		replace(held, before, nullptr);
 	else if (!same || !str_eq(before->version, entry->version))
 		replace(held, before, entry);
 }
@@ -120,10 +120,10 @@ static void take_object(Held *held, const WatchEvent *event)
 static void begin_listing(Held *held)
 {
 	g_clear_pointer(&held->unlisted, g_hash_table_unref);
-	held->unlisted = g_hash_table_new(NULL, NULL);
+	held->unlisted = g_hash_table_new(nullptr, nullptr);
 	GHashTableIter walk;
 	g_hash_table_iter_init(&walk, held->entries);
-	for (void *entry; g_hash_table_iter_next(&walk, &entry, NULL);)
+	for (void *entry; g_hash_table_iter_next(&walk, &entry, nullptr);)
 		g_hash_table_add(held->unlisted, entry);
 }
 
@@ -134,8 +134,8 @@ static void end_listing(Held *held)
 		return;
 	GHashTableIter walk;
 	g_hash_table_iter_init(&walk, gone);
-	for (void *entry; g_hash_table_iter_next(&walk, &entry, NULL);)
-		replace(held, entry, NULL);
+	for (void *entry; g_hash_table_iter_next(&walk, &entry, nullptr);)
+		replace(held, entry, nullptr);
 }
 
 static void set_health(Held *held, CacheHealth health, const Error *trouble)
@@ -147,11 +147,11 @@ static void set_health(Held *held, CacheHealth health, const Error *trouble)
 		state->as_of = clock_unix() - (trouble ? trouble->silent_ms / 1000 : 0);
 	state->health = health;
 	error_free(state->trouble);
-	state->trouble = trouble ? error_copy(trouble) : NULL;
+	state->trouble = trouble ? error_copy(trouble) : nullptr;
 	pthread_cond_broadcast(&held->cache->settled);
 	pthread_mutex_unlock(&held->cache->lock);
 	if (!same)
-		tell(held, NULL, NULL);
+		tell(held, nullptr, nullptr);
 }
 
 static Query query_of(const Held *held, const char *namespace)
@@ -172,14 +172,14 @@ static void *fall_back(void *data)
 	Cache *cache = held->cache;
 	LOCKED(&cache->starting);
 	if (cache->closing)
-		return NULL;
+		return nullptr;
 	watch_stop(held->watch);
 	pthread_mutex_lock(&cache->lock);
 	held->state.partial = true;
 	pthread_mutex_unlock(&cache->lock);
 	Query query = query_of(held, cache->options.fallback_namespace);
 	held->watch = store_watch(cache->store, &query, on_event, held);
-	return NULL;
+	return nullptr;
 }
 
 /* The cache's lock is held. */
@@ -210,7 +210,7 @@ static void on_event(const WatchEvent *event, void *data)
 		begin_listing(held);
 	} else if (event->type == WATCH_CURRENT) {
 		end_listing(held);
-		set_health(held, CACHE_CURRENT, NULL);
+		set_health(held, CACHE_CURRENT, nullptr);
 	} else if (error_is(event->error, ERR_NO_KIND)) {
 		begin_listing(held);
 		end_listing(held);
@@ -231,22 +231,22 @@ static void *list_once(void *data)
 	Query query = query_of(held, held->cache->options.namespace);
 	g_autoptr(Error) err = store_each(held->cache->store, &query, on_listed, held);
 	on_event(&(WatchEvent){ .type = err ? WATCH_TROUBLE : WATCH_CURRENT, .error = err }, held);
-	return NULL;
+	return nullptr;
 }
 
-/* NULL if the kind was already held. */
+/* Null if the kind was already held. */
 static Held *hold(Cache *cache, const char *kind, const char *fields, bool shown)
 {
 	LOCKED(&cache->lock);
 	if (g_hash_table_contains(cache->kinds, kind))
-		return NULL;
+		return nullptr;
 	Held *held = g_new(Held, 1);
 	*held = (Held){
 		.cache = cache,
 		.kind = str_intern(kind),
 		.fields = str_intern(fields),
 		.shown = shown,
-		.entries = g_hash_table_new_full(ref_key_hash, ref_key_equal, release_entry, NULL),
+		.entries = g_hash_table_new_full(ref_key_hash, ref_key_equal, release_entry, nullptr),
 		.state.health = CACHE_LOADING,
 	};
 	g_hash_table_insert(cache->kinds, (char *)held->kind, held);
@@ -267,12 +267,12 @@ static void want(Cache *cache, const char *kind, const char *fields, bool shown)
 
 void cache_want(Cache *cache, const char *kind)
 {
-	want(cache, kind, NULL, false);
+	want(cache, kind, nullptr, false);
 }
 
 void cache_want_shown(Cache *cache, const char *kind, const char *name)
 {
-	g_autofree char *fields = name ? g_strconcat("metadata.name=", name, NULL) : NULL;
+	g_autofree char *fields = name ? g_strconcat("metadata.name=", name, nullptr) : nullptr;
 	want(cache, kind, fields, true);
 }
 
@@ -286,7 +286,7 @@ Error *cache_await(Cache *cache, const char *kind, int64_t deadline_ms)
 			return error_new(ERR_UNAVAILABLE, "timed out listing %s objects", kind_name(kind));
 		clock_wait(&cache->settled, &cache->lock, deadline_ms);
 	}
-	return state->as_of || state->health == CACHE_UNSERVED ? NULL : error_copy(state->trouble);
+	return state->as_of || state->health == CACHE_UNSERVED ? nullptr : error_copy(state->trouble);
 }
 
 static Held *held_of(Cache *cache, const char *kind)
@@ -299,7 +299,7 @@ void cache_hurry(Cache *cache, const char *kind)
 {
 	LOCKED(&cache->starting);
 	const Held *held = held_of(cache, kind);
-	watch_hurry(held ? held->watch : NULL);
+	watch_hurry(held ? held->watch : nullptr);
 }
 
 CacheState cache_state(Cache *cache, const char *kind)
@@ -309,20 +309,20 @@ CacheState cache_state(Cache *cache, const char *kind)
 	CacheState state = held ? held->state : (CacheState){ .health = CACHE_UNWANTED };
 	if (state.health == CACHE_CURRENT)
 		state.as_of = clock_unix();
-	state.trouble = state.trouble ? error_copy(state.trouble) : NULL;
+	state.trouble = state.trouble ? error_copy(state.trouble) : nullptr;
 	return state;
 }
 
 Entry *cache_get(Cache *cache, Ref ref)
 {
 	LOCKED(&cache->lock);
-	const Held *held = ref.kind && ref.name ? g_hash_table_lookup(cache->kinds, ref.kind) : NULL;
+	const Held *held = ref.kind && ref.name ? g_hash_table_lookup(cache->kinds, ref.kind) : nullptr;
 	if (!held)
-		return NULL;
+		return nullptr;
 	const Entry *entry = g_hash_table_lookup(held->entries, &ref);
 	if (!entry) /* the kind may be cluster-scoped */
 		entry = g_hash_table_lookup(held->entries, &REF(ref.kind, "", ref.name));
-	return entry ? entry_ref(entry) : NULL;
+	return entry ? entry_ref(entry) : nullptr;
 }
 
 GPtrArray *cache_all(Cache *cache, const char *kind)
@@ -331,11 +331,11 @@ GPtrArray *cache_all(Cache *cache, const char *kind)
 	LOCKED(&cache->lock);
 	GHashTableIter kinds, entries;
 	g_hash_table_iter_init(&kinds, cache->kinds);
-	for (Held *held; g_hash_table_iter_next(&kinds, NULL, (void **)&held);) {
+	for (Held *held; g_hash_table_iter_next(&kinds, nullptr, (void **)&held);) {
 		if (kind && !str_eq(kind, held->kind))
 			continue;
 		g_hash_table_iter_init(&entries, held->entries);
-		for (void *entry; g_hash_table_iter_next(&entries, &entry, NULL);)
+		for (void *entry; g_hash_table_iter_next(&entries, &entry, nullptr);)
 			g_ptr_array_add(found, entry_ref(entry));
 	}
 	return found;
@@ -406,13 +406,13 @@ Cache *cache_new(Store *store, const CacheOptions *options)
 	Cache *cache = g_new(Cache, 1);
 	*cache = (Cache){
 		.store = store,
-		.options = options ? *options : (CacheOptions){ 0 },
+		.options = options ? *options : (CacheOptions){},
 		.starting = PTHREAD_MUTEX_INITIALIZER,
 		.telling = PTHREAD_MUTEX_INITIALIZER,
 		.subscribers = g_array_new(false, false, sizeof(Subscriber)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.settled = PTHREAD_COND_INITIALIZER,
-		.kinds = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, held_free),
+		.kinds = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, held_free),
 		.by_cluster = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, release_array),
 		.by_owner = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, release_array),
 	};
@@ -430,10 +430,10 @@ void cache_free(Cache *cache)
 	pthread_mutex_unlock(&cache->starting);
 	GHashTableIter walk;
 	g_hash_table_iter_init(&walk, cache->kinds);
-	for (Held *held; g_hash_table_iter_next(&walk, NULL, (void **)&held);) {
+	for (Held *held; g_hash_table_iter_next(&walk, nullptr, (void **)&held);) {
 		g_clear_pointer(&held->watch, watch_stop);
 		if (held->has_helper)
-			pthread_join(held->helper, NULL);
+			pthread_join(held->helper, nullptr);
 	}
 	g_hash_table_unref(cache->kinds);
 	g_hash_table_unref(cache->by_cluster);

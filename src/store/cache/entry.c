@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define LAST_APPLIED ANNOTATION_PATH("kubectl.kubernetes.io/last-applied-configuration")
-#define MOST_PATHS 64
+constexpr int MOST_PATHS = 64;
 
 typedef struct {
 	Entry entry;
@@ -18,17 +18,17 @@ typedef struct {
 	Ref owners[];
 } Stored;
 
-/* The rest of the path if it starts with this key, else NULL. */
+/* The rest of the path if it starts with this key, else null. */
 static const char *past_key(const char *path, JsonSpan key)
 {
 	bool bracketed = *path == '[';
 	path += bracketed || *path == '.';
 	size_t length = key.length - 2;
 	if (*path != key.text[1] || strncmp(path, key.text + 1, length) != 0)
-		return NULL;
+		return nullptr;
 	if (bracketed)
-		return path[length] == ']' ? path + length + 1 : NULL;
-	return strchr(".[", path[length]) ? path + length : NULL;
+		return path[length] == ']' ? path + length + 1 : nullptr;
+	return strchr(".[", path[length]) ? path + length : nullptr;
 }
 
 /* The member of an element that a path starting with "[key=value]" tests. */
@@ -39,12 +39,12 @@ static JsonSpan tested_member(const char *path, JsonSpan element)
 	return json_scan_member(element, key);
 }
 
-/* The rest of such a path if the member has that value, else NULL. */
+/* The rest of such a path if the member has that value, else null. */
 static const char *past_test(const char *path, JsonSpan member)
 {
 	const char *value = strchr(path, '=') + 1;
 	size_t length = strcspn(value, "]");
-	return member.length == length + 2 && memcmp(member.text + 1, value, length) == 0 ? value + length + 1 : NULL;
+	return member.length == length + 2 && memcmp(member.text + 1, value, length) == 0 ? value + length + 1 : nullptr;
 }
 
 static bool needs_whole(JsonSpan value, const char *path)
@@ -60,7 +60,7 @@ static cJSON *pick(JsonSpan value, const char *const *paths, size_t count)
 			return json_scan_parse(value);
 	JsonScan scan = json_scan_open(value);
 	if (!scan.at)
-		return NULL;
+		return nullptr;
 	cJSON *picked = scan.members ? cJSON_CreateObject() : cJSON_CreateArray();
 	while (json_scan_next(&scan)) {
 		const char *below[MOST_PATHS];
@@ -69,9 +69,9 @@ static cJSON *pick(JsonSpan value, const char *const *paths, size_t count)
 		for (size_t i = 0; i < count && label.length > 2; i++)
 			if ((below[found] = scan.members ? past_key(paths[i], label) : past_test(paths[i], label)))
 				found++;
-		cJSON *child = found ? pick(scan.value, below, found) : NULL;
+		cJSON *child = found ? pick(scan.value, below, found) : nullptr;
 		if (child) {
-			child->string = scan.members ? g_strndup(scan.key.text + 1, scan.key.length - 2) : NULL;
+			child->string = scan.members ? g_strndup(scan.key.text + 1, scan.key.length - 2) : nullptr;
 			cJSON_AddItemToArray(picked, child);
 		}
 	}
@@ -86,7 +86,7 @@ static cJSON *pick_from_object(JsonSpan text, const char *const *paths)
 		g_assert(count < MOST_PATHS);
 		all[count++] = *paths;
 	}
-	return text.length ? pick(text, all, count) : NULL;
+	return text.length ? pick(text, all, count) : nullptr;
 }
 
 cJSON *entry_pick(const Entry *entry, const char *const *paths)
@@ -98,7 +98,7 @@ cJSON *entry_pick(const Entry *entry, const char *const *paths)
 
 cJSON *entry_parse(const Entry *entry)
 {
-	return entry_pick(entry, (const char *const[]){ "", NULL });
+	return entry_pick(entry, (const char *const[]){ "", nullptr });
 }
 
 GString *object_text_without_managed_fields(JsonSpan text)
@@ -125,9 +125,9 @@ GString *object_text_without_managed_fields(JsonSpan text)
 static void forget_secret_values(GString *text)
 {
 	g_autoptr(cJSON) secret =
-	    pick_from_object(JSON_SPAN(text->str, text->len), (const char *const[]){ "metadata", NULL });
-	json_set(secret, LAST_APPLIED, NULL);
-	g_autofree char *safe = secret ? json_print(secret) : NULL;
+	    pick_from_object(JSON_SPAN(text->str, text->len), (const char *const[]){ "metadata", nullptr });
+	json_set(secret, LAST_APPLIED, nullptr);
+	g_autofree char *safe = secret ? json_print(secret) : nullptr;
 	g_string_assign(text, safe ? safe : "");
 }
 
@@ -192,9 +192,9 @@ static Stored *stored_new(const char *kind, const cJSON *brief, const GString *p
 	entry->ref = REF(kind, str_intern(object_namespace(brief)), place(&room, name));
 	entry->uid = place(&room, uid);
 	entry->version = place(&room, version);
-	entry->cluster = cluster ? place(&room, cluster) : NULL;
-	entry->created = clock_parse(json_get_str(brief, "metadata.creationTimestamp", NULL));
-	entry->deleted = clock_parse(json_get_str(brief, "metadata.deletionTimestamp", NULL));
+	entry->cluster = cluster ? place(&room, cluster) : nullptr;
+	entry->created = clock_parse(json_get_str(brief, "metadata.creationTimestamp", nullptr));
+	entry->deleted = clock_parse(json_get_str(brief, "metadata.deletionTimestamp", nullptr));
 	entry->managed = json_is(brief, LABEL_PATH(LABEL_MANAGED), "true");
 	entry->owners = stored->owners;
 	JSON_EACH(owner, brief, "metadata.ownerReferences")
@@ -218,14 +218,14 @@ Entry *entry_new(const char *kind, JsonSpan text, Packer *packer)
 		(LABEL_PATH(LABEL_MANAGED)),
 		(LABEL_PATH(LABEL_CLUSTER_NAME)),
 		"spec.clusterName",
-		NULL,
+		nullptr,
 	};
 	g_autoptr(GString) kept = object_text_without_managed_fields(text);
 	if (str_eq(kind, KIND_SECRET))
 		forget_secret_values(kept);
 	g_autoptr(cJSON) brief = pick_from_object(JSON_SPAN(kept->str, kept->len), indexed);
 	if (!*object_name(brief))
-		return NULL;
+		return nullptr;
 	g_autoptr(GString) packed = pack_well(packer, JSON_SPAN(kept->str, kept->len));
 	Stored *stored = stored_new(kind, brief, packed);
 	stored->references = 1;

@@ -5,7 +5,7 @@
 
 #include <slipway/store/cache.h>
 
-#define SAMPLES 4
+constexpr int SAMPLES = 4;
 
 /* Chooses the samples for one kind's entries, which come in a few shapes. It starts as zeros, and one thread uses it at
  * a time. */
@@ -15,5 +15,5 @@ typedef struct {
 } Packer;
 void packer_clear(Packer *packer);
 
-/* kind must be interned. NULL when the text is no object with a name. */
+/* kind must be interned. Null when the text is no object with a name. */
 Entry *entry_new(const char *kind, JsonSpan text, Packer *packer);

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#define SLOT_BITS 12
-#define SHORTEST_MATCH 16
+constexpr int SLOT_BITS = 12;
+constexpr int SHORTEST_MATCH = 16;
 
 struct Sample {
 	atomic_int references;
@@ -82,7 +82,7 @@ static Piece next_piece(const Sample *sample, size_t expected, const char *text,
 
 void pack(const Sample *sample, JsonSpan text, GString *packed)
 {
-	Piece piece = { 0 };
+	Piece piece = {};
 	for (size_t done = 0; done < text.length; done += piece.own + piece.shared) {
 		piece = next_piece(sample, piece.offset + piece.shared, text.text + done, text.length - done);
 		g_string_append_len(packed, (const char *)&piece, sizeof piece);

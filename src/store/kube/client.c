@@ -10,7 +10,7 @@
 #define JSON_TYPE "application/json"
 /* Exempt from the server's queues, and answered from memory. */
 #define PROBE_PATH "/livez?exclude=etcd"
-#define WARNINGS_KEPT 1000
+constexpr int WARNINGS_KEPT = 1000;
 
 Error *kube_not_an_api_server(const Kube *kube)
 {
@@ -21,7 +21,7 @@ Error *kube_not_an_api_server(const Kube *kube)
 
 static bool has_cause(const cJSON *status, const char *path, const char *value)
 {
-	return json_find(json_get(status, "details.causes"), path, value) != NULL;
+	return json_find(json_get(status, "details.causes"), path, value) != nullptr;
 }
 
 static ErrorKind kind_of_status(int code, const cJSON *status, const char *message)
@@ -92,7 +92,7 @@ static Error *reply_error(const Kube *kube, const HttpReply *reply)
 	}
 	const char *seconds = http_header(reply, "retry-after");
 	return error_retry_after(kube_status_error(kube, reply->status, status),
-	                         seconds ? (int)CLAMP(strtol(seconds, NULL, 10), 0, 3600) * 1000 : 0);
+	                         seconds ? (int)CLAMP(strtol(seconds, nullptr, 10), 0, 3600) * 1000 : 0);
 }
 
 static void warn_once(Kube *kube, const char *text)
@@ -123,13 +123,13 @@ static void pass_on_warnings(Kube *kube, const HttpReply *reply)
 
 static GStrv headers_for(const Kube *kube, const KubeRequest *request, const Credentials *credentials)
 {
-	GPtrArray *headers = g_ptr_array_new_null_terminated(8, NULL, true);
-	g_ptr_array_add(headers, g_strconcat("Accept: ", request->accept ? request->accept : JSON_TYPE, NULL));
+	GPtrArray *headers = g_ptr_array_new_null_terminated(8, nullptr, true);
+	g_ptr_array_add(headers, g_strconcat("Accept: ", request->accept ? request->accept : JSON_TYPE, nullptr));
 	const char *type = request->content_type ? request->content_type : JSON_TYPE;
 	if (request->body)
-		g_ptr_array_add(headers, g_strconcat("Content-Type: ", type, NULL));
+		g_ptr_array_add(headers, g_strconcat("Content-Type: ", type, nullptr));
 	if (request->unless_etag)
-		g_ptr_array_add(headers, g_strconcat("If-None-Match: ", request->unless_etag, NULL));
+		g_ptr_array_add(headers, g_strconcat("If-None-Match: ", request->unless_etag, nullptr));
 	if (credentials->authorization)
 		g_ptr_array_add(headers, g_strdup(credentials->authorization));
 	ARRAY_EACH(const char, header, kube->config->impersonation)
@@ -150,9 +150,9 @@ static Error *send_once(Kube *kube, const KubeRequest *request, const Credential
 {
 	const Kubeconfig *config = kube->config;
 	g_auto(GStrv) headers = headers_for(kube, request, credentials);
-	g_autofree char *url = g_strconcat(config->server, request->path, NULL);
-	g_autofree char *probe_url = g_strconcat(config->server, PROBE_PATH, NULL);
-	g_autofree char *body = request->body ? json_print(request->body) : NULL;
+	g_autofree char *url = g_strconcat(config->server, request->path, nullptr);
+	g_autofree char *probe_url = g_strconcat(config->server, PROBE_PATH, nullptr);
+	g_autofree char *body = request->body ? json_print(request->body) : nullptr;
 	HttpPeer peer = { .ca_pem = config->ca_pem,
 		              .client_cert_pem = credentials->cert_pem,
 		              .client_key_pem = credentials->key_pem,
@@ -171,7 +171,7 @@ static Error *send_once(Kube *kube, const KubeRequest *request, const Credential
 		                 .sink_data = request->sink_data,
 		                 .cancel = request->cancel,
 		                 .probe_url = probe_url };
-	g_autoptr(HttpReply) reply = NULL;
+	g_autoptr(HttpReply) reply = nullptr;
 	TRY(advise(config, http_send(&http, &reply)));
 	/* A read's warnings are about deprecated kinds, which a sweep of every kind is bound to meet. */
 	if (!str_eq(request->method ?: "GET", "GET"))
@@ -180,7 +180,7 @@ static Error *send_once(Kube *kube, const KubeRequest *request, const Credential
 		return reply_error(kube, reply);
 	if (out)
 		*out = g_steal_pointer(&reply);
-	return NULL;
+	return nullptr;
 }
 
 /* How long to wait before sending again a request that was turned away. */
@@ -198,7 +198,7 @@ Error *kube_send(Kube *kube, const KubeRequest *request, HttpReply **out)
 	bool reads = !request->method || str_eq(request->method, "GET"), renewed = false;
 	int patience_ms = reads ? THROTTLE_PATIENCE_MS : 0;
 	for (int tries = 0;; tries++) {
-		g_auto(Credentials) credentials = { 0 };
+		g_auto(Credentials) credentials = {};
 		TRY(login_credentials(kube->login, request->cancel, &credentials));
 		g_autoptr(Error) err = send_once(kube, request, &credentials, out);
 		int status = err ? err->http_status : 0;
@@ -218,8 +218,8 @@ Error *kube_send(Kube *kube, const KubeRequest *request, HttpReply **out)
 
 Error *kube_send_json(Kube *kube, const KubeRequest *request, cJSON **out)
 {
-	g_autoptr(HttpReply) reply = NULL;
+	g_autoptr(HttpReply) reply = nullptr;
 	TRY(kube_send(kube, request, &reply));
 	*out = json_scan_parse(JSON_SPAN(reply->body->str, reply->body->len));
-	return *out ? NULL : kube_not_an_api_server(kube);
+	return *out ? nullptr : kube_not_an_api_server(kube);
 }

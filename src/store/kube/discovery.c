@@ -4,12 +4,12 @@
 #include <string.h>
 
 #define AGGREGATED "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
-#define GROUP_LOCKS 16
+constexpr int GROUP_LOCKS = 16;
 
 /* What /api or /apis last said. */
 typedef struct {
 	char *etag;
-	GPtrArray *resources; /* const Resource *, the preferred versions first; NULL until it is asked */
+	GPtrArray *resources; /* const Resource *, the preferred versions first; null until it is asked */
 	GPtrArray *stale;     /* interned group versions */
 } Root;
 
@@ -36,15 +36,15 @@ static void resource_free(void *data)
 	g_free(resource);
 }
 
-Discovery *discovery_new(void)
+Discovery *discovery_new()
 {
 	Discovery *discovery = g_new0(Discovery, 1);
 	discovery->described = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, resource_free);
 	discovery->preferred = g_hash_table_new(g_str_hash, g_str_equal);
-	pthread_mutex_init(&discovery->lock, NULL);
-	pthread_mutex_init(&discovery->roots_lock, NULL);
+	pthread_mutex_init(&discovery->lock, nullptr);
+	pthread_mutex_init(&discovery->roots_lock, nullptr);
 	for (size_t i = 0; i < GROUP_LOCKS; i++)
-		pthread_mutex_init(&discovery->turns[i].lock, NULL);
+		pthread_mutex_init(&discovery->turns[i].lock, nullptr);
 	return discovery;
 }
 
@@ -77,7 +77,7 @@ static Resource *keep(Discovery *discovery, Resource resource, const cJSON *entr
 	resource.api_version = str_intern(resource.api_version);
 	resource.plural = str_intern(resource.plural);
 	resource.singular = str_intern(str_empty(resource.singular) ? lower : resource.singular);
-	resource.listable = json_find(json_get(entry, "verbs"), "", "list") != NULL;
+	resource.listable = json_find(json_get(entry, "verbs"), "", "list") != nullptr;
 	g_autofree char *description = g_strdup_printf("%s %s %s %s %d%d", resource.kind, resource.api_version,
 	                                               resource.plural, joined, resource.namespaced, resource.has_status);
 	LOCKED(&discovery->lock);
@@ -93,8 +93,8 @@ static Resource *keep(Discovery *discovery, Resource resource, const cJSON *entr
 /* Appends the resources of one group version, from its own document. */
 static Error *ask_version(Kube *kube, const char *api_version, const HttpCancel *cancel, GPtrArray *resources)
 {
-	g_autofree char *path = resource_path(api_version, NULL, NULL, NULL);
-	g_autoptr(cJSON) reply = NULL;
+	g_autofree char *path = resource_path(api_version, nullptr, nullptr, nullptr);
+	g_autoptr(cJSON) reply = nullptr;
 	TRY(kube_send_json(kube, &(KubeRequest){ .path = path, .cancel = cancel }, &reply));
 	if (!json_member(reply, "resources"))
 		return kube_not_an_api_server(kube);
@@ -102,32 +102,32 @@ static Error *ask_version(Kube *kube, const char *api_version, const HttpCancel 
 		const char *plural = json_get_str(entry, "name", "/");
 		if (strchr(plural, '/'))
 			continue;
-		g_autofree char *status = g_strconcat(plural, "/status", NULL);
+		g_autofree char *status = g_strconcat(plural, "/status", nullptr);
 		Resource resource = { .kind = json_get_str(entry, "kind", ""),
 			                  .api_version = api_version,
 			                  .plural = plural,
-			                  .singular = json_get_str(entry, "singularName", NULL),
+			                  .singular = json_get_str(entry, "singularName", nullptr),
 			                  .namespaced = json_get_bool(entry, "namespaced", false),
-			                  .has_status = json_find(json_get(reply, "resources"), "name", status) != NULL };
+			                  .has_status = json_find(json_get(reply, "resources"), "name", status) != nullptr };
 		g_ptr_array_add(resources, keep(kube->discovery, resource, entry));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void read_aggregated_version(Discovery *discovery, const cJSON *group, const cJSON *version, Root *root)
 {
 	const char *name = json_get_str(group, "metadata.name", "");
-	g_autofree char *api_version = g_strconcat(name, *name ? "/" : "", json_get_str(version, "version", ""), NULL);
+	g_autofree char *api_version = g_strconcat(name, *name ? "/" : "", json_get_str(version, "version", ""), nullptr);
 	if (json_is(version, "freshness", "Stale"))
 		g_ptr_array_add(root->stale, (char *)str_intern(api_version));
 	JSON_EACH(entry, version, "resources") {
 		Resource resource = { .kind = json_get_str(entry, "responseKind.kind", ""),
 			                  .api_version = api_version,
 			                  .plural = json_get_str(entry, "resource", ""),
-			                  .singular = json_get_str(entry, "singularResource", NULL),
+			                  .singular = json_get_str(entry, "singularResource", nullptr),
 			                  .namespaced = json_is(entry, "scope", "Namespaced"),
 			                  .has_status =
-			                      json_find(json_get(entry, "subresources"), "subresource", "status") != NULL };
+			                      json_find(json_get(entry, "subresources"), "subresource", "status") != nullptr };
 		if (*resource.kind)
 			g_ptr_array_add(root->resources, keep(discovery, resource, entry));
 	}
@@ -136,12 +136,12 @@ static void read_aggregated_version(Discovery *discovery, const cJSON *group, co
 /* A group that the server lists but cannot serve is stale; any other failure is the whole server's. */
 static Error *ask_listed_version(Kube *kube, const char *api_version, Root *root)
 {
-	g_autoptr(Error) err = ask_version(kube, api_version, NULL, root->resources);
+	g_autoptr(Error) err = ask_version(kube, api_version, nullptr, root->resources);
 	if (err && !err->http_status)
 		return g_steal_pointer(&err);
 	if (err)
 		g_ptr_array_add(root->stale, (char *)str_intern(api_version));
-	return NULL;
+	return nullptr;
 }
 
 /* Before Kubernetes 1.30 the root only names the group versions. */
@@ -158,7 +158,7 @@ static Error *read_root(Kube *kube, JsonSpan document, Root *root)
 	JSON_EACH(group, reply, "groups")
 		JSON_EACH(version, group, "versions")
 			TRY(ask_listed_version(kube, json_get_str(version, "groupVersion", ""), root));
-	return NULL;
+	return nullptr;
 }
 
 /* Takes err. Every API server has /api and /apis. */
@@ -181,18 +181,18 @@ static void prefer(Discovery *discovery, const GPtrArray *resources)
 
 static Error *refresh_root(Kube *kube, const char *path, Root *root)
 {
-	g_autoptr(HttpReply) reply = NULL;
+	g_autoptr(HttpReply) reply = nullptr;
 	KubeRequest request = { .path = path, .accept = AGGREGATED, .unless_etag = root->etag };
 	TRY(must_exist(kube, kube_send(kube, &request, &reply)));
 	if (reply->status == 304)
-		return NULL;
+		return nullptr;
 	g_auto(Root) fresh = { g_strdup(http_header(reply, "etag")), g_ptr_array_new(), g_ptr_array_new() };
 	TRY(read_root(kube, JSON_SPAN(reply->body->str, reply->body->len), &fresh));
 	prefer(kube->discovery, fresh.resources);
 	Root old = *root;
 	*root = fresh;
 	fresh = old;
-	return NULL;
+	return nullptr;
 }
 
 typedef struct {
@@ -225,14 +225,14 @@ Error *kube_resources(Backend *backend, bool refresh, GPtrArray **out, GPtrArray
 		TRY(refresh_roots(kube));
 	*out = g_ptr_array_new();
 	*stale = g_ptr_array_new();
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
 	for (size_t i = 0; i < 2; i++) {
-		g_ptr_array_extend(*stale, roots[i].stale, NULL, NULL);
+		g_ptr_array_extend(*stale, roots[i].stale, nullptr, nullptr);
 		ARRAY_EACH(Resource, resource, roots[i].resources)
 			if (g_hash_table_add(seen, (char *)resource->kind))
 				g_ptr_array_add(*out, resource);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const Resource *known(Discovery *discovery, const char *kind)
@@ -257,7 +257,7 @@ static const Resource *forget(Discovery *discovery, const char *kind)
 {
 	GroupTurn *turn = turn_of(discovery, kind);
 	LOCKED(&turn->lock);
-	turn->exhausted = NULL;
+	turn->exhausted = nullptr;
 	const Resource *before = known(discovery, kind);
 	pthread_mutex_lock(&discovery->lock);
 	g_hash_table_remove(discovery->preferred, kind);
@@ -270,16 +270,16 @@ static Error *learn_version(Kube *kube, const char *api_version, const HttpCance
 	g_autoptr(GPtrArray) resources = g_ptr_array_new();
 	TRY(ask_version(kube, api_version, cancel, resources));
 	prefer(kube->discovery, resources);
-	return NULL;
+	return nullptr;
 }
 
 static Error *learn_group(Kube *kube, const char *kind, const HttpCancel *cancel)
 {
 	if (!*kind_group(kind))
 		return must_exist(kube, learn_version(kube, "v1", cancel));
-	g_autofree char *name = g_uri_escape_string(kind_group(kind), NULL, false),
-	                *path = g_strconcat("/apis/", name, NULL);
-	g_autoptr(cJSON) group = NULL;
+	g_autofree char *name = g_uri_escape_string(kind_group(kind), nullptr, false),
+	                *path = g_strconcat("/apis/", name, nullptr);
+	g_autoptr(cJSON) group = nullptr;
 	TRY(error_ignore(kube_send_json(kube, &(KubeRequest){ .path = path, .cancel = cancel }, &group), ERR_NO_KIND));
 	JSON_EACH(version, group, "versions") {
 		const char *api_version = json_get_str(version, "groupVersion", "");
@@ -288,34 +288,34 @@ static Error *learn_group(Kube *kube, const char *kind, const HttpCancel *cancel
 		if (known(kube->discovery, kind))
 			break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *kube_resolve(Kube *kube, const char *kind, const HttpCancel *cancel, const Resource **out)
 {
 	Discovery *discovery = kube->discovery;
 	if ((*out = known(discovery, kind)))
-		return NULL;
+		return nullptr;
 	const char *group = kind_group(kind);
 	GroupTurn *turn = turn_of(discovery, kind);
 	unsigned askings = turn->askings;
 	LOCKED(&turn->lock);
 	/* Only an asking that began after this call can show that the kind is not there. */
 	if ((*out = known(discovery, kind)) || (turn->askings != askings && turn->exhausted == group))
-		return NULL;
+		return nullptr;
 	turn->askings++;
-	turn->exhausted = NULL;
+	turn->exhausted = nullptr;
 	TRY(learn_group(kube, kind, cancel));
 	*out = known(discovery, kind);
-	turn->exhausted = *out ? NULL : group;
-	return NULL;
+	turn->exhausted = *out ? nullptr : group;
+	return nullptr;
 }
 
 Error *kube_require(Kube *kube, const char *kind, const HttpCancel *cancel, const Resource **out)
 {
 	TRY(kube_resolve(kube, kind, cancel, out));
 	if (*out)
-		return NULL;
+		return nullptr;
 	return error_new(ERR_NO_KIND, "%s has no kind %s. Install its CRD, or check the context.", kube->config->context,
 	                 kind);
 }
@@ -327,7 +327,7 @@ Error *kube_confirm_unserved(Kube *kube, const char *kind, const char *api_versi
 	if (!error_is(err, ERR_NO_KIND))
 		return err;
 	error_free(err);
-	const Resource *before = forget(kube->discovery, kind), *now = NULL;
+	const Resource *before = forget(kube->discovery, kind), *now = nullptr;
 	TRY(kube_require(kube, kind, cancel, &now));
 	const char *context = kube->config->context;
 	if (str_eq(now->api_version, api_version))

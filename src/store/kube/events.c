@@ -4,8 +4,8 @@
 #include <string.h>
 
 #define METADATA "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
-#define SHORTEST_S 300
-#define GRACE_S 15
+constexpr int SHORTEST_S = 300;
+constexpr int GRACE_S = 15;
 
 typedef struct {
 	Kube *kube;
@@ -25,7 +25,7 @@ static Error *take_event(Stream *stream, JsonSpan line)
 	}
 	JsonSpan version = json_scan_get(object, "metadata.resourceVersion");
 	if (json_scan_is(type, "BOOKMARK"))
-		return stream->events->each(NULL, version, stream->events->data);
+		return stream->events->each(nullptr, version, stream->events->data);
 	object = typist_complete(&stream->typist, object);
 	WatchEvent event = { json_scan_is(type, "DELETED") ? WATCH_DELETE : WATCH_PUT, object.text, object.length };
 	return stream->events->each(&event, version, stream->events->data);
@@ -57,16 +57,16 @@ Error *kube_events(Kube *kube, const KubeEvents *events)
 	kube_add_parameter(path, "resourceVersion", events->since);
 	g_string_append_printf(path, "&watch=1&timeoutSeconds=%d", seconds);
 	/* With bookmarks a replay becomes a streaming list, which fails on an etcd that cannot report progress. */
-	kube_add_parameter(path, "allowWatchBookmarks", str_eq(events->since, "0") ? NULL : "true");
+	kube_add_parameter(path, "allowWatchBookmarks", str_eq(events->since, "0") ? nullptr : "true");
 	g_autoptr(GString) pending = g_string_new("");
 	Stream stream = { kube, events, { events->resource, events->query }, pending };
 	KubeRequest request = { .path = path->str,
-		                    .accept = events->query->metadata_only ? METADATA : NULL,
+		                    .accept = events->query->metadata_only ? METADATA : nullptr,
 		                    .timeout_ms = (seconds + GRACE_S) * 1000,
 		                    .sink = on_piece,
 		                    .sink_data = &stream,
 		                    .cancel = events->cancel };
-	Error *err = kube_send(kube, &request, NULL);
+	Error *err = kube_send(kube, &request, nullptr);
 	typist_clear(&stream.typist);
 	return kube_confirm_unserved(kube, events->resource->kind, events->resource->api_version, events->cancel, err);
 }

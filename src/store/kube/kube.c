@@ -19,7 +19,7 @@ static const struct {
 
 static Error *resolve(Backend *backend, const char *kind, const Resource **out)
 {
-	return kube_resolve((Kube *)backend, kind, NULL, out);
+	return kube_resolve((Kube *)backend, kind, nullptr, out);
 }
 
 static Error *get(Backend *backend, const Resource *resource, Ref ref, cJSON **out)
@@ -29,27 +29,27 @@ static Error *get(Backend *backend, const Resource *resource, Ref ref, cJSON **o
 	Error *err = kube_send_json(kube, &(KubeRequest){ .path = path }, out);
 	if (error_is(err, ERR_NOT_FOUND))
 		str_replace(&err->message, g_strdup_printf("%s not found", ref_text(ref).text));
-	return kube_confirm_unserved(kube, resource->kind, resource->api_version, NULL, err);
+	return kube_confirm_unserved(kube, resource->kind, resource->api_version, nullptr, err);
 }
 
 static Error *each(Backend *backend, const Resource *resource, const Query *query, StoreItemFn *item, void *data)
 {
 	return kube_list((Kube *)backend, &(KubeList){ .resource = resource, .query = query, .each = item, .data = data },
-	                 NULL);
+	                 nullptr);
 }
 
 static GString *write_path(const Write *write, const char *api_version)
 {
 	g_autofree char *object = resource_path(api_version, write->ref.namespace, write->resource->plural,
-	                                        write->verb == WRITE_CREATE ? NULL : write->ref.name);
+	                                        write->verb == WRITE_CREATE ? nullptr : write->ref.name);
 	GString *path = g_string_new(object);
 	if (verbs[write->verb].subresource)
 		g_string_append(path, verbs[write->verb].subresource);
 	if (write->verb != WRITE_DELETE)
 		kube_add_parameter(path, "fieldManager", "slipway");
-	kube_add_parameter(path, "force", write->force ? "true" : NULL);
-	kube_add_parameter(path, "dryRun", write->trial ? "All" : NULL);
-	kube_add_parameter(path, "fieldValidation", write->trial ? "Strict" : NULL);
+	kube_add_parameter(path, "force", write->force ? "true" : nullptr);
+	kube_add_parameter(path, "dryRun", write->trial ? "All" : nullptr);
+	kube_add_parameter(path, "fieldValidation", write->trial ? "Strict" : nullptr);
 	return path;
 }
 
@@ -57,8 +57,8 @@ static GString *write_path(const Write *write, const char *api_version)
 static Error *explain_write(const Write *write, Error *err)
 {
 	if (!err)
-		return NULL;
-	const char *what = NULL;
+		return nullptr;
+	const char *what = nullptr;
 	if (write->verb == WRITE_JSON_PATCH && err->http_status == 422 &&
 	    g_str_has_prefix(err->message, "the server rejected our request")) {
 		err->kind = ERR_CONFLICT;
@@ -89,11 +89,11 @@ static Error *write_object(Backend *backend, const Write *write, cJSON **out)
 		                    .path = path->str,
 		                    .content_type = verbs[write->verb].content_type,
 		                    .body = write->body };
-	g_autoptr(cJSON) reply = NULL;
+	g_autoptr(cJSON) reply = nullptr;
 	Error *err = explain_write(write, kube_send_json(kube, &request, &reply));
-	TRY(kube_confirm_unserved(kube, resource->kind, api_version, NULL, err));
-	*out = object_is(reply, "Status") ? NULL : g_steal_pointer(&reply);
-	return NULL;
+	TRY(kube_confirm_unserved(kube, resource->kind, api_version, nullptr, err));
+	*out = object_is(reply, "Status") ? nullptr : g_steal_pointer(&reply);
+	return nullptr;
 }
 
 static Error *request_path(Backend *backend, const char *method, const char *path, const char *accept,
@@ -105,12 +105,12 @@ static Error *request_path(Backend *backend, const char *method, const char *pat
 	KubeRequest request = { .method = method,
 		                    .path = path,
 		                    .accept = accept,
-		                    .content_type = str_eq(method, "PATCH") ? MERGE_PATCH : NULL,
+		                    .content_type = str_eq(method, "PATCH") ? MERGE_PATCH : nullptr,
 		                    .body = body };
-	g_autoptr(HttpReply) reply = NULL;
+	g_autoptr(HttpReply) reply = nullptr;
 	TRY(kube_send((Kube *)backend, &request, &reply));
 	*out = g_string_new_len(reply->body->str, reply->body->len);
-	return NULL;
+	return nullptr;
 }
 
 static void close_backend(Backend *backend)
@@ -144,23 +144,23 @@ static Store *open_backend(Kubeconfig *config, const KubeOptions *options)
 	kube->config = config;
 	kube->login = login_new(config, &kube->options);
 	kube->discovery = discovery_new();
-	kube->warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	pthread_mutex_init(&kube->warned_lock, NULL);
+	kube->warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+	pthread_mutex_init(&kube->warned_lock, nullptr);
 	return store_new(&kube->base);
 }
 
 Error *store_open_kube(const KubeOptions *options, Store **out)
 {
-	Kubeconfig *config = NULL;
+	Kubeconfig *config = nullptr;
 	TRY(kubeconfig_load(options, &config));
 	*out = open_backend(config, options);
-	return NULL;
+	return nullptr;
 }
 
 Error *store_open_untrusted(const char *name, const char *kubeconfig_text, Store **out)
 {
-	Kubeconfig *config = NULL;
+	Kubeconfig *config = nullptr;
 	TRY(kubeconfig_load_untrusted(name, kubeconfig_text, &config));
-	*out = open_backend(config, &(KubeOptions){ 0 });
-	return NULL;
+	*out = open_backend(config, &(KubeOptions){});
+	return nullptr;
 }

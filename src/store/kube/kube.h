@@ -21,9 +21,9 @@ typedef struct {
 /* client.c */
 
 typedef struct {
-	const char *method;                /* NULL is GET */
+	const char *method;                /* Null is GET */
 	const char *path;                  /* escaped, with its query */
-	const char *accept, *content_type; /* NULL is JSON */
+	const char *accept, *content_type; /* Null is JSON */
 	const char *unless_etag;
 	const cJSON *body;
 	int timeout_ms;
@@ -32,7 +32,7 @@ typedef struct {
 	const HttpCancel *cancel;
 } KubeRequest;
 
-/* A status of 400 or more is an error; a 404 that does not name an object is ERR_NO_KIND. out may be NULL. */
+/* A status of 400 or more is an error; a 404 that does not name an object is ERR_NO_KIND. out may be null. */
 Error *kube_send(Kube *kube, const KubeRequest *request, HttpReply **out);
 Error *kube_send_json(Kube *kube, const KubeRequest *request, cJSON **out);
 /* The error that a Status object stands for. */
@@ -41,7 +41,7 @@ Error *kube_not_an_api_server(const Kube *kube);
 
 /* discovery.c */
 
-Discovery *discovery_new(void);
+Discovery *discovery_new();
 void discovery_free(Discovery *discovery);
 /* As the operations of the same names in backend.h. */
 Error *kube_resources(Backend *backend, bool refresh, GPtrArray **out, GPtrArray **stale);
@@ -66,7 +66,7 @@ void typist_clear(Typist *typist);
 
 /* The path and selectors of a list or watch. */
 GString *kube_query_path(const Resource *resource, const Query *query);
-/* Adds nothing for a NULL or empty value. */
+/* Adds nothing for a null or empty value. */
 void kube_add_parameter(GString *path, const char *name, const char *value);
 /* Refuses an unfinished object that has grown past any that a server could hold. */
 Error *kube_check_pending(const GString *pending);
@@ -80,7 +80,7 @@ typedef struct {
 	void *data;
 	const HttpCancel *cancel;
 } KubeList;
-/* version may be NULL. */
+/* version may be null. */
 Error *kube_list(Kube *kube, const KubeList *list, char **version);
 
 /* events.c */

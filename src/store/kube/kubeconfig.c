@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define PEM_LIMIT (4 << 20)
+constexpr int PEM_LIMIT = 4 << 20;
 
 typedef struct {
 	const char *word, *name, *file;
@@ -20,11 +20,11 @@ static Error *blame(Entry entry, Error *err)
 	return error_wrap(err, "%s: %s \"%s\"", entry.file, entry.word, entry.name);
 }
 
-/* NULL when it is missing or empty. */
+/* Null when it is missing or empty. */
 static const char *field(Entry entry, const char *path)
 {
-	const char *value = json_get_str(entry.fields, path, NULL);
-	return str_empty(value) ? NULL : value;
+	const char *value = json_get_str(entry.fields, path, nullptr);
+	return str_empty(value) ? nullptr : value;
 }
 
 static char *names_in(const cJSON *merged, const char *section)
@@ -37,11 +37,11 @@ static char *names_in(const cJSON *merged, const char *section)
 
 static Error *find_entry(const cJSON *merged, const char *word, const char *name, Entry *out)
 {
-	g_autofree char *section = g_strconcat(word, "s", NULL);
-	const cJSON *found = name ? json_member(json_get(merged, section), name) : NULL;
+	g_autofree char *section = g_strconcat(word, "s", nullptr);
+	const cJSON *found = name ? json_member(json_get(merged, section), name) : nullptr;
 	*out = (Entry){ word, name, json_get_str(found, "file", ""), json_get(found, "entry") };
 	if (found)
-		return NULL;
+		return nullptr;
 	g_autofree char *names = names_in(merged, section);
 	if (str_empty(name))
 		return error_new(ERR_INVALID, "the kubeconfig does not say which %s to use. It has: %s", word, names);
@@ -57,32 +57,32 @@ static char *beside(Entry entry, const char *path)
 /* From the file that the field names, or from its -data form. */
 static Error *read_pem(Entry entry, const char *key, char **out)
 {
-	g_autofree char *data_key = g_strconcat(key, "-data", NULL);
-	g_autofree char *path = field(entry, key) ? beside(entry, field(entry, key)) : NULL;
+	g_autofree char *data_key = g_strconcat(key, "-data", nullptr);
+	g_autofree char *path = field(entry, key) ? beside(entry, field(entry, key)) : nullptr;
 	const char *data = field(entry, data_key);
 	if (!path && !data)
-		return NULL;
+		return nullptr;
 	if (path && data)
 		return error_new(ERR_INVALID, "it has both %s and %s. Remove one", key, data_key);
-	g_autoptr(GString) pem = NULL;
+	g_autoptr(GString) pem = nullptr;
 	TRY(error_wrap(path ? file_read(path, PEM_LIMIT, &pem) : text_from_base64(data, &pem), "%s",
 	               path ? key : data_key));
 	if (!strstr(pem->str, "-----BEGIN "))
 		return error_new(ERR_INVALID, "%s holds no PEM", path ? key : data_key);
 	*out = g_strdup(pem->str);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_proxy(Entry cluster, Kubeconfig *config)
 {
 	const char *url = field(cluster, "proxy-url");
 	if (!url)
-		return NULL;
+		return nullptr;
 	if (!g_regex_match_simple("^(https?|socks5)://[^/]+/?$", url, 0, 0))
 		return error_new(ERR_INVALID, "proxy-url must be http://, https:// or socks5://, and then HOST:PORT");
 	/* As in kubectl, a SOCKS proxy resolves the server's name. */
-	config->proxy_url = *url == 's' ? g_strconcat("socks5h", strchr(url, ':'), NULL) : g_strdup(url);
-	return NULL;
+	config->proxy_url = *url == 's' ? g_strconcat("socks5h", strchr(url, ':'), nullptr) : g_strdup(url);
+	return nullptr;
 }
 
 static Error *read_cluster(Entry cluster, Kubeconfig *config)
@@ -90,7 +90,7 @@ static Error *read_cluster(Entry cluster, Kubeconfig *config)
 	const char *server = field(cluster, "server");
 	if (!server)
 		return error_new(ERR_INVALID, "it has no server");
-	config->server = g_strconcat(strstr(server, "://") ? "" : "https://", server, NULL);
+	config->server = g_strconcat(strstr(server, "://") ? "" : "https://", server, nullptr);
 	while (g_str_has_suffix(config->server, "/"))
 		config->server[strlen(config->server) - 1] = '\0';
 	config->server_name = g_strdup(field(cluster, "tls-server-name"));
@@ -115,24 +115,24 @@ static Error *read_impersonation(Entry user, Kubeconfig *config)
 	JSON_EACH(group, user.fields, "as-groups")
 		impersonate(config, "Group", cJSON_GetStringValue(group));
 	JSON_EACH(extra, user.fields, "as-user-extra") {
-		g_autofree char *key = g_uri_escape_string(extra->string ? extra->string : "", NULL, false);
-		g_autofree char *header = g_strconcat("Extra-", key, NULL);
+		g_autofree char *key = g_uri_escape_string(extra->string ? extra->string : "", nullptr, false);
+		g_autofree char *header = g_strconcat("Extra-", key, nullptr);
 		JSON_EACH(value, extra, "")
 			impersonate(config, header, cJSON_GetStringValue(value));
 	}
 	if (config->impersonation->len && !field(user, "as"))
 		return error_new(ERR_INVALID, "as-groups, as-uid and as-user-extra need a user, in \"as\"");
-	return NULL;
+	return nullptr;
 }
 
 static cJSON *describe_cluster(Entry cluster, const Kubeconfig *config)
 {
 	const char *ca = config->ca_pem;
-	g_autofree char *encoded = ca ? g_base64_encode((const guchar *)ca, strlen(ca)) : NULL;
+	g_autofree char *encoded = ca ? g_base64_encode((const guchar *)ca, strlen(ca)) : nullptr;
 	const cJSON *extension =
 	    json_find(json_get(cluster.fields, "extensions"), "name", "client.authentication.k8s.io/exec");
 	return JSON_OBJECT({ "server", json_str(config->server) }, { "tls-server-name", json_str(config->server_name) },
-	                   { "insecure-skip-tls-verify", config->insecure ? json_bool(true) : NULL },
+	                   { "insecure-skip-tls-verify", config->insecure ? json_bool(true) : nullptr },
 	                   { "certificate-authority-data", json_str(encoded) },
 	                   { "proxy-url", json_str(field(cluster, "proxy-url")) },
 	                   { "config", json_copy(json_get(extension, "extension")) });
@@ -146,7 +146,7 @@ static Error *read_exec(Entry user, Entry cluster, Kubeconfig *config)
 		return error_new(ERR_INVALID, "exec has no command");
 	if (!v1 && !str_eq(version, "client.authentication.k8s.io/v1beta1"))
 		return error_new(ERR_INVALID, "exec.apiVersion must be client.authentication.k8s.io/v1 or v1beta1");
-	static const char *const modes[] = { "Never", "IfAvailable", "Always", NULL };
+	static const char *const modes[] = { "Never", "IfAvailable", "Always", nullptr };
 	if (!g_strv_contains(modes, json_get_str(user.fields, "exec.interactiveMode", v1 ? "" : "IfAvailable")))
 		return error_new(ERR_INVALID, "exec.interactiveMode must be Never, IfAvailable or Always");
 	config->exec = json_copy(json_get(user.fields, "exec"));
@@ -154,7 +154,7 @@ static Error *read_exec(Entry user, Entry cluster, Kubeconfig *config)
 	json_set(config->exec, "command", json_str(path));
 	if (json_get_bool(config->exec, "provideClusterInfo", false))
 		config->exec_cluster = describe_cluster(cluster, config);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_user(Entry user, Entry cluster, Kubeconfig *config)
@@ -171,7 +171,7 @@ static Error *read_user(Entry user, Entry cluster, Kubeconfig *config)
 	if (field(user, "tokenFile"))
 		config->token_file = beside(user, field(user, "tokenFile"));
 	if (field(user, "username")) {
-		g_autofree char *pair = g_strconcat(field(user, "username"), ":", field(user, "password"), NULL);
+		g_autofree char *pair = g_strconcat(field(user, "username"), ":", field(user, "password"), nullptr);
 		config->basic = g_base64_encode((const guchar *)pair, strlen(pair));
 	}
 	if (json_get(user.fields, "exec"))
@@ -189,13 +189,13 @@ static Error *refuse_local_access(Entry entry)
 			             error_new(ERR_INVALID,
 			                       "%s is refused: a kubeconfig from a Secret may not run programs or read files",
 			                       keys[i]));
-	return NULL;
+	return nullptr;
 }
 
 Error *kubeconfig_choose(const cJSON *merged, const char *context, bool trusted, Kubeconfig **out)
 {
-	Entry chosen, cluster, user = { 0 };
-	TRY(find_entry(merged, "context", str_empty(context) ? json_get_str(merged, "current-context", NULL) : context,
+	Entry chosen, cluster, user = {};
+	TRY(find_entry(merged, "context", str_empty(context) ? json_get_str(merged, "current-context", nullptr) : context,
 	               &chosen));
 	TRY(blame(chosen, find_entry(merged, "cluster", field(chosen, "cluster"), &cluster)));
 	if (field(chosen, "user"))
@@ -216,7 +216,7 @@ Error *kubeconfig_choose(const cJSON *merged, const char *context, bool trusted,
 	else
 		TRY(blame(user, read_impersonation(user, config)));
 	*out = g_steal_pointer(&config);
-	return NULL;
+	return nullptr;
 }
 
 void kubeconfig_free(Kubeconfig *config)

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #define PAGE_SIZE "500"
-#define LIST_TIMEOUT_MS 600000
+constexpr int LIST_TIMEOUT_MS = 600'000;
 #define METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
-#define QUICK_RESCAN_BYTES (32 << 10)
+constexpr int QUICK_RESCAN_BYTES = 32 << 10;
 
 JsonSpan typist_complete(Typist *typist, JsonSpan object)
 {
@@ -37,13 +37,13 @@ void kube_add_parameter(GString *path, const char *name, const char *value)
 	if (str_empty(value))
 		return;
 	g_string_append_printf(path, "%c%s=", strchr(path->str, '?') ? '&' : '?', name);
-	g_string_append_uri_escaped(path, value, NULL, false);
+	g_string_append_uri_escaped(path, value, nullptr, false);
 }
 
 GString *kube_query_path(const Resource *resource, const Query *query)
 {
-	g_autofree char *collection =
-	    resource_path(resource->api_version, resource->namespaced ? query->namespace : NULL, resource->plural, NULL);
+	g_autofree char *collection = resource_path(
+	    resource->api_version, resource->namespaced ? query->namespace : nullptr, resource->plural, nullptr);
 	GString *path = g_string_new(collection);
 	kube_add_parameter(path, "labelSelector", query->labels);
 	kube_add_parameter(path, "fieldSelector", query->fields);
@@ -55,7 +55,7 @@ Error *kube_check_pending(const GString *pending)
 	const int limit_mib = 64;
 	if (pending->len > (size_t)limit_mib << 20)
 		return error_new(ERR_FAILED, "the server sent an object of more than %d MiB", limit_mib);
-	return NULL;
+	return nullptr;
 }
 
 typedef enum { BEFORE_LIST, IN_LIST, IN_ITEMS, AFTER_LIST } Place;
@@ -78,14 +78,14 @@ static void page_clear(Page *page)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Page, page_clear)
 
-/* These give where the next thing starts, or NULL when more must arrive first. */
+/* These give where the next thing starts, or null when more must arrive first. */
 static const char *take_item(Page *page, const char *at, const char *end)
 {
 	if (*at == ']') {
 		page->place = IN_LIST;
 		return at + 1;
 	}
-	const char *past = *at == '{' ? json_scan_skip(at, end) : NULL;
+	const char *past = *at == '{' ? json_scan_skip(at, end) : nullptr;
 	if (past) {
 		JsonSpan item = typist_complete(&page->typist, JSON_SPAN(at, past - at));
 		page->list->each(item.text, item.length, page->list->data);
@@ -102,7 +102,7 @@ static const char *take_member(Page *page, const char *at, const char *end)
 	const char *key_end = json_scan_skip(at, end), *colon = key_end ? json_scan_space(key_end, end) : end;
 	const char *value = colon < end ? json_scan_space(colon + 1, end) : end;
 	if (value == end)
-		return NULL;
+		return nullptr;
 	JsonSpan key = JSON_SPAN(at, key_end - at);
 	page->had_items |= json_scan_is(key, "items");
 	if (*value == '[' && json_scan_is(key, "items")) {
@@ -111,7 +111,7 @@ static const char *take_member(Page *page, const char *at, const char *end)
 	}
 	const char *past = json_scan_skip(value, end);
 	if (!past || past == end)
-		return NULL;
+		return nullptr;
 	if (!page->metadata && json_scan_is(key, "metadata"))
 		page->metadata = json_scan_parse(JSON_SPAN(value, past - value));
 	return past;
@@ -126,7 +126,7 @@ static const char *take_next(Page *page, const char *at, const char *end)
 	if (page->place == IN_LIST)
 		return take_member(page, at, end);
 	if (page->place == AFTER_LIST || *at != '{')
-		return NULL;
+		return nullptr;
 	page->place = IN_LIST;
 	return at + 1;
 }
@@ -159,22 +159,22 @@ static Error *read_page(Kube *kube, const KubeList *list, cJSON **metadata)
 	if (list->query->may_lag) {
 		/* Served whole from the server's memory, several times faster than pages from etcd. */
 		kube_add_parameter(path, "resourceVersion", list->not_older_than ? list->not_older_than : "0");
-		kube_add_parameter(path, "resourceVersionMatch", list->not_older_than ? "NotOlderThan" : NULL);
+		kube_add_parameter(path, "resourceVersionMatch", list->not_older_than ? "NotOlderThan" : nullptr);
 	} else {
 		kube_add_parameter(path, "limit", PAGE_SIZE);
 	}
-	kube_add_parameter(path, "continue", json_get_str(*metadata, "continue", NULL));
+	kube_add_parameter(path, "continue", json_get_str(*metadata, "continue", nullptr));
 	g_auto(Page) page = {
 		.list = list, .first_page = !*metadata, .typist = { list->resource, list->query }, .pending = g_string_new("")
 	};
 	KubeRequest request = { .path = path->str,
-		                    .accept = list->query->metadata_only ? METADATA_LIST : NULL,
+		                    .accept = list->query->metadata_only ? METADATA_LIST : nullptr,
 		                    .timeout_ms = LIST_TIMEOUT_MS,
 		                    .sink = on_piece,
 		                    .sink_data = &page,
 		                    .cancel = list->cancel };
 	TRY(kube_confirm_unserved(kube, list->resource->kind, list->resource->api_version, list->cancel,
-	                          kube_send(kube, &request, NULL)));
+	                          kube_send(kube, &request, nullptr)));
 	take_what_is_whole(&page);
 	if (!page.had_items)
 		return kube_not_an_api_server(kube);
@@ -182,16 +182,16 @@ static Error *read_page(Kube *kube, const KubeList *list, cJSON **metadata)
 		return error_new(ERR_UNAVAILABLE, "the list of %s was cut short", list->resource->plural);
 	cJSON_Delete(*metadata);
 	*metadata = g_steal_pointer(&page.metadata);
-	return NULL;
+	return nullptr;
 }
 
 Error *kube_list(Kube *kube, const KubeList *list, char **version)
 {
-	g_autoptr(cJSON) metadata = NULL;
+	g_autoptr(cJSON) metadata = nullptr;
 	do
 		TRY(read_page(kube, list, &metadata));
-	while (!str_empty(json_get_str(metadata, "continue", NULL)));
+	while (!str_empty(json_get_str(metadata, "continue", nullptr)));
 	if (version)
-		str_replace(version, g_strdup(json_get_str(metadata, "resourceVersion", NULL)));
-	return NULL;
+		str_replace(version, g_strdup(json_get_str(metadata, "resourceVersion", nullptr)));
+	return nullptr;
 }

@@ -6,10 +6,10 @@
 
 #include <stdatomic.h>
 
-#define TOKEN_LIMIT (1 << 20)
-#define TOKEN_FILE_LIFE_S 60
+constexpr int TOKEN_LIMIT = 1 << 20;
+constexpr int TOKEN_FILE_LIFE_S = 60;
 /* After a plugin fails, or its renewed credentials do, every watch would otherwise run it again. */
-#define REST_MS 10000
+constexpr int REST_MS = 10'000;
 
 struct Login {
 	const Kubeconfig *config;
@@ -34,7 +34,7 @@ static void use_secret(Login *login, const char *scheme, const char *secret)
 	if (!str_empty(secret))
 		text_keep_secret(secret);
 	str_replace(&login->current.authorization,
-	            str_empty(secret) ? NULL : g_strdup_printf("Authorization: %s %s", scheme, secret));
+	            str_empty(secret) ? nullptr : g_strdup_printf("Authorization: %s %s", scheme, secret));
 }
 
 Login *login_new(const Kubeconfig *config, const KubeOptions *options)
@@ -43,7 +43,7 @@ Login *login_new(const Kubeconfig *config, const KubeOptions *options)
 	login->config = config;
 	login->options = options;
 	login->current = (Credentials){ .cert_pem = g_strdup(config->cert_pem), .key_pem = g_strdup(config->key_pem) };
-	pthread_mutex_init(&login->lock, NULL);
+	pthread_mutex_init(&login->lock, nullptr);
 	use_secret(login, config->token ? "Bearer" : "Basic", config->token ? config->token : config->basic);
 	return login;
 }
@@ -62,12 +62,12 @@ static bool renewable(const Kubeconfig *config)
 
 static Error *read_token_file(Login *login)
 {
-	g_autoptr(GString) token = NULL;
+	g_autoptr(GString) token = nullptr;
 	Error *err = file_read(login->config->token_file, TOKEN_LIMIT, &token);
 	login->expires = clock_unix() + TOKEN_FILE_LIFE_S;
 	if (!err) {
 		use_secret(login, "Bearer", g_strstrip(token->str));
-		return NULL;
+		return nullptr;
 	}
 	/* The last token may still be good. */
 	err->kind = ERR_DENIED;
@@ -76,13 +76,13 @@ static Error *read_token_file(Login *login)
 
 static Error *ask_plugin(Login *login, const HttpCancel *cancel)
 {
-	g_autoptr(cJSON) status = NULL;
+	g_autoptr(cJSON) status = nullptr;
 	TRY(plugin_run(login->config, login->options, cancel, &status));
-	use_secret(login, "Bearer", json_get_str(status, "token", NULL));
-	str_replace(&login->current.cert_pem, g_strdup(json_get_str(status, "clientCertificateData", NULL)));
-	str_replace(&login->current.key_pem, g_strdup(json_get_str(status, "clientKeyData", NULL)));
-	login->expires = clock_parse(json_get_str(status, "expirationTimestamp", NULL));
-	return NULL;
+	use_secret(login, "Bearer", json_get_str(status, "token", nullptr));
+	str_replace(&login->current.cert_pem, g_strdup(json_get_str(status, "clientCertificateData", nullptr)));
+	str_replace(&login->current.key_pem, g_strdup(json_get_str(status, "clientKeyData", nullptr)));
+	login->expires = clock_parse(json_get_str(status, "expirationTimestamp", nullptr));
+	return nullptr;
 }
 
 static Error *keep_fresh(Login *login, const HttpCancel *cancel)
@@ -94,7 +94,7 @@ static Error *keep_fresh(Login *login, const HttpCancel *cancel)
 	if (resting && login->failure)
 		return error_copy(login->failure);
 	if (!first && !expired && (!refused || resting))
-		return NULL;
+		return nullptr;
 	Error *err = config->token_file ? read_token_file(login) : ask_plugin(login, cancel);
 	if (error_is(err, ERR_CANCELLED))
 		return err;
@@ -110,7 +110,7 @@ static Error *take_lock(Login *login, const HttpCancel *cancel)
 {
 	for (int ms = 1; pthread_mutex_trylock(&login->lock) != 0; ms = MIN(ms + 1, 50))
 		TRY(http_pause(cancel, ms));
-	return NULL;
+	return nullptr;
 }
 
 static Credentials copy_of(const Credentials *from)
@@ -123,7 +123,7 @@ Error *login_credentials(Login *login, const HttpCancel *cancel, Credentials *ou
 {
 	if (!renewable(login->config)) {
 		*out = copy_of(&login->current);
-		return NULL;
+		return nullptr;
 	}
 	TRY(take_lock(login, cancel));
 	Error *err = keep_fresh(login, cancel);

@@ -6,7 +6,7 @@
 #include <slipway/base/http.h>
 
 typedef struct {
-	char *authorization; /* the header, or NULL */
+	char *authorization; /* the header, or null */
 	char *cert_pem, *key_pem;
 	int generation;
 } Credentials;

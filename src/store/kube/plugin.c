@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define OUTPUT_LIMIT (1 << 20)
+constexpr int OUTPUT_LIMIT = 1 << 20;
 /* Long enough to log in through a browser. */
-#define PATIENCE_S 300
-#define CANCEL_CHECK_MS 100
+constexpr int PATIENCE_S = 300;
+constexpr int CANCEL_CHECK_MS = 100;
 
 typedef struct {
 	bool interactive; /* it has standard input */
@@ -43,11 +43,11 @@ static GStrv environment(const Kubeconfig *config, bool interactive)
 	return g_environ_setenv(variables, "KUBERNETES_EXEC_INFO", text, true);
 }
 
-static void restore_signals(G_GNUC_UNUSED void *data)
+static void restore_signals(void *)
 {
 	sigset_t none;
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigprocmask(SIG_SETMASK, &none, nullptr);
 	signal(SIGPIPE, SIG_DFL);
 }
 
@@ -73,7 +73,7 @@ static Error *collect(GPid pid, struct pollfd *pipes, const HttpCancel *cancel, 
 		exited = exited || waitpid(pid, status, WNOHANG) != 0;
 		int wait_ms = pipes[0].fd < 0 ? 2 : CANCEL_CHECK_MS;
 		if (poll(pipes, 2, exited ? 0 : wait_ms) == 0 && exited)
-			return NULL;
+			return nullptr;
 		drain(&pipes[0], session->out);
 		drain(&pipes[1], session->err);
 		Error *err = http_pause(cancel, 0);
@@ -82,7 +82,7 @@ static Error *collect(GPid pid, struct pollfd *pipes, const HttpCancel *cancel, 
 		if (!err && session->out->len + session->err->len > OUTPUT_LIMIT)
 			err = error_new(ERR_DENIED, "it printed more than 1 MiB");
 		if (err && !exited && kill(pid, SIGKILL) == 0)
-			waitpid(pid, NULL, 0);
+			waitpid(pid, nullptr, 0);
 		TRY(err);
 	}
 }
@@ -95,10 +95,10 @@ static Error *run(const Kubeconfig *config, const HttpCancel *cancel, Session *s
 	if (session->interactive)
 		flags |= G_SPAWN_CHILD_INHERITS_STDIN;
 	struct pollfd pipes[] = { { .fd = -1, .events = POLLIN }, { .fd = -1, .events = POLLIN } };
-	GError *failure = NULL;
+	GError *failure = nullptr;
 	GPid pid = 0;
-	if (!g_spawn_async_with_pipes(NULL, argv, variables, flags, restore_signals, NULL, &pid, NULL, &pipes[0].fd,
-	                              session->speaks ? NULL : &pipes[1].fd, &failure))
+	if (!g_spawn_async_with_pipes(nullptr, argv, variables, flags, restore_signals, nullptr, &pid, nullptr,
+	                              &pipes[0].fd, session->speaks ? nullptr : &pipes[1].fd, &failure))
 		return error_hint(error_from_glib(ERR_DENIED, failure), "%s",
 		                  json_get_str(config->exec, "installHint", "Install it, or put it on PATH."));
 	int status = 0;
@@ -121,10 +121,10 @@ static Error *read_credential(const cJSON *exec, const GString *output, cJSON **
 	if (!json_is(reply, "apiVersion", version))
 		return error_new(ERR_DENIED, "it did not print an ExecCredential of %s", version);
 	bool has_pair = json_get(reply, "status.clientCertificateData") && json_get(reply, "status.clientKeyData");
-	if (str_empty(json_get_str(reply, "status.token", NULL)) && !has_pair)
+	if (str_empty(json_get_str(reply, "status.token", nullptr)) && !has_pair)
 		return error_new(ERR_DENIED, "it gave neither a token nor a certificate and key");
 	*out = json_take(reply, "status");
-	return NULL;
+	return nullptr;
 }
 
 static Error *converse(const Kubeconfig *config, const KubeOptions *options, const HttpCancel *cancel, cJSON **out)

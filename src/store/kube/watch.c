@@ -4,14 +4,14 @@
 
 #include <slipway/base/clock.h>
 
-#define FIRST_RETRY_MS 100
-#define OUTAGE_RETRY_MS 3000
+constexpr int FIRST_RETRY_MS = 100;
+constexpr int OUTAGE_RETRY_MS = 3000;
 /* For what only a person can change: a permission, or a missing CRD. */
-#define SLOW_RETRY_MS 20000
+constexpr int SLOW_RETRY_MS = 20'000;
 /* A watch that ends sooner than this did not really work. */
-#define STEADY_MS 1000
-#define PREVIEW_AFTER_MS 4
-#define PREVIEW_OBJECTS 100
+constexpr int STEADY_MS = 1000;
+constexpr int PREVIEW_AFTER_MS = 4;
+constexpr int PREVIEW_OBJECTS = 100;
 
 typedef struct {
 	Watch base;
@@ -41,7 +41,7 @@ static void tell(KubeWatch *watch, WatchEvent event)
 
 /* A server takes most of a second to start on a list of thousands, but replays a watch from version 0 at once. So a
  * screenful of that stands in until the list begins, as a listing that the real one then replaces. */
-static Error *on_preview_event(const WatchEvent *event, G_GNUC_UNUSED JsonSpan version, void *data)
+static Error *on_preview_event(const WatchEvent *event, [[maybe_unused]] JsonSpan version, void *data)
 {
 	KubeWatch *watch = data;
 	if (watch->listing_began || !event || event->type != WATCH_PUT || watch->previewed == PREVIEW_OBJECTS)
@@ -49,7 +49,7 @@ static Error *on_preview_event(const WatchEvent *event, G_GNUC_UNUSED JsonSpan v
 	if (watch->previewed++ == 0)
 		tell(watch, (WatchEvent){ .type = WATCH_LISTING });
 	tell(watch, *event);
-	return NULL;
+	return nullptr;
 }
 
 static void *preview(void *data)
@@ -64,7 +64,7 @@ static void *preview(void *data)
 	/* A short list has arrived by then. */
 	Error *err = http_pause(&watch->end_preview, PREVIEW_AFTER_MS);
 	error_free(err ? err : kube_events(watch->kube, &events));
-	return NULL;
+	return nullptr;
 }
 
 static void on_list_begin(void *data)
@@ -82,7 +82,7 @@ static void on_list_item(const char *text, size_t length, void *data)
 static Error *list(KubeWatch *watch)
 {
 	TRY(kube_require(watch->kube, watch->query.kind, &watch->stop, &watch->resource));
-	watch->end_preview = (HttpCancel){ 0 };
+	watch->end_preview = (HttpCancel){};
 	bool previewing = watch->query.preview && !watch->listing_began && !watch->previewed;
 	pthread_t previewer = previewing ? thread_start(preview, watch) : pthread_self();
 	/* Another of the cluster's servers may be behind the one that was last asked. */
@@ -96,7 +96,7 @@ static Error *list(KubeWatch *watch)
 	Error *err = kube_list(watch->kube, &request, &watch->version);
 	if (previewing) {
 		http_cancel(&watch->end_preview);
-		pthread_join(previewer, NULL);
+		pthread_join(previewer, nullptr);
 	}
 	/* The version may be from before etcd was restored. */
 	if (err && err->http_status == 504)
@@ -104,7 +104,7 @@ static Error *list(KubeWatch *watch)
 	TRY(err);
 	watch->must_list = false;
 	tell(watch, (WatchEvent){ .type = WATCH_CURRENT });
-	return NULL;
+	return nullptr;
 }
 
 static void on_accepted(void *data)
@@ -122,7 +122,7 @@ static Error *on_event(const WatchEvent *event, JsonSpan version, void *data)
 		str_replace(&watch->version, json_scan_str(version));
 	if (event)
 		tell(watch, *event);
-	return NULL;
+	return nullptr;
 }
 
 static Error *follow(KubeWatch *watch)
@@ -132,12 +132,12 @@ static Error *follow(KubeWatch *watch)
 	watch->accepted = false;
 	g_autoptr(Error) err = kube_events(watch->kube, &events);
 	if (!err)
-		return NULL;
+		return nullptr;
 	/* Only a broken connection is resumed. After an outage the server's history may be another, and a watch from a
 	 * version that it has not reached would be silent for ever. */
 	watch->must_list = !watch->accepted || err->http_status;
 	if (err->http_status == 410)
-		return NULL;
+		return nullptr;
 	if (err->http_status == 403 || err->http_status == 405)
 		return error_retry_after(error_new(ERR_WAITING, "%s may not be watched, so they are listed every %d s",
 		                                   watch->resource->plural, SLOW_RETRY_MS / 1000),
@@ -156,12 +156,12 @@ static void *run(void *data)
 {
 	KubeWatch *watch = data;
 	for (int setbacks = 0;;) {
-		g_autoptr(Error) err = watch->must_list ? list(watch) : NULL;
+		g_autoptr(Error) err = watch->must_list ? list(watch) : nullptr;
 		int64_t began_ms = clock_ms();
 		if (!err)
 			err = follow(watch);
 		if (error_is(err, ERR_CANCELLED))
-			return NULL;
+			return nullptr;
 		setbacks = watch->accepted && clock_ms() - began_ms >= STEADY_MS ? 0 : setbacks + 1;
 		if (err)
 			tell(watch, (WatchEvent){ .type = WATCH_TROUBLE, .error = err });
@@ -173,7 +173,7 @@ static void stop(Watch *base)
 {
 	KubeWatch *watch = (KubeWatch *)base;
 	http_cancel(&watch->stop);
-	pthread_join(watch->thread, NULL);
+	pthread_join(watch->thread, nullptr);
 	g_free(watch->version);
 	g_free(watch);
 }

@@ -18,17 +18,17 @@ static Error *open_own(Store *store, Db **out)
 /* Leaves out what any store comes to hold by being opened. */
 static Error *count_content(Db *db, int *count)
 {
-	g_autofree char *number = NULL;
+	g_autofree char *number = nullptr;
 	TRY(DB_TEXT(db, &number, "SELECT count(*) FROM objects WHERE kind NOT IN (?, ?)", KIND_NAMESPACE, KIND_LEASE));
-	*count = (int)g_ascii_strtoll(number, NULL, 10);
-	return NULL;
+	*count = (int)g_ascii_strtoll(number, nullptr, 10);
+	return nullptr;
 }
 
 /* VACUUM INTO does not wait for the disk. */
 static Error *flush(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	Error *err = fd < 0 || fsync(fd) != 0 ? error_new(ERR_FAILED, "write %s: %s", path, g_strerror(errno)) : NULL;
+	Error *err = fd < 0 || fsync(fd) != 0 ? error_new(ERR_FAILED, "write %s: %s", path, g_strerror(errno)) : nullptr;
 	if (fd >= 0)
 		close(fd);
 	return err;
@@ -36,12 +36,12 @@ static Error *flush(const char *path)
 
 Error *store_backup(Store *store, const char *path, int *count)
 {
-	g_autoptr(Db) db = NULL;
+	g_autoptr(Db) db = nullptr;
 	TRY(open_own(store, &db));
 	TRY(count_content(db, count));
 	if (!*count)
 		return error_new(ERR_FAILED, "%s holds nothing to back up", store_info(store)->location);
-	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+	g_autofree char *absolute = g_canonicalize_filename(path, nullptr);
 	TRY(file_create_private(path, "", 0));
 	Error *err = DB_RUN(db, "VACUUM INTO ?", absolute);
 	if (!err)
@@ -64,13 +64,13 @@ static Error *transfer(Db *from, Db *to, bool remove)
 	g_autoptr(GPtrArray) uids = g_ptr_array_new_with_free_func(g_free);
 	TRY(DB_TEXTS(from, uids, "SELECT uid FROM objects WHERE kind != ? ORDER BY version", KIND_LEASE));
 	ARRAY_EACH(const char, uid, uids) {
-		g_autoptr(cJSON) object = NULL;
+		g_autoptr(cJSON) object = nullptr;
 		TRY(objects_find_uid(from, uid, &object));
 		if (!str_eq(object_uid(object), uid) || !local_resource(object_kind(object)))
 			return error_new(ERR_FAILED, "the object %s is damaged, or of a kind that this slipway does not know", uid);
-		TRY(remove ? objects_remove(to, object) : objects_put(to, NULL, object));
+		TRY(remove ? objects_remove(to, object) : objects_put(to, nullptr, object));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *restore_into(Db *db, void *data)
@@ -86,16 +86,16 @@ static Error *restore_into(Db *db, void *data)
 	TRY(gate_admit(restoration->gate, "restore %d object%s from %s", restoration->count,
 	               restoration->count == 1 ? "" : "s", restoration->path));
 	if (restoration->gate->dry_run)
-		return NULL;
+		return nullptr;
 	TRY(transfer(db, db, true));
 	return transfer(restoration->from, db, false);
 }
 
 Error *store_restore(Store *store, Gate *gate, const char *path, int *count)
 {
-	g_autoptr(Db) db = NULL;
-	g_autoptr(Db) from = NULL;
-	g_autofree char *verdict = NULL;
+	g_autoptr(Db) db = nullptr;
+	g_autoptr(Db) from = nullptr;
+	g_autofree char *verdict = nullptr;
 	TRY(open_own(store, &db));
 	Error *err = db_open(path, true, &from);
 	if (!err)
@@ -109,25 +109,25 @@ Error *store_restore(Store *store, Gate *gate, const char *path, int *count)
 	Restoration restoration = { .from = from, .gate = gate, .path = path, .location = store_info(store)->location };
 	TRY(db_transact(db, true, restore_into, &restoration));
 	*count = restoration.count;
-	return NULL;
+	return nullptr;
 }
 
 static Error *plant_into(Db *db, void *objects)
 {
 	JSON_EACH(object, objects, "") {
-		g_autoptr(cJSON) namesake = NULL;
+		g_autoptr(cJSON) namesake = nullptr;
 		TRY(objects_find(db, object_ref(object), &namesake));
 		if (namesake)
 			return error_new(ERR_EXISTS, "%s already exists", ref_text(object_ref(object)).text);
-		TRY(objects_put(db, NULL, object));
+		TRY(objects_put(db, nullptr, object));
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *store_plant(Store *store, Gate *gate, cJSON *objects)
 {
-	g_autoptr(Db) db = NULL;
+	g_autoptr(Db) db = nullptr;
 	TRY(open_own(store, &db));
 	TRY(gate_admit(gate, "plant %d objects", json_count(objects, "")));
-	return gate->dry_run ? NULL : db_transact(db, true, plant_into, objects);
+	return gate->dry_run ? nullptr : db_transact(db, true, plant_into, objects);
 }

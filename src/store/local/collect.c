@@ -22,7 +22,7 @@ static Error *list_dependents(Db *db, const cJSON *owner, GPtrArray *uids)
 static Error *commit(Sweep *sweep, const cJSON *current, cJSON *object)
 {
 	if (json_equal(current, object))
-		return NULL;
+		return nullptr;
 	bool gone = object_released(object);
 	bool new_owners = !json_equal(json_get(current, OWNERS), json_get(object, OWNERS));
 	TRY(gone ? objects_remove(sweep->db, current) : objects_put(sweep->db, current, object));
@@ -31,11 +31,11 @@ static Error *commit(Sweep *sweep, const cJSON *current, cJSON *object)
 		TRY(list_dependents(sweep->db, object, sweep->due));
 	if (!gone && (new_owners || object_deleting(object)))
 		g_ptr_array_add(sweep->due, g_strdup(object_uid(object)));
-	JSON_EACH(owner, gone || new_owners ? current : NULL, OWNERS)
+	JSON_EACH(owner, gone || new_owners ? current : nullptr, OWNERS)
 		TRY(DB_TEXTS(sweep->db, sweep->due, "SELECT uid FROM objects WHERE uid = ? AND deleting",
 		             json_get_str(owner, "uid", "")));
 	if (!gone)
-		return NULL;
+		return nullptr;
 	return DB_TEXTS(sweep->db, sweep->due,
 	                "SELECT uid FROM objects WHERE kind = ? AND namespace = '' AND name = ? AND deleting",
 	                KIND_NAMESPACE, object_namespace(object));
@@ -45,10 +45,10 @@ static Error *commit(Sweep *sweep, const cJSON *current, cJSON *object)
 static Error *delete_object(Sweep *sweep, const cJSON *object, const char *policy)
 {
 	g_autoptr(cJSON) options = JSON_OBJECT({ "propagationPolicy", json_str(policy) });
-	g_autoptr(cJSON) deleted = NULL;
+	g_autoptr(cJSON) deleted = nullptr;
 	Write write = { .verb = WRITE_DELETE, .ref = object_ref(object), .body = options };
 	TRY(error_ignore(write_result(&write, object, &deleted), ERR_DENIED));
-	return deleted ? commit(sweep, object, deleted) : NULL;
+	return deleted ? commit(sweep, object, deleted) : nullptr;
 }
 
 static void drop_owner(cJSON *object, const char *uid)
@@ -57,7 +57,7 @@ static void drop_owner(cJSON *object, const char *uid)
 	for (cJSON *owner; (owner = json_find(owners, "uid", uid));)
 		cJSON_Delete(cJSON_DetachItemViaPointer(owners, owner));
 	if (!json_first(object, OWNERS))
-		json_set(object, OWNERS, NULL);
+		json_set(object, OWNERS, nullptr);
 }
 
 typedef enum { OWNER_PRESENT, OWNER_WAITING, OWNER_GONE } OwnerState;
@@ -68,21 +68,21 @@ static Error *owner_state(Db *db, const cJSON *object, const cJSON *reference, O
 	const Resource *resource = local_resource(ref.kind);
 	*out = OWNER_PRESENT;
 	if (!resource || (resource->namespaced && !*object_namespace(object))) /* it cannot be looked for */
-		return NULL;
-	g_autoptr(cJSON) owner = NULL;
+		return nullptr;
+	g_autoptr(cJSON) owner = nullptr;
 	TRY(objects_find(db, REF(ref.kind, resource->namespaced ? object_namespace(object) : "", ref.name), &owner));
 	if (!json_is(reference, "uid", object_uid(owner)))
 		*out = OWNER_GONE;
 	else if (waits_for_dependents(owner))
 		*out = OWNER_WAITING;
-	return NULL;
+	return nullptr;
 }
 
 /* An object goes with the last of its owners, and until then forgets those that have gone. */
 static Error *follow_owners(Sweep *sweep, const cJSON *object)
 {
 	if (!json_first(object, OWNERS))
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) kept = json_copy(object);
 	bool awaited = false;
 	JSON_EACH(reference, object, OWNERS) {
@@ -94,9 +94,9 @@ static Error *follow_owners(Sweep *sweep, const cJSON *object)
 	}
 	if (json_first(kept, OWNERS))
 		return commit(sweep, object, kept);
-	g_autofree char *dependent = NULL;
+	g_autofree char *dependent = nullptr;
 	TRY(DB_TEXT(sweep->db, &dependent, "SELECT uid FROM owners WHERE owner = ? LIMIT 1", object_uid(object)));
-	return delete_object(sweep, object, awaited && dependent ? "Foreground" : NULL);
+	return delete_object(sweep, object, awaited && dependent ? "Foreground" : nullptr);
 }
 
 static Error *orphan_dependents(Sweep *sweep, const cJSON *owner)
@@ -104,14 +104,14 @@ static Error *orphan_dependents(Sweep *sweep, const cJSON *owner)
 	g_autoptr(GPtrArray) uids = g_ptr_array_new_with_free_func(g_free);
 	TRY(list_dependents(sweep->db, owner, uids));
 	ARRAY_EACH(const char, uid, uids) {
-		g_autoptr(cJSON) dependent = NULL;
+		g_autoptr(cJSON) dependent = nullptr;
 		TRY(objects_find_uid(sweep->db, uid, &dependent));
 		g_autoptr(cJSON) orphan = json_copy(dependent);
 		drop_owner(orphan, object_uid(owner));
 		if (!str_eq(uid, object_uid(owner)))
 			TRY(commit(sweep, dependent, orphan));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Deletes the namespace's content, and lets go of it once none is left. */
@@ -121,15 +121,15 @@ static Error *empty_namespace(Sweep *sweep, cJSON *namespace)
 	TRY(DB_TEXTS(sweep->db, uids, "SELECT uid FROM objects WHERE namespace = ? AND deleting = 0",
 	             object_name(namespace)));
 	ARRAY_EACH(const char, uid, uids) {
-		g_autoptr(cJSON) object = NULL;
+		g_autoptr(cJSON) object = nullptr;
 		TRY(objects_find_uid(sweep->db, uid, &object));
 		TRY(delete_object(sweep, object, "Background"));
 	}
-	g_autofree char *left = NULL;
+	g_autofree char *left = nullptr;
 	TRY(DB_TEXT(sweep->db, &left, "SELECT uid FROM objects WHERE namespace = ? LIMIT 1", object_name(namespace)));
 	if (!left)
-		json_set(namespace, "spec.finalizers", NULL);
-	return NULL;
+		json_set(namespace, "spec.finalizers", nullptr);
+	return nullptr;
 }
 
 static Error *advance_deletion(Sweep *sweep, const cJSON *current)
@@ -139,7 +139,7 @@ static Error *advance_deletion(Sweep *sweep, const cJSON *current)
 		TRY(orphan_dependents(sweep, object));
 		object_drop_finalizer(object, FINALIZER_ORPHAN);
 	}
-	g_autofree char *blocker = NULL;
+	g_autofree char *blocker = nullptr;
 	TRY(DB_TEXT(sweep->db, &blocker, "SELECT uid FROM owners WHERE owner = ? AND blocks = 1 LIMIT 1",
 	            object_uid(object)));
 	if (!blocker)
@@ -155,10 +155,10 @@ Error *collect_commit(Db *db, const cJSON *current, cJSON *object)
 	Sweep sweep = { .db = db, .due = due };
 	TRY(commit(&sweep, current, object));
 	ARRAY_EACH(const char, uid, due) {
-		g_autoptr(cJSON) affected = NULL;
+		g_autoptr(cJSON) affected = nullptr;
 		TRY(objects_find_uid(db, uid, &affected));
 		if (affected)
 			TRY(object_deleting(affected) ? advance_deletion(&sweep, affected) : follow_owners(&sweep, affected));
 	}
-	return NULL;
+	return nullptr;
 }

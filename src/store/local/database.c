@@ -11,7 +11,7 @@
 
 #define APPLICATION_ID "1936484720" /* "slip" */
 #define FORMAT "1"
-#define BUSY_TIMEOUT_MS 30000
+constexpr int BUSY_TIMEOUT_MS = 30'000;
 
 /* docs/local-store.md describes these tables. */
 static const char schema[] =
@@ -54,7 +54,7 @@ static Error *failure(const Db *db)
 
 static Error *run_script(Db *db, const char *sql)
 {
-	return sqlite3_exec(db->handle, sql, NULL, NULL, NULL) == SQLITE_OK ? NULL : failure(db);
+	return sqlite3_exec(db->handle, sql, nullptr, nullptr, nullptr) == SQLITE_OK ? nullptr : failure(db);
 }
 
 Error *db_query(Db *db, StoreItemFn *each, void *data, const char *const *sql_and_values, size_t count)
@@ -62,7 +62,7 @@ Error *db_query(Db *db, StoreItemFn *each, void *data, const char *const *sql_an
 	const char *sql = sql_and_values[0];
 	sqlite3_stmt *statement = g_hash_table_lookup(db->statements, sql);
 	if (!statement) {
-		if (sqlite3_prepare_v2(db->handle, sql, -1, &statement, NULL) != SQLITE_OK)
+		if (sqlite3_prepare_v2(db->handle, sql, -1, &statement, nullptr) != SQLITE_OK)
 			return failure(db);
 		g_hash_table_insert(db->statements, (char *)sql, statement);
 	}
@@ -74,7 +74,7 @@ Error *db_query(Db *db, StoreItemFn *each, void *data, const char *const *sql_an
 		if (each && text)
 			each(text, sqlite3_column_bytes(statement, 0), data);
 	}
-	Error *err = code == SQLITE_DONE ? NULL : failure(db);
+	Error *err = code == SQLITE_DONE ? nullptr : failure(db);
 	sqlite3_reset(statement);
 	return err;
 }
@@ -91,18 +91,18 @@ void db_add_text(const char *text, size_t length, void *data)
 
 static Error *check_version(Db *db)
 {
-	g_autofree char *format = NULL;
+	g_autofree char *format = nullptr;
 	TRY(DB_TEXT(db, &format, "PRAGMA user_version"));
 	if (str_eq(format, FORMAT))
-		return NULL;
-	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+		return nullptr;
+	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 	return error_new(ERR_FAILED, "%s has format %s, and this slipway reads format " FORMAT ". Use a newer slipway",
 	                 db->path, format);
 }
 
 static Error *check_format(Db *db)
 {
-	g_autofree char *application = NULL;
+	g_autofree char *application = nullptr;
 	TRY(DB_TEXT(db, &application, "PRAGMA application_id"));
 	if (!str_eq(application, APPLICATION_ID))
 		return error_new(ERR_INVALID, "%s is not a slipway store", db->path);
@@ -117,10 +117,10 @@ static void finalize(void *statement)
 static Error *connect_to(const char *path, bool read_only, Db **out)
 {
 	Db *db = *out = g_new0(Db, 1);
-	db->path = g_canonicalize_filename(path, NULL); /* so that no name is taken for a URI or ":memory:" */
-	db->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+	db->path = g_canonicalize_filename(path, nullptr); /* so that no name is taken for a URI or ":memory:" */
+	db->statements = g_hash_table_new_full(nullptr, nullptr, nullptr, finalize);
 	int flags = (read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) | SQLITE_OPEN_NOMUTEX;
-	if (sqlite3_open_v2(db->path, &db->handle, flags, NULL) != SQLITE_OK)
+	if (sqlite3_open_v2(db->path, &db->handle, flags, nullptr) != SQLITE_OK)
 		return failure(db);
 	sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
 	return run_script(db, settings);
@@ -128,11 +128,11 @@ static Error *connect_to(const char *path, bool read_only, Db **out)
 
 Error *db_open(const char *path, bool read_only, Db **out)
 {
-	g_autoptr(Db) db = NULL;
+	g_autoptr(Db) db = nullptr;
 	TRY(connect_to(path, read_only, &db));
 	TRY(check_format(db));
 	*out = g_steal_pointer(&db);
-	return NULL;
+	return nullptr;
 }
 
 static Error *create_if_empty(const char *path, Db **out)
@@ -144,8 +144,8 @@ static Error *create_if_empty(const char *path, Db **out)
 	else if (errno != EEXIST)
 		return error_new(ERR_FAILED, "create %s: %s", path, g_strerror(errno));
 
-	g_autoptr(Db) db = NULL;
-	g_autofree char *table = NULL;
+	g_autoptr(Db) db = nullptr;
+	g_autofree char *table = nullptr;
 	TRY(connect_to(path, false, &db));
 	TRY(DB_TEXT(db, &table, "SELECT name FROM sqlite_schema LIMIT 1"));
 	if (table)
@@ -156,7 +156,7 @@ static Error *create_if_empty(const char *path, Db **out)
 	if (!table)
 		TRY(run_script(db, schema));
 	*out = g_steal_pointer(&db);
-	return NULL;
+	return nullptr;
 }
 
 Error *db_prepare(const char *path, Db **out)
@@ -199,6 +199,6 @@ Error *db_transact(Db *db, bool writes, DbWorkFn *work, void *data)
 		error_free(DB_RUN(db, "ROLLBACK"));
 	/* The log is written before a commit can be read, so watches listen for this instead. */
 	else if (sqlite3_total_changes(db->handle) != changes)
-		utimensat(AT_FDCWD, db->path, NULL, 0);
+		utimensat(AT_FDCWD, db->path, nullptr, 0);
 	return err;
 }

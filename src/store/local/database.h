@@ -17,8 +17,8 @@ Error *db_query(Db *db, StoreItemFn *each, void *data, const char *const *sql_an
 #define DB_EACH(db, each, data, ...)                                                                                   \
 	db_query(db, each, data, (const char *const[]){ __VA_ARGS__ },                                                     \
 	         sizeof((const char *const[]){ __VA_ARGS__ }) / sizeof(char *))
-#define DB_RUN(db, ...) DB_EACH(db, NULL, NULL, __VA_ARGS__)
-/* *out, a char *, stays NULL when there is no row. */
+#define DB_RUN(db, ...) DB_EACH(db, nullptr, nullptr, __VA_ARGS__)
+/* *out, a char *, stays null when there is no row. */
 #define DB_TEXT(db, out, ...) DB_EACH(db, db_keep_text, out, __VA_ARGS__)
 /* Adds to a GPtrArray of strings. */
 #define DB_TEXTS(db, texts, ...) DB_EACH(db, db_add_text, texts, __VA_ARGS__)

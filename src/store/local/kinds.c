@@ -13,11 +13,11 @@ static GPtrArray *resources;
 static LocalResource *resource_new(const cJSON *group, const cJSON *kind)
 {
 	const char *name = json_get_str(group, "group", "");
-	g_autofree char *api_version = g_strconcat(name, *name ? "/" : "", json_get_str(group, "versions[0]", ""), NULL);
+	g_autofree char *api_version = g_strconcat(name, *name ? "/" : "", json_get_str(group, "versions[0]", ""), nullptr);
 	GPtrArray *short_names = g_ptr_array_new();
 	JSON_EACH(short_name, kind, "short")
 		g_ptr_array_add(short_names, short_name->valuestring);
-	g_ptr_array_add(short_names, NULL);
+	g_ptr_array_add(short_names, nullptr);
 
 	LocalResource *local = g_new(LocalResource, 1);
 	local->versions = json_get(group, "versions");
@@ -34,7 +34,7 @@ static LocalResource *resource_new(const cJSON *group, const cJSON *kind)
 	return local;
 }
 
-static void load(void)
+static void load()
 {
 	resources = g_ptr_array_new();
 	JSON_EACH(group, asset_yaml("store/local/kinds.yaml"), "")
@@ -42,7 +42,7 @@ static void load(void)
 			g_ptr_array_add(resources, resource_new(group, kind));
 }
 
-GPtrArray *local_resources(void)
+GPtrArray *local_resources()
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, load);
@@ -54,14 +54,14 @@ const Resource *local_resource(const char *kind)
 	ARRAY_EACH(const Resource, resource, local_resources())
 		if (str_eq(resource->kind, kind))
 			return resource;
-	return NULL;
+	return nullptr;
 }
 
 Error *local_check_version(const Resource *resource, const char *api_version)
 {
 	const char *slash = strchr(api_version, '/');
 	if (json_find(((const LocalResource *)resource)->versions, "", slash ? slash + 1 : api_version))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_NO_KIND, "the local store holds %s as %s, not %s", kind_name(resource->kind),
 	                 resource->api_version, api_version);
 }

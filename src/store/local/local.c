@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* What etcd takes by default, so that whatever is kept here can move to an API server. */
-#define OBJECT_LIMIT ((size_t)1536 * 1024)
+constexpr size_t OBJECT_LIMIT = 1536 * 1024;
 
 typedef struct {
 	Backend base;
@@ -23,7 +23,7 @@ static Error *borrow(Local *local, Db **out)
 	if (!local->idle->len)
 		return db_open(local->path, false, out);
 	*out = g_ptr_array_steal_index(local->idle, local->idle->len - 1);
-	return NULL;
+	return nullptr;
 }
 
 /* Passes err through. */
@@ -34,33 +34,32 @@ static Error *give_back(Local *local, Db *db, Error *err)
 	return err;
 }
 
-static Error *list_resources(G_GNUC_UNUSED Backend *backend, G_GNUC_UNUSED bool refresh, GPtrArray **out,
-                             GPtrArray **stale)
+static Error *list_resources(Backend *, [[maybe_unused]] bool refresh, GPtrArray **out, GPtrArray **stale)
 {
-	*out = g_ptr_array_copy(local_resources(), NULL, NULL);
+	*out = g_ptr_array_copy(local_resources(), nullptr, nullptr);
 	if (stale)
 		*stale = g_ptr_array_new();
-	return NULL;
+	return nullptr;
 }
 
 static Error *get(Backend *backend, const Resource *resource, Ref ref, cJSON **out)
 {
 	Local *local = (Local *)backend;
-	Db *db = NULL;
-	cJSON *object = NULL;
+	Db *db = nullptr;
+	cJSON *object = nullptr;
 	ref.kind = resource->kind;
 	TRY(borrow(local, &db));
 	TRY(give_back(local, db, objects_find(db, ref, &object)));
 	if (!object)
 		return error_absent(ref);
 	*out = object;
-	return NULL;
+	return nullptr;
 }
 
 static Error *each_object(Backend *backend, const Resource *resource, const Query *query, StoreItemFn *each, void *data)
 {
 	Local *local = (Local *)backend;
-	Db *db = NULL;
+	Db *db = nullptr;
 	Query exact = *query;
 	exact.kind = resource->kind;
 	TRY(borrow(local, &db));
@@ -71,18 +70,18 @@ static Error *each_object(Backend *backend, const Resource *resource, const Quer
 static Error *enter_namespace(Db *db, const char *name)
 {
 	Ref ref = REF(KIND_NAMESPACE, "", name);
-	g_autoptr(cJSON) namespace = NULL;
+	g_autoptr(cJSON) namespace = nullptr;
 	TRY(objects_find(db, ref, &namespace));
 	if (object_deleting(namespace))
 		return error_new(ERR_DENIED, "unable to create new content in namespace %s because it is being terminated",
 		                 name);
 	if (namespace)
-		return NULL;
+		return nullptr;
 	g_autoptr(cJSON) body = JSON_OBJECT({ "apiVersion", json_str("v1") }, { "kind", json_str(KIND_NAMESPACE) },
 	                                    { "metadata.name", json_str(name) });
 	Write write = { .verb = WRITE_CREATE, .resource = local_resource(KIND_NAMESPACE), .ref = ref, .body = body };
-	TRY(write_result(&write, NULL, &namespace));
-	return objects_put(db, NULL, namespace);
+	TRY(write_result(&write, nullptr, &namespace));
+	return objects_put(db, nullptr, namespace);
 }
 
 typedef struct {
@@ -96,7 +95,7 @@ static Error *check_size(const cJSON *object)
 {
 	g_autofree char *text = json_print(object);
 	if (strlen(text) <= OBJECT_LIMIT)
-		return NULL;
+		return nullptr;
 	return error_new(ERR_INVALID, "%s is larger than the limit of 1.5 MiB", ref_text(object_ref(object)).text);
 }
 
@@ -104,12 +103,12 @@ static Error *check_size(const cJSON *object)
 static Error *work_out(Db *db, const Write *write, const cJSON *current, cJSON **out)
 {
 	for (;;) {
-		g_autoptr(cJSON) namesake = NULL;
+		g_autoptr(cJSON) namesake = nullptr;
 		TRY(write_result(write, current, out));
 		if (str_empty(write->ref.name))
 			TRY(objects_find(db, object_ref(*out), &namesake));
 		if (!namesake)
-			return write->verb == WRITE_DELETE ? NULL : check_size(*out);
+			return write->verb == WRITE_DELETE ? nullptr : check_size(*out);
 		g_clear_pointer(out, cJSON_Delete);
 	}
 }
@@ -118,12 +117,12 @@ static Error *make_change(Db *db, void *data)
 {
 	Change *change = data;
 	const Write *write = change->write;
-	g_autoptr(cJSON) current = NULL;
+	g_autoptr(cJSON) current = nullptr;
 	TRY(objects_find(db, REF(write->resource->kind, write->ref.namespace, write->ref.name), &current));
 	TRY(work_out(db, write, current, &change->result));
 	TRY(local_check_version(write->resource, json_get_str(change->result, "apiVersion", "")));
 	if (write->trial)
-		return NULL;
+		return nullptr;
 	if (!current && write->resource->namespaced)
 		TRY(enter_namespace(db, write->ref.namespace));
 	return collect_commit(db, current, change->result);
@@ -136,17 +135,17 @@ static Error *make_changes(Db *db, void *data)
 	ARRAY_EACH(Change, change, changes) {
 		TRY(DB_RUN(db, "SAVEPOINT change"));
 		change->err = make_change(db, change);
-		g_autoptr(Error) lost = change->err ? DB_RUN(db, "ROLLBACK TO change") : NULL;
+		g_autoptr(Error) lost = change->err ? DB_RUN(db, "ROLLBACK TO change") : nullptr;
 		if (lost) /* SQLite has undone the whole transaction, as it may when the disk is full */
 			return error_copy(change->err);
 		TRY(DB_RUN(db, "RELEASE change"));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *transact(Local *local, bool writes, DbWorkFn *work, void *data)
 {
-	Db *db = NULL;
+	Db *db = nullptr;
 	TRY(borrow(local, &db));
 	return give_back(local, db, db_transact(db, writes, work, data));
 }
@@ -159,7 +158,7 @@ static Error *commit_with_others(Local *local, Change *own)
 	g_ptr_array_add(local->waiting, own);
 	while (local->writing && !own->done)
 		pthread_cond_wait(&local->committed, &local->lock);
-	g_autoptr(GPtrArray) changes = NULL;
+	g_autoptr(GPtrArray) changes = nullptr;
 	if (!own->done) {
 		changes = local->waiting;
 		local->waiting = g_ptr_array_new();
@@ -222,7 +221,7 @@ static const BackendOps local_ops = {
 	.free = free_local,
 };
 
-static Error *make_first_namespaces(Db *db, G_GNUC_UNUSED void *data)
+static Error *make_first_namespaces(Db *db, void *)
 {
 	TRY(enter_namespace(db, "default"));
 	return enter_namespace(db, "kube-system");
@@ -235,16 +234,16 @@ static void close_idle(void *db)
 
 Error *store_open_local(const char *path, const char *name, Store **out)
 {
-	g_autoptr(Db) db = NULL;
-	g_autofree char *any = NULL;
+	g_autoptr(Db) db = nullptr;
+	g_autofree char *any = nullptr;
 	TRY(db_prepare(path, &db));
 	TRY(DB_TEXT(db, &any, "SELECT uid FROM objects LIMIT 1"));
 	if (!any)
-		TRY(db_transact(db, true, make_first_namespaces, NULL));
+		TRY(db_transact(db, true, make_first_namespaces, nullptr));
 
 	Local *local = g_new(Local, 1);
 	*local = (Local){
-		.path = g_canonicalize_filename(path, NULL),
+		.path = g_canonicalize_filename(path, nullptr),
 		.name = g_strdup(name),
 		.waiting = g_ptr_array_new(),
 		.committed = PTHREAD_COND_INITIALIZER,
@@ -258,5 +257,5 @@ Error *store_open_local(const char *path, const char *name, Store **out)
 	local->watcher = watcher_new(local->path);
 	g_ptr_array_add(local->idle, g_steal_pointer(&db));
 	*out = store_new(&local->base);
-	return NULL;
+	return nullptr;
 }

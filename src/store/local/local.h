@@ -6,12 +6,12 @@
 /* kinds.c */
 
 /* Every const Resource *, for the life of the process. */
-GPtrArray *local_resources(void);
-/* By its exact kind, or NULL. */
+GPtrArray *local_resources();
+/* By its exact kind, or null. */
 const Resource *local_resource(const char *kind);
 Error *local_check_version(const Resource *resource, const char *api_version);
 
-/* objects.c: *out stays NULL when there is no such object. Writes need a transaction. */
+/* objects.c: *out stays null when there is no such object. Writes need a transaction. */
 
 /* How many versions back a watch can still learn of removals. */
 #define REMOVALS_KEPT 10000
@@ -20,7 +20,7 @@ Error *objects_find(Db *db, Ref ref, cJSON **out);
 Error *objects_find_uid(Db *db, const char *uid, cJSON **out);
 /* In order of namespace and name. */
 Error *objects_each(Db *db, const Query *query, StoreItemFn *each, void *data);
-/* Gives object the next resourceVersion. current is what it replaces, or NULL. */
+/* Gives object the next resourceVersion. current is what it replaces, or null. */
 Error *objects_put(Db *db, const cJSON *current, cJSON *object);
 Error *objects_remove(Db *db, const cJSON *object);
 /* Hands on a stored object in the form that the query asks for. */

@@ -5,7 +5,7 @@
 
 static Error *parse_body(const char *body, cJSON **out)
 {
-	Error *err = body ? json_parse(body, strlen(body), out) : NULL;
+	Error *err = body ? json_parse(body, strlen(body), out) : nullptr;
 	if (err)
 		err->kind = ERR_FAILED;
 	return error_wrap(err, "the local store is damaged");
@@ -13,7 +13,7 @@ static Error *parse_body(const char *body, cJSON **out)
 
 Error *objects_find(Db *db, Ref ref, cJSON **out)
 {
-	g_autofree char *body = NULL;
+	g_autofree char *body = nullptr;
 	TRY(DB_TEXT(db, &body, "SELECT body FROM objects WHERE kind = ? AND namespace = ? AND name = ?", ref.kind,
 	            ref.namespace, ref.name));
 	return parse_body(body, out);
@@ -21,7 +21,7 @@ Error *objects_find(Db *db, Ref ref, cJSON **out)
 
 Error *objects_find_uid(Db *db, const char *uid, cJSON **out)
 {
-	g_autofree char *body = NULL;
+	g_autofree char *body = nullptr;
 	TRY(DB_TEXT(db, &body, "SELECT body FROM objects WHERE uid = ?", uid));
 	return parse_body(body, out);
 }
@@ -55,7 +55,7 @@ static void sift(const char *text, size_t length, void *data)
 		sieve->each(text, length, sieve->data);
 		return;
 	}
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	if (!sieve->err)
 		sieve->err = parse_body(text, &object);
 	if (object && query_matches(query, object))
@@ -98,14 +98,14 @@ Error *objects_each(Db *db, const Query *query, StoreItemFn *each, void *data)
 
 static Error *take_version(Db *db, cJSON *object)
 {
-	g_autofree char *version = NULL;
+	g_autofree char *version = nullptr;
 	TRY(DB_RUN(db, "UPDATE counter SET version = version + 1"));
 	TRY(DB_TEXT(db, &version, "SELECT version FROM counter"));
 	json_set(object, "metadata.resourceVersion", json_str(version));
-	return NULL;
+	return nullptr;
 }
 
-/* Either object may be NULL. */
+/* Either object may be null. */
 static Error *update_indexes(Db *db, const cJSON *current, const cJSON *object)
 {
 	const char *uid = object_uid(object ? object : current);
@@ -121,7 +121,7 @@ static Error *update_indexes(Db *db, const cJSON *current, const cJSON *object)
 			TRY(DB_RUN(db, "INSERT OR IGNORE INTO owners VALUES (?, ?, ?)", uid, json_get_str(owner, "uid", ""),
 			           json_get_bool(owner, "blockOwnerDeletion", false) ? "1" : "0"));
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *objects_put(Db *db, const cJSON *current, cJSON *object)
@@ -145,12 +145,12 @@ Error *objects_remove(Db *db, const cJSON *object)
 	g_autoptr(cJSON) last = json_copy(object);
 	TRY(take_version(db, last));
 	/* Annotations can hold a copy of a Secret's values, which must not outlive it. */
-	json_set(last, "metadata.annotations", NULL);
-	json_set(last, "metadata.managedFields", NULL);
+	json_set(last, "metadata.annotations", nullptr);
+	json_set(last, "metadata.managedFields", nullptr);
 	g_autofree char *body = print_metadata(last);
 	const char *version = json_get_str(last, "metadata.resourceVersion", "");
 	TRY(DB_RUN(db, "DELETE FROM objects WHERE uid = ?", object_uid(object)));
 	TRY(DB_RUN(db, "INSERT INTO removed VALUES (?, ?, ?)", version, object_kind(object), body));
 	TRY(DB_RUN(db, "DELETE FROM removed WHERE version <= ? - " G_STRINGIFY(REMOVALS_KEPT), version));
-	return update_indexes(db, object, NULL);
+	return update_indexes(db, object, nullptr);
 }

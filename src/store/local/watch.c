@@ -9,9 +9,9 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#define RETRY_MS 1000
+constexpr int RETRY_MS = 1000;
 /* A round costs every watch a transaction, so changes in quick succession share one. */
-#define REST_US 3000
+constexpr int REST_US = 3000;
 
 typedef struct {
 	Watch base;
@@ -20,7 +20,7 @@ typedef struct {
 	GStringChunk *strings; /* the query's */
 	WatchFn *notify;
 	void *data;
-	char *version;     /* the store's when it last looked; NULL until it has listed */
+	char *version;     /* the store's when it last looked; null until it has listed */
 	GHashTable *shown; /* with a selector: the UIDs that match it */
 	unsigned round;    /* the last in which it was served */
 } LocalWatch;
@@ -60,7 +60,7 @@ static void pass_on(LocalWatch *watch, const char *text, size_t length, bool rem
 		tell(watch, removed ? WATCH_DELETE : WATCH_PUT, text, length);
 		return;
 	}
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	g_autoptr(Error) unreadable = json_parse(text, length, &object);
 	if (unreadable)
 		return;
@@ -88,12 +88,12 @@ static Error *list(Db *db, LocalWatch *watch)
 {
 	if (watch->shown)
 		g_hash_table_remove_all(watch->shown);
-	tell(watch, WATCH_LISTING, NULL, 0);
+	tell(watch, WATCH_LISTING, nullptr, 0);
 	Query whole = watch->query;
 	whole.metadata_only &= !watch->shown; /* the selector may need any field */
 	TRY(objects_each(db, &whole, watch->shown ? on_stored : tell_put, watch));
-	tell(watch, WATCH_CURRENT, NULL, 0);
-	return NULL;
+	tell(watch, WATCH_CURRENT, nullptr, 0);
+	return nullptr;
 }
 
 static Error *catch_up(Db *db, void *data)
@@ -103,7 +103,7 @@ static Error *catch_up(Db *db, void *data)
 	TRY(DB_TEXT(db, &watch->version, "SELECT version FROM counter"));
 	if (!watch->version)
 		return error_new(ERR_FAILED, "the local store is damaged: it has no version");
-	if (!seen || g_ascii_strtoll(watch->version, NULL, 10) - g_ascii_strtoll(seen, NULL, 10) > REMOVALS_KEPT)
+	if (!seen || g_ascii_strtoll(watch->version, nullptr, 10) - g_ascii_strtoll(seen, nullptr, 10) > REMOVALS_KEPT)
 		return list(db, watch);
 	const char *kind = watch->query.kind;
 	TRY(DB_EACH(db, on_removed, watch, "SELECT body FROM removed WHERE kind = ? AND version > ?", kind, seen));
@@ -124,7 +124,7 @@ static Error *listen_to_file(Watcher *watcher)
 /* Returns whether it should be tried again before long. */
 static bool serve(Watcher *watcher, LocalWatch *watch)
 {
-	g_autoptr(Error) err = watcher->db ? NULL : listen_to_file(watcher);
+	g_autoptr(Error) err = watcher->db ? nullptr : listen_to_file(watcher);
 	if (!err)
 		err = db_transact(watcher->db, false, catch_up, watch);
 	if (!err)
@@ -140,7 +140,7 @@ static bool serve(Watcher *watcher, LocalWatch *watch)
 static LocalWatch *next_to_serve(Watcher *watcher, unsigned round)
 {
 	LOCKED(&watcher->lock);
-	watcher->serving = NULL;
+	watcher->serving = nullptr;
 	pthread_cond_broadcast(&watcher->served);
 	ARRAY_EACH(LocalWatch, watch, watcher->watches) {
 		if (watch->round < round) {
@@ -148,7 +148,7 @@ static LocalWatch *next_to_serve(Watcher *watcher, unsigned round)
 			return watcher->serving = watch;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* False when it is time to stop. */
@@ -175,7 +175,7 @@ static void *run(void *data)
 			retry |= serve(watcher, watch);
 		g_usleep(REST_US);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void stop(Watch *base)
@@ -201,7 +201,7 @@ Watch *watcher_add(Watcher *watcher, const Query *query, WatchFn *notify, void *
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		*texts[i] = g_string_chunk_insert(watch->strings, *texts[i] ? *texts[i] : "");
 	if (*watch->query.labels || *watch->query.fields)
-		watch->shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		watch->shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 
 	LOCKED(&watcher->lock);
 	g_ptr_array_add(watcher->watches, watch);
@@ -236,7 +236,7 @@ void watcher_free(Watcher *watcher)
 		watcher->stopping = true;
 		pthread_mutex_unlock(&watcher->lock);
 		eventfd_write(watcher->wake, 1);
-		pthread_join(watcher->thread, NULL);
+		pthread_join(watcher->thread, nullptr);
 		close(watcher->wake);
 	}
 	if (watcher->changes >= 0)

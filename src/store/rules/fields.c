@@ -21,7 +21,7 @@ static bool have_parts(const cJSON *parent, const cJSON *a, const cJSON *b)
 static char *key_of(const cJSON *parent, const cJSON *part)
 {
 	if (cJSON_IsObject(parent))
-		return g_strconcat("f:", part->string, NULL);
+		return g_strconcat("f:", part->string, nullptr);
 	if (cJSON_IsString(part))
 		return g_strdup_printf("v:\"%s\"", part->valuestring);
 	return g_strdup_printf("k:{\"uid\":\"%s\"}", json_get_str(part, "uid", ""));
@@ -30,16 +30,16 @@ static char *key_of(const cJSON *parent, const cJSON *part)
 static cJSON *part_at(const cJSON *parent, const char *key)
 {
 	if (cJSON_IsObject(parent))
-		return g_str_has_prefix(key, "f:") ? json_member(parent, key + 2) : NULL;
+		return g_str_has_prefix(key, "f:") ? json_member(parent, key + 2) : nullptr;
 	JSON_EACH(part, parent, "") {
 		g_autofree char *candidate = key_of(parent, part);
 		if (str_eq(candidate, key))
 			return part;
 	}
-	return NULL;
+	return nullptr;
 }
 
-/* The fields of value that other, which may be NULL, lacks or has otherwise. */
+/* The fields of value that other, which may be null, lacks or has otherwise. */
 static cJSON *differing(const cJSON *value, const cJSON *other)
 {
 	cJSON *fields = cJSON_CreateObject();
@@ -50,7 +50,7 @@ static cJSON *differing(const cJSON *value, const cJSON *other)
 			continue;
 		bool alike = have_parts(value, part, counterpart);
 		cJSON *below =
-		    have_parts(value, part, part) ? differing(part, alike ? counterpart : NULL) : cJSON_CreateObject();
+		    have_parts(value, part, part) ? differing(part, alike ? counterpart : nullptr) : cJSON_CreateObject();
 		if (alike && !below->child) {
 			cJSON_Delete(below);
 			continue;
@@ -66,11 +66,11 @@ static cJSON *ownable_differing(const cJSON *object, const cJSON *other)
 	static const char *const owned[] = { "f:labels", "f:annotations", "f:finalizers", "f:ownerReferences" };
 	cJSON *fields = differing(object, other);
 	g_autoptr(cJSON) metadata = json_take(fields, "f:metadata");
-	json_set(fields, "f:apiVersion", NULL);
-	json_set(fields, "f:kind", NULL);
-	json_set(fields, "f:status", NULL);
+	json_set(fields, "f:apiVersion", nullptr);
+	json_set(fields, "f:kind", nullptr);
+	json_set(fields, "f:status", nullptr);
 	for (size_t i = 0; i < G_N_ELEMENTS(owned); i++) {
-		g_autofree char *path = g_strconcat("f:metadata.", owned[i], NULL);
+		g_autofree char *path = g_strconcat("f:metadata.", owned[i], nullptr);
 		if (json_first(metadata, owned[i]))
 			json_set(fields, path, json_take(metadata, owned[i]));
 	}
@@ -84,12 +84,12 @@ static void disown(cJSON *owned, const cJSON *fields, const char *path, GString 
 		cJSON *held = json_member(owned, field->string);
 		if (!held || (field->child && !held->child))
 			continue;
-		g_autofree char *below = g_strconcat(path, ".", field->string + 2, NULL);
+		g_autofree char *below = g_strconcat(path, ".", field->string + 2, nullptr);
 		disown(held, field, below, lost);
 		if (!field->child && lost)
 			g_string_append_printf(lost, "%s%s", lost->len ? ", " : "", below);
 		if (!field->child || !held->child)
-			json_set_member(owned, field->string, NULL);
+			json_set_member(owned, field->string, nullptr);
 	}
 }
 
@@ -144,7 +144,7 @@ static cJSON *managers_of(const cJSON *object)
 
 static void set_managers(cJSON *object, const cJSON *managers)
 {
-	json_set(object, MANAGED_FIELDS, NULL);
+	json_set(object, MANAGED_FIELDS, nullptr);
 	JSON_EACH(entry, managers, "")
 		if (json_first(entry, "fieldsV1"))
 			json_set(object, MANAGED_FIELDS "[]", json_copy(entry));
@@ -154,7 +154,7 @@ Error *fields_apply(cJSON *object, const cJSON *sent, bool force)
 {
 	g_autoptr(cJSON) managers = managers_of(object);
 	g_autoptr(cJSON) changed = ownable_differing(sent, object);
-	g_autoptr(cJSON) kept = ownable_differing(sent, NULL);
+	g_autoptr(cJSON) kept = ownable_differing(sent, nullptr);
 	cJSON *ours = our_entry(managers, "Apply", sent);
 	g_autoptr(cJSON) were_ours = json_take(ours, "fieldsV1");
 	json_set(ours, "fieldsV1", json_copy(kept));
@@ -162,7 +162,7 @@ Error *fields_apply(cJSON *object, const cJSON *sent, bool force)
 		cJSON *theirs = json_get(entry, "fieldsV1");
 		if (entry == ours || !cJSON_IsObject(theirs))
 			continue;
-		g_autoptr(GString) lost = g_string_new(NULL);
+		g_autoptr(GString) lost = g_string_new(nullptr);
 		disown(theirs, changed, "", lost);
 		if (lost->len && !force)
 			return error_new(ERR_CONFLICT, "Apply failed: conflict with \"%s\": %s", json_get_str(entry, "manager", ""),
@@ -172,7 +172,7 @@ Error *fields_apply(cJSON *object, const cJSON *sent, bool force)
 	drop(object, were_ours, kept);
 	overlay(object, sent);
 	set_managers(object, managers);
-	return NULL;
+	return nullptr;
 }
 
 void fields_record_update(cJSON *object, const cJSON *current)
@@ -181,7 +181,7 @@ void fields_record_update(cJSON *object, const cJSON *current)
 	g_autoptr(cJSON) changed = ownable_differing(object, current);
 	g_autoptr(cJSON) replaced = ownable_differing(current, object);
 	JSON_EACH(entry, managers, "")
-		disown(json_get(entry, "fieldsV1"), replaced, "", NULL);
+		disown(json_get(entry, "fieldsV1"), replaced, "", nullptr);
 	cJSON *ours = json_get(our_entry(managers, "Update", object), "fieldsV1");
 	json_merge(&ours, changed);
 	set_managers(object, managers);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Where a pointer leads. value is NULL when nothing is there yet. */
+/* Where a pointer leads. value is null when nothing is there yet. */
 typedef struct {
 	cJSON *parent, *value;
 	char *key;
@@ -28,9 +28,9 @@ static bool step_into(Place *place, const char *token)
 		return cJSON_IsObject(place->parent);
 	}
 	guint64 index = cJSON_GetArraySize(place->parent);
-	bool valid = str_eq(token, "-") || g_ascii_string_to_unsigned(token, 10, 0, index, &index, NULL);
+	bool valid = str_eq(token, "-") || g_ascii_string_to_unsigned(token, 10, 0, index, &index, nullptr);
 	place->index = (int)index;
-	place->value = valid ? cJSON_GetArrayItem(place->parent, place->index) : NULL;
+	place->value = valid ? cJSON_GetArrayItem(place->parent, place->index) : nullptr;
 	return valid;
 }
 
@@ -54,14 +54,14 @@ static Error *nothing_at(const char *pointer)
 
 static Error *add(cJSON *root, const char *pointer, const cJSON *value)
 {
-	g_auto(Place) place = { 0 };
+	g_auto(Place) place = {};
 	if (!value)
 		return error_new(ERR_INVALID, "JSON patch: no value for \"%s\"", pointer);
 	if (!locate(root, pointer, &place))
 		return nothing_at(pointer);
 	if (cJSON_IsObject(place.parent)) {
 		json_set_member(place.parent, place.key, json_copy(value));
-		return NULL;
+		return nullptr;
 	}
 	/* Some builds of cJSON_InsertItemInArray refuse the middle of a list, so the tail is moved behind it. */
 	int following = cJSON_GetArraySize(place.parent) - place.index;
@@ -70,24 +70,24 @@ static Error *add(cJSON *root, const char *pointer, const cJSON *value)
 		next = item->next;
 		cJSON_AddItemToArray(place.parent, cJSON_DetachItemViaPointer(place.parent, item));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *fetch(cJSON *root, const char *pointer, bool remove, cJSON **out)
 {
-	g_auto(Place) place = { 0 };
+	g_auto(Place) place = {};
 	if (!locate(root, pointer, &place) || !place.value)
 		return nothing_at(pointer);
 	*out = remove ? cJSON_DetachItemViaPointer(place.parent, place.value) : json_copy(place.value);
-	return NULL;
+	return nullptr;
 }
 
 /* As on an API server, a missing member equals null. */
 static Error *test(cJSON *root, const char *pointer, const cJSON *value)
 {
-	g_auto(Place) place = { 0 };
+	g_auto(Place) place = {};
 	if (locate(root, pointer, &place) && (place.value ? json_equal(place.value, value) : cJSON_IsNull(value)))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_CONFLICT, "%s has changed since it was read", pointer);
 }
 
@@ -95,14 +95,14 @@ static Error *apply_operation(cJSON *root, const cJSON *operation)
 {
 	const char *op = json_get_str(operation, "op", ""), *path = json_get_str(operation, "path", "");
 	const cJSON *value = json_member(operation, "value");
-	g_autoptr(cJSON) taken = NULL;
+	g_autoptr(cJSON) taken = nullptr;
 	if (str_eq(op, "test"))
 		return test(root, path, value);
 	if (str_eq(op, "add"))
 		return add(root, path, value);
 	if (str_eq(op, "remove") || str_eq(op, "replace")) {
 		TRY(fetch(root, path, true, &taken));
-		return str_eq(op, "replace") ? add(root, path, value) : NULL;
+		return str_eq(op, "replace") ? add(root, path, value) : nullptr;
 	}
 	if (str_eq(op, "move") || str_eq(op, "copy")) {
 		TRY(fetch(root, json_get_str(operation, "from", ""), str_eq(op, "move"), &taken));
@@ -117,5 +117,5 @@ Error *json_patch_apply(cJSON *object, const cJSON *operations)
 		return error_new(ERR_INVALID, "a JSON patch must be a list");
 	JSON_EACH(operation, operations, "")
 		TRY(apply_operation(object, operation));
-	return NULL;
+	return nullptr;
 }

@@ -33,7 +33,7 @@ static void drop_if_empty(cJSON *object, const char *path)
 {
 	const cJSON *value = json_get(object, path);
 	if ((cJSON_IsObject(value) || cJSON_IsArray(value)) && !value->child)
-		json_set(object, path, NULL);
+		json_set(object, path, nullptr);
 }
 
 void object_drop_finalizer(cJSON *object, const char *finalizer)
@@ -68,19 +68,19 @@ static Error *check_conditions(Ref ref, const cJSON *conditions, const cJSON *cu
 		return error_new(ERR_CONFLICT, "%s is no longer the object with UID %s", ref_text(ref).text, uid);
 	if (*version && current && !json_is(current, "metadata.resourceVersion", version))
 		return error_new(ERR_CONFLICT, "%s has been modified since it was read", ref_text(ref).text);
-	return NULL;
+	return nullptr;
 }
 
 static Error *begin_deletion(const Write *write, const cJSON *current, cJSON **out)
 {
-	static const char *const lasting[] = { "default", "kube-system", "kube-public", NULL };
+	static const char *const lasting[] = { "default", "kube-system", "kube-public", nullptr };
 	bool namespace = object_is(current, KIND_NAMESPACE);
 	if (namespace && g_strv_contains(lasting, write->ref.name))
 		return error_new(ERR_DENIED, "%s may not be deleted", ref_text(write->ref).text);
 	TRY(check_conditions(write->ref, json_get(write->body, "preconditions"), current));
 
 	cJSON *object = *out = json_copy(current);
-	const char *policy = json_get_str(write->body, "propagationPolicy", NULL);
+	const char *policy = json_get_str(write->body, "propagationPolicy", nullptr);
 	static const char *const policies[][2] = { { "Foreground", FINALIZER_FOREGROUND }, { "Orphan", FINALIZER_ORPHAN } };
 	for (size_t i = 0; policy && i < G_N_ELEMENTS(policies); i++) {
 		if (!str_eq(policy, policies[i][0]))
@@ -89,19 +89,19 @@ static Error *begin_deletion(const Write *write, const cJSON *current, cJSON **o
 			json_set(object, "metadata.finalizers[]", json_str(policies[i][1]));
 	}
 	if (object_deleting(current))
-		return NULL;
+		return nullptr;
 	set_now(object, DELETION_TIME);
 	next_generation(object);
 	if (namespace)
 		json_set(object, "status.phase", json_str("Terminating"));
 	else
 		json_set(object, "metadata.deletionGracePeriodSeconds", json_int(0));
-	return NULL;
+	return nullptr;
 }
 
 static Error *fold_string_data(cJSON *object)
 {
-	g_autoptr(cJSON) texts = object_is(object, KIND_SECRET) ? json_take(object, "stringData") : NULL;
+	g_autoptr(cJSON) texts = object_is(object, KIND_SECRET) ? json_take(object, "stringData") : nullptr;
 	if (texts && !cJSON_IsObject(texts))
 		return error_new(ERR_INVALID, "stringData: must be a map");
 	JSON_EACH(text, texts, "") {
@@ -113,7 +113,7 @@ static Error *fold_string_data(cJSON *object)
 		g_autofree char *encoded = g_base64_encode((const guchar *)text->valuestring, strlen(text->valuestring));
 		json_set_member(json_get(object, "data"), text->string, json_str(encoded));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The object that the caller asks for, before the store has had its say. */
@@ -196,7 +196,7 @@ static Error *finish(const Write *write, const cJSON *current, cJSON *object)
 		json_set(object, "apiVersion", json_str(write->resource->api_version));
 	if (!object_is(object, write->resource->kind) || (current && !str_eq(object_name(object), write->ref.name)))
 		return error_new(ERR_INVALID, "its kind and name cannot be changed");
-	json_set(object, "metadata.namespace", *write->ref.namespace ? json_str(write->ref.namespace) : NULL);
+	json_set(object, "metadata.namespace", *write->ref.namespace ? json_str(write->ref.namespace) : nullptr);
 	for (size_t i = 0; i < G_N_ELEMENTS(system_fields); i++)
 		carry(object, current, system_fields[i]);
 	if (write->resource->has_status)
@@ -209,25 +209,25 @@ static Error *finish(const Write *write, const cJSON *current, cJSON *object)
 		fields_record_update(object, current);
 	if (current && (has_new_content(object, current) || has_new_content(current, object)))
 		next_generation(object);
-	return NULL;
+	return nullptr;
 }
 
 static Error *change(const Write *write, const cJSON *current, cJSON **out)
 {
-	g_autoptr(cJSON) sent = NULL;
+	g_autoptr(cJSON) sent = nullptr;
 	TRY(requested(write, current, &sent));
 	if (write->verb != WRITE_CREATE)
 		TRY(check_conditions(write->ref, json_get(sent, "metadata"), current));
 	if (write->verb == WRITE_MERGE_STATUS) {
 		*out = json_copy(current);
 		carry(*out, sent, "status");
-		return NULL;
+		return nullptr;
 	}
 	if (write->verb == WRITE_UPDATE && !json_get(sent, "metadata.resourceVersion") &&
 	    json_get(current, "metadata.resourceVersion") && strchr(kind_group(write->resource->kind), '.'))
 		return error_new(ERR_INVALID, "metadata.resourceVersion: must be specified for an update");
 	if (write->verb == WRITE_APPLY) {
-		json_set(sent, "metadata.managedFields", NULL);
+		json_set(sent, "metadata.managedFields", nullptr);
 		*out = current ? json_copy(current) : cJSON_CreateObject();
 		TRY(fields_apply(*out, sent, write->force));
 	} else {
@@ -245,7 +245,7 @@ Error *write_result(const Write *write, const cJSON *current, cJSON **out)
 	if (write->verb == WRITE_MERGE_STATUS && !write->resource->has_status)
 		return error_new(ERR_INVALID, "a %s has no status", kind_name(write->resource->kind));
 
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	Error *err =
 	    write->verb == WRITE_DELETE ? begin_deletion(write, current, &object) : change(write, current, &object);
 	if (error_is(err, ERR_INVALID))
@@ -257,9 +257,9 @@ Error *write_result(const Write *write, const cJSON *current, cJSON **out)
 
 Error *write_outcome(const Write *write, const cJSON *current, cJSON **out)
 {
-	g_autoptr(cJSON) object = NULL;
+	g_autoptr(cJSON) object = nullptr;
 	TRY(write_result(write, current, &object));
 	if (!object_released(object))
 		*out = g_steal_pointer(&object);
-	return NULL;
+	return nullptr;
 }

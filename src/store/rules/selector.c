@@ -55,7 +55,7 @@ static Error *read_values(const char **at, bool set, Requirement *requirement)
 	do
 		g_ptr_array_add(requirement->values, take_word(at));
 	while (set && take(at, ","));
-	return set && !take(at, ")") ? error_new(ERR_INVALID, "expected ) after the values") : NULL;
+	return set && !take(at, ")") ? error_new(ERR_INVALID, "expected ) after the values") : nullptr;
 }
 
 static Error *read_requirement(const char **at, Requirement *requirement)
@@ -70,7 +70,7 @@ static Error *read_requirement(const char **at, Requirement *requirement)
 			return read_values(at, operators[i].takes_set, requirement);
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *parse(const char *selector, GPtrArray **out)
@@ -78,19 +78,19 @@ static Error *parse(const char *selector, GPtrArray **out)
 	*out = g_ptr_array_new_with_free_func(requirement_free);
 	const char *at = selector ? selector + strspn(selector, SPACE) : "";
 	if (!*at)
-		return NULL;
+		return nullptr;
 	do {
 		Requirement *requirement = g_new0(Requirement, 1);
 		requirement->values = g_ptr_array_new_with_free_func(g_free);
 		g_ptr_array_add(*out, requirement);
 		TRY(read_requirement(&at, requirement));
 	} while (take(&at, ","));
-	return *at ? error_new(ERR_INVALID, "unexpected \"%s\"", at) : NULL;
+	return *at ? error_new(ERR_INVALID, "unexpected \"%s\"", at) : nullptr;
 }
 
 static bool read_number(const char *text, int64_t *number)
 {
-	return text && g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, number, NULL);
+	return text && g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, number, nullptr);
 }
 
 static Error *check_labels(const GPtrArray *requirements)
@@ -101,23 +101,23 @@ static Error *check_labels(const GPtrArray *requirements)
 		ARRAY_EACH(const char, value, requirement->values) {
 			if (!label_value_valid(value))
 				return error_new(ERR_INVALID, "\"%s\" is not a label's value", value);
-			if (requirement->test >= TEST_GREATER && !read_number(value, NULL))
+			if (requirement->test >= TEST_GREATER && !read_number(value, nullptr))
 				return error_new(ERR_INVALID, "\"%s\" is not a whole number", value);
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 Error *selector_check(const char *selector)
 {
-	g_autoptr(GPtrArray) requirements = NULL;
+	g_autoptr(GPtrArray) requirements = nullptr;
 	Error *err = parse(selector, &requirements);
 	return error_wrap(err ? err : check_labels(requirements), "label selector \"%s\"", selector);
 }
 
 Error *query_check(const Query *query)
 {
-	g_autoptr(GPtrArray) requirements = NULL;
+	g_autoptr(GPtrArray) requirements = nullptr;
 	TRY(error_wrap(parse(query->fields, &requirements), "field selector \"%s\"", query->fields));
 	return selector_check(query->labels);
 }
@@ -128,10 +128,10 @@ static bool satisfies(const Requirement *requirement, const char *value)
 	switch (requirement->test) {
 	case TEST_EXISTS:
 	case TEST_ABSENT:
-		return (value != NULL) == (requirement->test == TEST_EXISTS);
+		return (value != nullptr) == (requirement->test == TEST_EXISTS);
 	case TEST_IN:
 	case TEST_NOT_IN:
-		return (value && g_ptr_array_find_with_equal_func(requirement->values, value, g_str_equal, NULL)) ==
+		return (value && g_ptr_array_find_with_equal_func(requirement->values, value, g_str_equal, nullptr)) ==
 		       (requirement->test == TEST_IN);
 	default:
 		return read_number(value, &have) && read_number(requirement->values->pdata[0], &bound) &&
@@ -142,7 +142,7 @@ static bool satisfies(const Requirement *requirement, const char *value)
 /* A selector that cannot be read matches nothing. */
 static bool matches(const char *selector, const cJSON *source, const char *(*value_of)(const cJSON *, const char *))
 {
-	g_autoptr(GPtrArray) requirements = NULL;
+	g_autoptr(GPtrArray) requirements = nullptr;
 	g_autoptr(Error) err = parse(selector, &requirements);
 	if (err)
 		return false;
@@ -178,12 +178,12 @@ bool query_matches(const Query *query, const cJSON *object)
 
 char *selector_equality(const char *selector)
 {
-	g_autoptr(GPtrArray) requirements = NULL;
+	g_autoptr(GPtrArray) requirements = nullptr;
 	g_autoptr(Error) err = parse(selector, &requirements);
-	ARRAY_EACH(const Requirement, requirement, err ? NULL : requirements)
+	ARRAY_EACH(const Requirement, requirement, err ? nullptr : requirements)
 		if (requirement->test == TEST_IN && requirement->values->len == 1)
-			return g_strconcat(requirement->key, "=", requirement->values->pdata[0], NULL);
-	return NULL;
+			return g_strconcat(requirement->key, "=", requirement->values->pdata[0], nullptr);
+	return nullptr;
 }
 
 /* Text that is no key or value must not become syntax, and so select something else: "(?)" cannot be read. */
@@ -194,7 +194,7 @@ static const char *word_or_poison(const char *text, bool (*valid)(const char *))
 
 static void append_expression(GString *text, const cJSON *expression)
 {
-	const char *key = word_or_poison(json_get_str(expression, "key", NULL), label_key_valid);
+	const char *key = word_or_poison(json_get_str(expression, "key", nullptr), label_key_valid);
 	const char *test = json_get_str(expression, "operator", "");
 	if (str_eq(test, "Exists") || str_eq(test, "DoesNotExist")) {
 		g_string_append_printf(text, "%s%s,", str_eq(test, "Exists") ? "" : "!", key);
@@ -210,7 +210,7 @@ static void append_expression(GString *text, const cJSON *expression)
 
 char *selector_from_json(const cJSON *label_selector)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 	JSON_EACH(label, label_selector, "matchLabels")
 		g_string_append_printf(text, "%s=%s,", word_or_poison(label->string, label_key_valid),
 		                       word_or_poison(cJSON_GetStringValue(label), label_value_valid));

@@ -7,8 +7,8 @@
 
 #define LOWER_AND_DIGITS G_CSET_a_2_z G_CSET_DIGITS
 #define KEY_CHARACTERS LOWER_AND_DIGITS G_CSET_A_2_Z "-_."
-#define ANNOTATIONS_LIMIT ((size_t)256 * 1024)
-#define DATA_LIMIT ((size_t)1024 * 1024)
+constexpr size_t ANNOTATIONS_LIMIT = 256 * 1024;
+constexpr size_t DATA_LIMIT = 1024 * 1024;
 
 /* Made of these characters, with a letter or digit at each end. */
 static bool is_word(const char *text, size_t length, const char *characters)
@@ -52,10 +52,10 @@ static Error *check_name(const cJSON *object)
 		return error_new(ERR_INVALID, "metadata.namespace: use at most 63 lower-case letters, digits and '-'");
 	/* Roles, bindings and a few other built-in kinds take almost any name. */
 	if (object_is(object, KIND_EVENT) || g_str_has_suffix(object_kind(object), ".rbac.authorization.k8s.io"))
-		return NULL;
+		return nullptr;
 	bool label = object_is(object, KIND_NAMESPACE) || object_is(object, KIND_SERVICE);
 	if (label ? name_is_dns_label(name) : is_subdomain(name, strlen(name)))
-		return NULL;
+		return nullptr;
 	return error_new(ERR_INVALID,
 	                 "metadata.name: use at most %s lower-case letters, digits%s, with a letter or digit at each end",
 	                 label ? "63" : "253", label ? " and '-'" : ", '-' and '.'");
@@ -91,7 +91,7 @@ static Error *check_text_map(const cJSON *object, const char *path, bool (*key_v
 			                 member->string);
 		size += strlen(member->valuestring);
 	}
-	return size > limit ? error_new(ERR_INVALID, "%s: may not hold more than %zu bytes", path, limit) : NULL;
+	return size > limit ? error_new(ERR_INVALID, "%s: may not hold more than %zu bytes", path, limit) : nullptr;
 }
 
 static Error *check_labels(const cJSON *object)
@@ -103,13 +103,13 @@ static Error *check_labels(const cJSON *object)
 			                 "metadata.labels: the value of %s must be at most 63 letters, digits, '-', '_' and '.', "
 			                 "with a letter or digit at each end",
 			                 label->string);
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_list(const cJSON *object, const char *path)
 {
 	const cJSON *list = json_get(object, path);
-	return list && !cJSON_IsArray(list) ? error_new(ERR_INVALID, "%s: must be a list", path) : NULL;
+	return list && !cJSON_IsArray(list) ? error_new(ERR_INVALID, "%s: must be a list", path) : nullptr;
 }
 
 static Error *check_finalizers(const cJSON *object, const cJSON *current)
@@ -123,7 +123,7 @@ static Error *check_finalizers(const cJSON *object, const cJSON *current)
 			return error_new(ERR_INVALID, "metadata.finalizers: no new finalizers can be added if the object is "
 			                              "being deleted");
 	}
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_owners(const cJSON *object)
@@ -137,7 +137,8 @@ static Error *check_owners(const cJSON *object)
 				return error_new(ERR_INVALID, "metadata.ownerReferences: %s must not be empty", required[i]);
 		controllers += json_get_bool(owner, "controller", false);
 	}
-	return controllers > 1 ? error_new(ERR_INVALID, "metadata.ownerReferences: only one may be the controller") : NULL;
+	return controllers > 1 ? error_new(ERR_INVALID, "metadata.ownerReferences: only one may be the controller")
+	                       : nullptr;
 }
 
 static Error *check_secret(const cJSON *secret, const cJSON *current)
@@ -145,7 +146,7 @@ static Error *check_secret(const cJSON *secret, const cJSON *current)
 	TRY(check_text_map(secret, "data", data_key_valid, SIZE_MAX));
 	size_t size = 0;
 	JSON_EACH(member, secret, "data") {
-		g_autoptr(GString) value = NULL;
+		g_autoptr(GString) value = nullptr;
 		TRY(error_wrap(text_from_base64(member->valuestring, &value), "data: %s", member->string));
 		size += value->len;
 	}
@@ -153,7 +154,7 @@ static Error *check_secret(const cJSON *secret, const cJSON *current)
 		return error_new(ERR_INVALID, "data: may not hold more than %zu bytes", DATA_LIMIT);
 	if (current && !json_equal(json_get(secret, "type"), json_get(current, "type")))
 		return error_new(ERR_INVALID, "type: field is immutable");
-	return NULL;
+	return nullptr;
 }
 
 static Error *check_data(const cJSON *object, const cJSON *current)
@@ -166,7 +167,7 @@ static Error *check_data(const cJSON *object, const cJSON *current)
 	for (size_t i = 0; json_get_bool(current, "immutable", false) && i < G_N_ELEMENTS(frozen); i++)
 		if (!json_equal(json_get(object, frozen[i]), json_get(current, frozen[i])))
 			return error_new(ERR_INVALID, "%s: field is immutable when `immutable` is set", frozen[i]);
-	return NULL;
+	return nullptr;
 }
 
 Error *object_validate(const cJSON *object, const cJSON *current)

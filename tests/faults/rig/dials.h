@@ -3,11 +3,10 @@
 
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #define DIALS_VARIABLE "FAULT_DIALS"
-#define KILL_PERIOD 29
+constexpr int KILL_PERIOD = 29;
 
 typedef struct {
 	_Atomic int64_t ahead_ms; /* added to slipway's clock */

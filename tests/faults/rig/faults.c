@@ -133,7 +133,7 @@ static bool time_out(Call *call)
 	return say_nothing(call);
 }
 
-static void land_straggler(void)
+static void land_straggler()
 {
 	pthread_mutex_lock(&lock);
 	Call *late = g_steal_pointer(&straggler);
@@ -152,7 +152,7 @@ static bool time_out_and_land_late(Call *call)
 	LOCKED(&lock);
 	wrote_late = true;
 	straggler = g_memdup2(call, sizeof *call);
-	*call = (Call){ .headers = g_ptr_array_new(), .body = g_string_new(NULL) };
+	*call = (Call){ .headers = g_ptr_array_new(), .body = g_string_new(nullptr) };
 	return false;
 }
 
@@ -216,8 +216,8 @@ static Fault *choose_fault(const Call *call)
 	int odds = cloud_write ? CLOUD_WRITE_ODDS : call->to_cloud ? CLOUD_READ_ODDS : STORE_ODDS;
 	LOCKED(&lock);
 	if (!budget || g_rand_int_range(dice, 0, odds) != 0)
-		return NULL;
-	Fault *fault = NULL;
+		return nullptr;
+	Fault *fault = nullptr;
 	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
 		Fault *each = &faults[(first_fault + i) % G_N_ELEMENTS(faults)];
 		bool fits = (!each->needs_lab || world.lab) && (!each->needs_cloud_write || cloud_write) &&
@@ -253,15 +253,15 @@ static bool meet_call(Call *call)
 	return keep;
 }
 
-void faults_init(void)
+void faults_init()
 {
 	int fd = open(scratch_file("dials", ""), O_RDWR | O_CLOEXEC);
 	assert_int_equal(ftruncate(fd, sizeof *dials), 0);
-	dials = mmap(NULL, sizeof *dials, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	dials = mmap(nullptr, sizeof *dials, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
 	g_setenv(DIALS_VARIABLE, scratch_path("dials"), true);
 	/* AddressSanitizer would insist on being the first library. */
-	g_autofree char *options = g_strconcat("verify_asan_link_order=0:", g_getenv("ASAN_OPTIONS"), NULL);
+	g_autofree char *options = g_strconcat("verify_asan_link_order=0:", g_getenv("ASAN_OPTIONS"), nullptr);
 	g_setenv("ASAN_OPTIONS", options, true);
 	listener = relay_open(meet_call);
 	g_setenv("LINODE_URL", relay_url(), true);
@@ -290,10 +290,10 @@ void faults_begin(unsigned seed)
 static bool any_thread_runs(int process)
 {
 	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", process), *own = g_strdup_printf("%d", gettid());
-	g_autoptr(GDir) directory = g_dir_open(tasks, 0, NULL);
+	g_autoptr(GDir) directory = g_dir_open(tasks, 0, nullptr);
 	for (const char *name; directory && (name = g_dir_read_name(directory));) {
-		g_autofree char *path = g_build_filename(tasks, name, "stat", NULL), *stat = NULL;
-		if (!str_eq(name, own) && g_file_get_contents(path, &stat, NULL, NULL) &&
+		g_autofree char *path = g_build_filename(tasks, name, "stat", nullptr), *stat = nullptr;
+		if (!str_eq(name, own) && g_file_get_contents(path, &stat, nullptr, nullptr) &&
 		    (strstr(stat, ") R ") || strstr(stat, ") D ")))
 			return true;
 	}
@@ -312,7 +312,7 @@ static bool end_outage(int64_t after_ms)
 }
 
 /* Serves slipway's calls and skips its waits. False if it seems that it will never end. */
-static bool see_out(void)
+static bool see_out()
 {
 	struct pollfd sources[] = { { pidfd_open(pid, 0), POLLIN }, { listener, POLLIN } };
 	int64_t stuck_ms = dials->ahead_ms + STUCK_MS, deadline_ms = clock_ms() + REAL_PATIENCE_MS;
@@ -342,7 +342,8 @@ static Process *start_slipway(const char *const *arguments)
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_strv_builder_add_many(builder, "env", sandbox_path("LD_PRELOAD=%s", build_path("tests/faults-shim.so")),
 	                        build_path("slipway"), "--timeout", "1h", "-n", world.namespace,
-	                        world.lab ? sandbox_path("--kubeconfig=%s", scratch_path("kubeconfig")) : "--local", NULL);
+	                        world.lab ? sandbox_path("--kubeconfig=%s", scratch_path("kubeconfig")) : "--local",
+	                        nullptr);
 	g_strv_builder_addv(builder, (const char **)arguments);
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 	g_autofree char *command = g_strjoinv(" ", (char **)arguments);
@@ -391,19 +392,19 @@ bool faults_run(const char *const *arguments, bool allowed)
 	return status == 0;
 }
 
-bool faults_wrote_late(void)
+bool faults_wrote_late()
 {
 	bool late = wrote_late;
 	wrote_late = false;
 	return late;
 }
 
-const char *faults_story(void)
+const char *faults_story()
 {
 	return story->str;
 }
 
-bool faults_tally(void)
+bool faults_tally()
 {
 	bool all = kills && full_disks;
 	printf("%d calls; %d kills in all, %d torn writes, %d full disks", calls, kills, torn_writes, full_disks);

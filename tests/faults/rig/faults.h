@@ -5,7 +5,7 @@
 #include "world.h"
 
 /* Once, after sandbox_start. */
-void faults_init(void);
+void faults_init();
 /* Starts a life's schedule. Threads race, so a seed gives the same faults at nearly, not exactly, the same calls. */
 void faults_begin(unsigned seed);
 
@@ -14,9 +14,9 @@ void faults_begin(unsigned seed);
 bool faults_run(const char *const *arguments, bool allowed);
 
 /* Has a write taken effect after slipway gave up on it, since this was last asked? */
-bool faults_wrote_late(void);
+bool faults_wrote_late();
 
 /* Every command, fault and output of this life. */
-const char *faults_story(void);
+const char *faults_story();
 /* Prints how often each fault has struck, and says whether all have. */
-bool faults_tally(void);
+bool faults_tally();

@@ -12,7 +12,7 @@
 #define EXPIRED                                                                                                        \
 	"{\"type\":\"ERROR\",\"object\":{\"kind\":\"Status\",\"apiVersion\":\"v1\",\"status\":\"Failure\","                \
 	"\"message\":\"too old resource version\",\"reason\":\"Expired\",\"code\":410}}\n"
-#define LONGEST_CALL_MS 600000
+constexpr int LONGEST_CALL_MS = 600'000;
 
 typedef struct {
 	int socket;
@@ -27,7 +27,7 @@ static HttpPeer admin;
 static CallFn *handler;
 static GPtrArray *connections;
 static pthread_mutex_t connections_lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local Connection *this_connection;
+static thread_local Connection *this_connection;
 
 void call_free(Call *call)
 {
@@ -43,26 +43,26 @@ static bool is_passed_on(const char *header)
 	return !g_str_has_prefix(header, "Host:") && !g_str_has_prefix(header, "Accept-Encoding:");
 }
 
-/* NULL at the end of the connection. */
+/* Null at the end of the connection. */
 static Call *read_call(FILE *input, int socket)
 {
 	char line[8192];
-	g_auto(GStrv) words = fgets(line, sizeof line, input) ? g_strsplit(line, " ", 3) : NULL;
+	g_auto(GStrv) words = fgets(line, sizeof line, input) ? g_strsplit(line, " ", 3) : nullptr;
 	if (!words || g_strv_length(words) < 3)
-		return NULL;
+		return nullptr;
 	Call *call = g_new(Call, 1);
 	*call = (Call){ g_strdup(words[0]), g_strdup(words[1]), g_ptr_array_new_null_terminated(8, g_free, true),
 		            g_string_new(""), socket };
 	call->to_cloud = g_str_has_prefix(call->path, "/v1/") || g_str_has_prefix(call->path, "/v4");
 	while (fgets(line, sizeof line, input) && *g_strchomp(line))
 		if (g_str_has_prefix(line, "Content-Length:"))
-			g_string_set_size(call->body, strtoul(strchr(line, ':') + 1, NULL, 10));
+			g_string_set_size(call->body, strtoul(strchr(line, ':') + 1, nullptr, 10));
 		else if (is_passed_on(line))
 			g_ptr_array_add(call->headers, g_strdup(line));
 	if (!*line && fread(call->body->str, 1, call->body->len, input) == call->body->len)
 		return call;
 	call_free(call);
-	return NULL;
+	return nullptr;
 }
 
 static void *serve(void *connection)
@@ -74,7 +74,7 @@ static void *serve(void *connection)
 		continue;
 	shutdown(socket, SHUT_RDWR);
 	fclose(input);
-	return NULL;
+	return nullptr;
 }
 
 int relay_open(CallFn *handle)
@@ -91,29 +91,29 @@ int relay_open(CallFn *handle)
 	return listener;
 }
 
-const char *relay_url(void)
+const char *relay_url()
 {
 	return url;
 }
 
 static const char *lab_text(const Lab *lab, const char *name)
 {
-	g_autofree char *text = NULL;
-	assert_true(g_file_get_contents(lab_file(lab, name), &text, NULL, NULL));
+	g_autofree char *text = nullptr;
+	assert_true(g_file_get_contents(lab_file(lab, name), &text, nullptr, nullptr));
 	return str_intern(text);
 }
 
 void relay_set_lab(const Lab *lab)
 {
-	str_replace(&server, lab ? g_strdup(lab_server(lab)) : NULL);
+	str_replace(&server, lab ? g_strdup(lab_server(lab)) : nullptr);
 	if (lab)
 		admin = (HttpPeer){ lab_text(lab, "ca.crt"), lab_text(lab, "admin.crt"), lab_text(lab, "admin.key") };
 }
 
-void relay_accept(void)
+void relay_accept()
 {
 	LOCKED(&connections_lock);
-	for (int socket; (socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+	for (int socket; (socket = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
 		Connection *connection = g_new0(Connection, 1);
 		connection->socket = socket;
 		connection->thread = thread_start(serve, connection);
@@ -121,19 +121,19 @@ void relay_accept(void)
 	}
 }
 
-void relay_settle(void)
+void relay_settle()
 {
 	relay_accept();
 	ARRAY_EACH(Connection, connection, connections)
 		http_cancel(&connection->end_watch);
 	ARRAY_EACH(Connection, connection, connections) {
-		pthread_join(connection->thread, NULL);
+		pthread_join(connection->thread, nullptr);
 		close(connection->socket);
 	}
 	g_ptr_array_set_size(connections, 0);
 }
 
-void relay_expire_watches(void)
+void relay_expire_watches()
 {
 	LOCKED(&connections_lock);
 	ARRAY_EACH(Connection, connection, connections)
@@ -143,21 +143,21 @@ void relay_expire_watches(void)
 
 static Error *send_on(const Call *call, HttpRequest request, HttpReply **out)
 {
-	g_autofree char *target = g_strconcat(call->to_cloud ? sandbox_address() : server, call->path, NULL);
+	g_autofree char *target = g_strconcat(call->to_cloud ? sandbox_address() : server, call->path, nullptr);
 	request.method = call->method;
 	request.url = target;
 	request.headers = (const char *const *)call->headers->pdata;
-	request.body = call->body->len ? call->body->str : NULL;
+	request.body = call->body->len ? call->body->str : nullptr;
 	request.body_length = call->body->len;
-	request.peer = call->to_cloud ? NULL : &admin;
+	request.peer = call->to_cloud ? nullptr : &admin;
 	request.timeout_ms = LONGEST_CALL_MS;
 	return http_send(&request, out);
 }
 
 HttpReply *call_forward(const Call *call)
 {
-	HttpReply *reply = NULL;
-	error_free(send_on(call, (HttpRequest){ 0 }, &reply));
+	HttpReply *reply = nullptr;
+	error_free(send_on(call, (HttpRequest){}, &reply));
 	return reply;
 }
 
@@ -200,12 +200,12 @@ static Error *pass_piece(const char *piece, size_t length, void *data)
 	bool sent = connection->watching ? send(connection->socket, piece, length, MSG_NOSIGNAL) == (ssize_t)length
 	                                 : send_text(connection->socket, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n");
 	connection->watching = true;
-	return sent ? NULL : error_new(ERR_UNAVAILABLE, "the client has gone");
+	return sent ? nullptr : error_new(ERR_UNAVAILABLE, "the client has gone");
 }
 
 void call_stream(const Call *call)
 {
-	g_autoptr(HttpReply) reply = NULL;
+	g_autoptr(HttpReply) reply = nullptr;
 	HttpRequest request = { .sink = pass_piece, .sink_data = this_connection, .cancel = &this_connection->end_watch };
 	g_autoptr(Error) err = send_on(call, request, &reply);
 	if (error_is(err, ERR_CANCELLED))

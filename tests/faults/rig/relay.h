@@ -19,14 +19,14 @@ typedef bool CallFn(Call *call);
 
 /* Gives the listening socket. Call relay_accept whenever that is readable. */
 int relay_open(CallFn *handle);
-const char *relay_url(void);
-/* Where calls that are not a cloud's go. It may be NULL. */
+const char *relay_url();
+/* Where calls that are not a cloud's go. It may be null. */
 void relay_set_lab(const Lab *lab);
-void relay_accept(void);
+void relay_accept();
 /* Once the client has ended: waits until none of its calls is under way. */
-void relay_settle(void);
+void relay_settle();
 
-/* Sends the call on. NULL if the server gave no reply. */
+/* Sends the call on. Null if the server gave no reply. */
 HttpReply *call_forward(const Call *call);
 /* These two say whether the connection can be kept. headers each end with "\r\n". */
 bool call_answer(const Call *call, int status, const char *headers, const char *body);
@@ -37,4 +37,4 @@ void call_ignore(const Call *call);
 /* Passes on a watch until it ends. */
 void call_stream(const Call *call);
 /* Ends each open watch as an API server does when its version is too old. */
-void relay_expire_watches(void);
+void relay_expire_watches();

@@ -17,9 +17,9 @@
 #include <unistd.h>
 
 /* No wait on sockets lasts longer, so that a call soon sees that it has timed out. */
-#define SLICE_MS 50
-#define NS_IN_MS 1000000L
-#define NS_IN_S 1000000000L
+constexpr int SLICE_MS = 50;
+constexpr long NS_IN_MS = 1'000'000;
+constexpr long NS_IN_S = 1'000'000'000;
 
 static Dials at_rest = { .kill_phase = -1 }, *dials = &at_rest;
 
@@ -33,7 +33,7 @@ static pthread_mutex_t sleepers_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *wake_sleepers(void *unused)
 {
 	while (sem_wait(&dials->jumped) == 0) {
-		Sleeper *sleeper = NULL;
+		Sleeper *sleeper = nullptr;
 		pthread_mutex_lock(&sleepers_lock);
 		LIST_FOREACH(sleeper, &sleepers, links)
 		pthread_cond_broadcast(sleeper->cond);
@@ -42,10 +42,10 @@ static void *wake_sleepers(void *unused)
 	return unused;
 }
 
-__attribute__((constructor)) static void start(void)
+[[gnu::constructor]] static void start()
 {
 	int fd = open(getenv(DIALS_VARIABLE), O_RDWR | O_CLOEXEC);
-	dials = mmap(NULL, sizeof *dials, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	dials = mmap(nullptr, sizeof *dials, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (dials == MAP_FAILED)
 		abort();
 	close(fd);
@@ -53,12 +53,12 @@ __attribute__((constructor)) static void start(void)
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	pthread_create(&(pthread_t){ 0 }, NULL, wake_sleepers, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_create(&(pthread_t){}, nullptr, wake_sleepers, nullptr);
+	pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 /* SQLite ends each commit with this. A killed process loses nothing that it wrote, so the disk is spared. */
-int fdatasync(__attribute__((unused)) int fildes)
+int fdatasync([[maybe_unused]] int fildes)
 {
 	if (dials_count_write(dials))
 		raise(SIGKILL);
@@ -129,11 +129,11 @@ int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex, const s
 
 int poll(struct pollfd *fds, nfds_t nfds, int timeout)
 {
-	struct timespec slice = later((struct timespec){ 0 }, timeout < SLICE_MS ? timeout : SLICE_MS);
-	return ppoll(fds, nfds, timeout < 0 ? NULL : &slice, NULL);
+	struct timespec slice = later((struct timespec){}, timeout < SLICE_MS ? timeout : SLICE_MS);
+	return ppoll(fds, nfds, timeout < 0 ? nullptr : &slice, nullptr);
 }
 
 int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
 {
-	return epoll_pwait(epfd, events, maxevents, timeout < SLICE_MS ? timeout : SLICE_MS, NULL);
+	return epoll_pwait(epfd, events, maxevents, timeout < SLICE_MS ? timeout : SLICE_MS, nullptr);
 }

@@ -29,7 +29,7 @@ static const char *const lookalikes[][2] = {
 /* What is not part of another resource. Each holds the start of its owner's UID, in a tag or in its label. */
 static const char *const whole_kinds[] = { "nodebalancers", "firewalls", "reserved-ips",   "instances",
 	                                       "buckets",       "keys",      "load-balancers", "floating-ips",
-	                                       "networks",      "servers",   "server-groups",  NULL };
+	                                       "networks",      "servers",   "server-groups",  nullptr };
 
 static const cJSON *others;
 static const char *others_names;
@@ -38,7 +38,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static cJSON *edits; /* by UID */
 static char *wrong;
 
-void world_begin(void)
+void world_begin()
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(lookalikes); i++)
 		sandbox_post(lookalikes[i][0], "%s", lookalikes[i][1]);
@@ -57,7 +57,7 @@ static Error *open_store(Store **out)
 	if (!world.lab)
 		return store_open_local(path, "local", out);
 	*out = store_with_gate(lab_store(world.lab), &open_gate);
-	return NULL;
+	return nullptr;
 }
 
 static Error *read_objects(Store *store, cJSON **out)
@@ -67,29 +67,29 @@ static Error *read_objects(Store *store, cJSON **out)
 	                                KIND_BUCKET_CLAIM, KIND_BUCKET_ACCESS, KIND_SECRET);
 	g_autoptr(cJSON) objects = cJSON_CreateArray();
 	for (; *kinds; kinds++) {
-		g_autoptr(cJSON) list = NULL;
+		g_autoptr(cJSON) list = nullptr;
 		TRY(store_list(store, QUERY(.kind = *kinds, .namespace = world.namespace, .metadata_only = true), &list));
 		while (list->child)
 			cJSON_AddItemToArray(objects, cJSON_DetachItemFromArray(list, 0));
 	}
 	*out = g_steal_pointer(&objects);
-	return NULL;
+	return nullptr;
 }
 
 static Error *all_objects(cJSON **out)
 {
-	g_autoptr(Store) store = NULL;
+	g_autoptr(Store) store = nullptr;
 	TRY(open_store(&store));
 	return read_objects(store, out);
 }
 
 const cJSON *world_object(const char *kind, const char *name)
 {
-	g_autoptr(Store) store = NULL;
-	cJSON *object = NULL;
+	g_autoptr(Store) store = nullptr;
+	cJSON *object = nullptr;
 	assert_ok(open_store(&store));
 	assert_ok(store_find(store, REF(kind, world.namespace, name), &object));
-	return object ? json_kept(object) : NULL;
+	return object ? json_kept(object) : nullptr;
 }
 
 static bool is_among(const cJSON *list, const cJSON *resource)
@@ -109,12 +109,12 @@ cJSON *world_resources(const cJSON *dump, const char *kind)
 	return ours;
 }
 
-void world_edit_objects(void)
+void world_edit_objects()
 {
 	static int serial;
 	LOCKED(&lock);
-	g_autoptr(Store) store = NULL;
-	g_autoptr(cJSON) objects = NULL;
+	g_autoptr(Store) store = nullptr;
+	g_autoptr(cJSON) objects = nullptr;
 	g_autoptr(Error) unreachable = open_store(&store);
 	if (!unreachable)
 		unreachable = read_objects(store, &objects);
@@ -122,8 +122,8 @@ void world_edit_objects(void)
 		g_autofree char *value = g_strdup_printf("%d", ++serial);
 		g_autoptr(cJSON) patch =
 		    JSON_OBJECT({ "metadata.uid", json_str(object_uid(object)) }, { ANNOTATION_PATH(EDIT), json_str(value) });
-		g_autoptr(Error) failed = store_patch(store, object_ref(object), patch, NULL);
-		json_set(edits, object_uid(object), failed ? NULL : json_str(value));
+		g_autoptr(Error) failed = store_patch(store, object_ref(object), patch, nullptr);
+		json_set(edits, object_uid(object), failed ? nullptr : json_str(value));
 	}
 }
 
@@ -141,24 +141,24 @@ void world_check_deletion(const char *path)
 {
 	if (g_regex_match_simple("/(configs|devices|pools|listeners|health-monitors|subnets)/", path, 0, 0))
 		return;
-	g_autofree char *direct = g_strconcat("/sandbox/direct", path, NULL);
-	g_autoptr(HttpReply) resource = NULL;
-	g_autoptr(cJSON) objects = NULL;
+	g_autofree char *direct = g_strconcat("/sandbox/direct", path, nullptr);
+	g_autoptr(HttpReply) resource = nullptr;
+	g_autoptr(cJSON) objects = nullptr;
 	/* In this order, since once the resource is gone its owner may go. */
 	error_free(all_objects(&objects));
-	error_free(sandbox_send("GET", direct, NULL, NULL, &resource));
+	error_free(sandbox_send("GET", direct, nullptr, nullptr, &resource));
 	LOCKED(&lock);
 	if (objects && resource && resource->status == 200 && !is_held(resource->body->str, objects))
 		str_replace(&wrong, g_strdup_printf("%s was deleted when no finalizer held its owner", path));
 }
 
-static void assert_file_is_whole(void)
+static void assert_file_is_whole()
 {
 	g_autofree char *path = file_state_path("store.db");
-	sqlite3 *db = NULL;
-	sqlite3_stmt *check = NULL;
-	assert_int_equal(sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL), SQLITE_OK);
-	assert_int_equal(sqlite3_prepare_v2(db, "PRAGMA integrity_check", -1, &check, NULL), SQLITE_OK);
+	sqlite3 *db = nullptr;
+	sqlite3_stmt *check = nullptr;
+	assert_int_equal(sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, nullptr), SQLITE_OK);
+	assert_int_equal(sqlite3_prepare_v2(db, "PRAGMA integrity_check", -1, &check, nullptr), SQLITE_OK);
 	assert_int_equal(sqlite3_step(check), SQLITE_ROW);
 	assert_string_equal(sqlite3_column_text(check, 0), "ok");
 	sqlite3_finalize(check);
@@ -178,16 +178,16 @@ static void assert_resources_are_safe(const cJSON *dump, const char *kind, const
 	}
 }
 
-void assert_world_is_safe(void)
+void assert_world_is_safe()
 {
 	if (wrong)
 		fail_msg("%s", wrong);
-	g_autoptr(cJSON) objects = NULL;
+	g_autoptr(cJSON) objects = nullptr;
 	assert_ok(all_objects(&objects));
 	if (!world.lab)
 		assert_file_is_whole();
 	JSON_EACH(object, objects, "") {
-		const char *edit = json_get_str(edits, object_uid(object), NULL);
+		const char *edit = json_get_str(edits, object_uid(object), nullptr);
 		if (edit && !str_eq(edit, object_annotation(object, EDIT)))
 			fail_msg("someone else's edit of %s was lost", ref_text(object_ref(object)).text);
 	}
@@ -196,10 +196,10 @@ void assert_world_is_safe(void)
 		assert_resources_are_safe(dump, *kind, objects);
 }
 
-void assert_world_is_empty(void)
+void assert_world_is_empty()
 {
 	assert_string_equal(sandbox_leftovers(), others_names);
-	g_autoptr(cJSON) objects = NULL;
+	g_autoptr(cJSON) objects = nullptr;
 	assert_ok(all_objects(&objects));
 	JSON_EACH(object, objects, "")
 		if (json_count(object, "metadata.finalizers"))

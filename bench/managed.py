@@ -102,18 +102,12 @@ def converge(lab: Lab, where: str, count: int) -> Convergence:
     return Convergence(cost, uids, requests, cloud_writes(lab) - before)
 
 
-def without_port_id(lab: Lab, where: str) -> set[str]:
-    return {part["metadata"]["name"] for part in lab.items(collection_of(fleet.CAPL, "LinodeCluster", where))
-            if "apiserverNodeBalancerConfigID" not in part["spec"]["network"]}
-
-
-def resync(lab: Lab, objects: int, unfinished: set[str]) -> int:
-    """A new leader makes a pass over everything. Gives its writes to the cloud, and to objects that were finished."""
+def resync(lab: Lab, objects: int) -> int:
+    """A new leader makes a pass over everything. Gives its writes to the store and the cloud."""
     log, before = lab.scratch / "serve.log", cloud_writes(lab)
     with running([lab.slipway, "serve"], lab.env, log):
         wait_until(lambda: log.read_text().count('"event":"reconcile"') >= objects, "a pass over every object", .5)
-    writes = [write for write in filter(is_write, lab.requests()) if write["objectRef"].get("name") not in unfinished]
-    return len(writes) + cloud_writes(lab) - before
+    return sum(map(is_write, lab.requests())) + cloud_writes(lab) - before
 
 
 def many_clusters(rig: Rig, size: int) -> str:
@@ -121,8 +115,7 @@ def many_clusters(rig: Rig, size: int) -> str:
         few = converge(lab, "few", size // 10)
     with open_lab(rig) as lab:
         many = converge(lab, "many", size)
-        unfinished = without_port_id(lab, "many")
-        idle_writes = resync(lab, 2 * size, unfinished)
+        idle_writes = resync(lab, 2 * size)
         writes = list(filter(is_write, many.requests))
         floor = replay(lab, writes, many.uids, size)
     reads = sum(request["verb"] == "get" for request in many.requests)
@@ -134,7 +127,6 @@ def many_clusters(rig: Rig, size: int) -> str:
          *within(wall, few.cost.wall, 12)),
         ("Store requests for each", f"{figure(len(writes) / size)} writes, {figure(reads / size)} reads", "", "", ""),
         ("Cloud writes", f"{many.cloud_writes:,}", "", *exactly(many.cloud_writes, size)),
-        ("Clusters whose port id is yet to be read", f"{len(unfinished):,}", "", "", ""),
         ("Writes in a resync", f"{idle_writes:,}", "", *exactly(idle_writes, 0)),
     ])
 

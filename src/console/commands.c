@@ -82,17 +82,17 @@ static void switch_theme(Console *console, const char *name)
 		form_open(console, &(Form){ .title = "Theme", .choices = choices }, theme_chosen, nullptr, nullptr);
 }
 
-static void show_help(Console *console, [[maybe_unused]] const char *argument)
+static void show_help(Console *console, const char *)
 {
 	help_open(console, nullptr);
 }
 
-static void list_orphans(Console *console, [[maybe_unused]] const char *argument)
+static void list_orphans(Console *console, const char *)
 {
 	show_orphans(console, nullptr);
 }
 
-static void quit(Console *console, [[maybe_unused]] const char *argument)
+static void quit(Console *console, const char *)
 {
 	console_quit(console, nullptr);
 }

@@ -224,7 +224,7 @@ static void run_loop(Console *console)
 	}
 }
 
-static void exit_now([[maybe_unused]] int signal_number)
+static void exit_now(int)
 {
 	_exit(0);
 }

@@ -52,7 +52,7 @@ static void consider(Interest *interest, Ref ref, const char *cluster)
 		outdate(interest);
 }
 
-static void cache_changed([[maybe_unused]] const char *kind, const Entry *before, const Entry *after, void *data)
+static void cache_changed(const char *, const Entry *before, const Entry *after, void *data)
 {
 	const Entry *entry = after ? after : before;
 	if (entry)
@@ -61,7 +61,7 @@ static void cache_changed([[maybe_unused]] const char *kind, const Entry *before
 		outdate(data);
 }
 
-static void core_changed(const Ref *ref, [[maybe_unused]] const cJSON *progress, void *data)
+static void core_changed(const Ref *ref, const cJSON *, void *data)
 {
 	if (ref)
 		consider(data, *ref, nullptr);

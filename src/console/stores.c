@@ -4,14 +4,14 @@
 
 #include <slipway/operations/sandbox_fleet.h>
 
-static void cache_changed([[maybe_unused]] const char *kind, const Entry *, const Entry *, void *data)
+static void cache_changed(const char *, const Entry *, const Entry *, void *data)
 {
 	Console *console = data;
 	if (g_atomic_int_compare_and_exchange(&console->cache_changed, false, true))
 		terminal_wake();
 }
 
-static void core_changed(const Ref *, [[maybe_unused]] const cJSON *progress, void *data)
+static void core_changed(const Ref *, const cJSON *, void *data)
 {
 	Console *console = data;
 	g_atomic_int_set(&console->state_changed, true);
@@ -88,7 +88,7 @@ Error *stores_set_theme(Console *console, const char *name)
 	return nullptr;
 }
 
-static Error *seed_sandbox(Request *request, Ref, [[maybe_unused]] cJSON *args)
+static Error *seed_sandbox(Request *request, Ref, cJSON *)
 {
 	return sandbox_fleet_seed(request);
 }

@@ -95,7 +95,7 @@ void census_free(Census *census)
 	g_free(census);
 }
 
-static gboolean is_served([[maybe_unused]] void *uid, void *obstacle, void *data)
+static gboolean is_served(void *, void *obstacle, void *data)
 {
 	*(const Error **)data = obstacle;
 	return !obstacle;

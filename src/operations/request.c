@@ -125,7 +125,7 @@ static void on_engine(const Ref *ref, const cJSON *progress, void *data)
 		request_poke(data);
 }
 
-static void on_cache([[maybe_unused]] const char *kind, const Entry *, const Entry *, void *data)
+static void on_cache(const char *, const Entry *, const Entry *, void *data)
 {
 	request_poke(data);
 }

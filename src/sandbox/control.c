@@ -5,7 +5,7 @@
 
 #include <slipway/base/asset.h>
 
-static bool get_status(Call *call, [[maybe_unused]] const char *rest)
+static bool get_status(Call *call, const char *)
 {
 	cJSON *status = traffic_counts();
 	json_set(status, "held", json_int(server_held()));
@@ -13,18 +13,18 @@ static bool get_status(Call *call, [[maybe_unused]] const char *rest)
 	return reply_json(call, status);
 }
 
-static bool get_log(Call *call, [[maybe_unused]] const char *rest)
+static bool get_log(Call *call, const char *)
 {
 	return reply_json(call, traffic_log());
 }
 
-static bool clear_log(Call *, [[maybe_unused]] const char *rest)
+static bool clear_log(Call *, const char *)
 {
 	traffic_clear_log();
 	return true;
 }
 
-static bool add_fault(Call *call, [[maybe_unused]] const char *rest)
+static bool add_fault(Call *call, const char *)
 {
 	const cJSON *fault = call->body;
 	if (!json_get(fault, "status") && !json_get(fault, "delay_ms") && !json_get(fault, "drop") &&
@@ -35,19 +35,19 @@ static bool add_fault(Call *call, [[maybe_unused]] const char *rest)
 	return true;
 }
 
-static bool clear_faults(Call *, [[maybe_unused]] const char *rest)
+static bool clear_faults(Call *, const char *)
 {
 	faults_clear();
 	return true;
 }
 
-static bool release(Call *call, [[maybe_unused]] const char *rest)
+static bool release(Call *call, const char *)
 {
 	server_release(json_get_bool(call->body, "proceed", true));
 	return true;
 }
 
-static bool change_settings(Call *call, [[maybe_unused]] const char *rest)
+static bool change_settings(Call *call, const char *)
 {
 	JSON_EACH(quota, call->body, "quotas")
 		if (!kind_named(quota->string))
@@ -58,7 +58,7 @@ static bool change_settings(Call *call, [[maybe_unused]] const char *rest)
 	return true;
 }
 
-static bool grant_token(Call *call, [[maybe_unused]] const char *rest)
+static bool grant_token(Call *call, const char *)
 {
 	Record *grant = record_ensure(NO_ACCOUNT, "tokens", token_digest(json_get_str(call->body, "token", "")));
 	record_set(grant, "account", json_str(call->account));
@@ -66,7 +66,7 @@ static bool grant_token(Call *call, [[maybe_unused]] const char *rest)
 	return true;
 }
 
-static bool map_backend(Call *call, [[maybe_unused]] const char *rest)
+static bool map_backend(Call *call, const char *)
 {
 	Record *mapping = record_ensure(call->account, "backends", json_get_str(call->body, "backend", ""));
 	record_set(mapping, "port", json_copy(json_get(call->body, "port")));
@@ -87,7 +87,7 @@ static bool dump_account(Call *call, const char *only_kind)
 	return reply_json(call, dump);
 }
 
-static bool list_leftovers(Call *call, [[maybe_unused]] const char *rest)
+static bool list_leftovers(Call *call, const char *)
 {
 	cJSON *names = cJSON_CreateArray();
 	g_autoptr(GPtrArray) records = records_all(call->account, nullptr);
@@ -108,7 +108,7 @@ static bool get_user_data(Call *call, const char *machine)
 	return reply_base64(call, json_get_str(record->data, "_user_data", ""));
 }
 
-static bool reset(Call *, [[maybe_unused]] const char *rest)
+static bool reset(Call *, const char *)
 {
 	server_release(false);
 	faults_clear();

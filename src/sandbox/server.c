@@ -132,7 +132,7 @@ static enum MHD_Result collect(void *data, enum MHD_ValueKind kind, const char *
 }
 
 static enum MHD_Result handle(void *, struct MHD_Connection *connection, const char *path, const char *method,
-                              [[maybe_unused]] const char *version, const char *data, size_t *size, void **slot)
+                              const char *, const char *data, size_t *size, void **slot)
 {
 	Exchange *exchange = *slot;
 	if (!exchange) {

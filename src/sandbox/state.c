@@ -278,7 +278,7 @@ void state_rollback()
 	settle_pending();
 }
 
-static int load_row(void *, [[maybe_unused]] int count, char **row, [[maybe_unused]] char **names)
+static int load_row(void *, int, char **row, char **)
 {
 	cJSON *data = nullptr;
 	g_autoptr(Error) err = json_parse(row[4], strlen(row[4]), &data);

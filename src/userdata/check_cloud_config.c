@@ -20,7 +20,7 @@ static Error *decode_content(const Checker *checker, const cJSON *content, const
 	return *encoding == 'g' ? gzip_unpack(bytes, &unpacked) : nullptr;
 }
 
-static void check_encoded_content(Checker *checker, const cJSON *file, [[maybe_unused]] const cJSON *rule)
+static void check_encoded_content(Checker *checker, const cJSON *file, const cJSON *)
 {
 	const cJSON *content = json_get(file, "content");
 	if (!cJSON_IsString(content) || strstr(content->valuestring, JINJA_VALUE))
@@ -30,14 +30,14 @@ static void check_encoded_content(Checker *checker, const cJSON *file, [[maybe_u
 		report(checker, FINDING_WARNING, content, "%s", err->message);
 }
 
-static void check_permissions(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_permissions(Checker *checker, const cJSON *node, const cJSON *)
 {
 	const char *digits = node->valuestring + (g_str_has_prefix(node->valuestring, "0o") ? 2 : 0);
 	if (!g_ascii_string_to_unsigned(digits, 8, 0, 07777, nullptr, nullptr))
 		report(checker, FINDING_WARNING, node, "not an octal mode such as '0600', so the file would get 0644");
 }
 
-static void check_repeated_files(Checker *checker, const cJSON *files, [[maybe_unused]] const cJSON *rule)
+static void check_repeated_files(Checker *checker, const cJSON *files, const cJSON *)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(file, files, "") {
@@ -49,7 +49,7 @@ static void check_repeated_files(Checker *checker, const cJSON *files, [[maybe_u
 }
 
 /* Files are written before users are made. */
-static void check_file_owners(Checker *checker, const cJSON *root, [[maybe_unused]] const cJSON *rule)
+static void check_file_owners(Checker *checker, const cJSON *root, const cJSON *)
 {
 	g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(user, root, "users")
@@ -63,25 +63,25 @@ static void check_file_owners(Checker *checker, const cJSON *root, [[maybe_unuse
 	}
 }
 
-static void check_ssh_key(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_ssh_key(Checker *checker, const cJSON *node, const cJSON *)
 {
 	if (strstr(node->valuestring, "PRIVATE KEY-----"))
 		report(checker, FINDING_WARNING, node, "this is a private key, where a public one belongs");
 }
 
-static void check_certificate(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_certificate(Checker *checker, const cJSON *node, const cJSON *)
 {
 	if (!strstr(node->valuestring, "-----BEGIN CERTIFICATE-----"))
 		report(checker, FINDING_WARNING, node, "not a PEM certificate");
 }
 
-static void check_password_type(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_password_type(Checker *checker, const cJSON *node, const cJSON *)
 {
 	if (json_is(node, "type", "RANDOM") == (json_get(node, "password") != nullptr))
 		report(checker, FINDING_ERROR, node, "expected either a password or type: RANDOM");
 }
 
-static void check_only_false(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_only_false(Checker *checker, const cJSON *node, const cJSON *)
 {
 	if (cJSON_IsTrue(node))
 		report(checker, FINDING_ERROR, node, "true means nothing here");

@@ -44,7 +44,7 @@ static int hash_type(const char *hash)
 	return !digest[strspn(digest, HEX)] && (gssize)strlen(digest) == 2 * g_checksum_type_get_length(type) ? type : -1;
 }
 
-static void check_hash(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_hash(Checker *checker, const cJSON *node, const cJSON *)
 {
 	int type = hash_type(node->valuestring);
 	if (type < 0)
@@ -81,7 +81,7 @@ static void check_digest(Checker *checker, const cJSON *hash, const GString *con
 		report(checker, FINDING_WARNING, hash, "not the digest of the unpacked contents, which would stop the boot");
 }
 
-static void check_resource(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_resource(Checker *checker, const cJSON *node, const cJSON *)
 {
 	const cJSON *hash = json_get(node, "verification.hash"), *headers = json_get(node, "httpHeaders");
 	const char *scheme = g_uri_peek_scheme(json_get_str(node, "source", ""));
@@ -99,14 +99,14 @@ static void check_resource(Checker *checker, const cJSON *node, [[maybe_unused]]
 		report(checker, FINDING_WARNING, json_get(node, "compression"), "Ignition does not unpack what comes from S3");
 }
 
-static void check_overwrite(Checker *checker, const cJSON *file, [[maybe_unused]] const cJSON *rule)
+static void check_overwrite(Checker *checker, const cJSON *file, const cJSON *)
 {
 	bool has_contents = json_get(file, "contents.source") || (!checker->is_json && json_get(file, "contents.inline"));
 	if (json_get_bool(file, "overwrite", false) && !has_contents)
 		report(checker, FINDING_ERROR, json_get(file, "overwrite"), "needs contents as well");
 }
 
-static void check_json_text(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_json_text(Checker *checker, const cJSON *node, const cJSON *)
 {
 	g_autoptr(cJSON) value = nullptr;
 	g_autoptr(Error) err = is_set(node) ? json_parse(node->valuestring, strlen(node->valuestring), &value) : nullptr;
@@ -114,7 +114,7 @@ static void check_json_text(Checker *checker, const cJSON *node, [[maybe_unused]
 		report(checker, FINDING_ERROR, node, "expected JSON text: %s", err->message);
 }
 
-static void check_kernel_arguments(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_kernel_arguments(Checker *checker, const cJSON *node, const cJSON *)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	JSON_EACH(list, node, "")

@@ -3,7 +3,7 @@
 
 constexpr int MAX_PARTITIONS = 1024;
 
-static void check_clean_path(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_clean_path(Checker *checker, const cJSON *node, const cJSON *)
 {
 	const char *path = node->valuestring;
 	g_autofree char *closed = g_strconcat(path, "/", nullptr);
@@ -23,7 +23,7 @@ static bool is_usual_in_octal(int64_t digits)
 	return false;
 }
 
-static void check_mode(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_mode(Checker *checker, const cJSON *node, const cJSON *)
 {
 	int64_t mode = json_get_int(node, "", -1);
 	bool in_range = mode >= 0 && mode <= 07777;
@@ -80,7 +80,7 @@ static void check_whole_disks(Checker *checker, const cJSON *storage)
 			report(checker, FINDING_WARNING, filesystem, "this would overwrite the partitions made on the same disk");
 }
 
-static void check_node_paths(Checker *checker, const cJSON *storage, [[maybe_unused]] const cJSON *rule)
+static void check_node_paths(Checker *checker, const cJSON *storage, const cJSON *)
 {
 	g_autoptr(GHashTable) links = index_paths(storage, "links"), directories = index_paths(storage, "directories");
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -137,7 +137,7 @@ static void check_partition(Checker *checker, const cJSON *partition, const cJSO
 	}
 }
 
-static void check_partitions(Checker *checker, const cJSON *list, [[maybe_unused]] const cJSON *rule)
+static void check_partitions(Checker *checker, const cJSON *list, const cJSON *)
 {
 	if (cJSON_GetArraySize(list) > MAX_PARTITIONS) {
 		report(checker, FINDING_ERROR, list, "more than the limit of %d partitions", MAX_PARTITIONS);
@@ -153,14 +153,14 @@ static void check_partitions(Checker *checker, const cJSON *list, [[maybe_unused
 		report(checker, FINDING_ERROR, list, "where a partition should not exist, every partition needs a number");
 }
 
-static void check_spares(Checker *checker, const cJSON *raid, [[maybe_unused]] const cJSON *rule)
+static void check_spares(Checker *checker, const cJSON *raid, const cJSON *)
 {
 	static const char *const without_redundancy[] = { "linear", "raid0", "0", "stripe", nullptr };
 	if (json_get_int(raid, "spares", 0) && g_strv_contains(without_redundancy, json_get_str(raid, "level", "")))
 		report(checker, FINDING_ERROR, json_get(raid, "spares"), "this level has no spares");
 }
 
-static void check_unlocking(Checker *checker, const cJSON *luks, [[maybe_unused]] const cJSON *rule)
+static void check_unlocking(Checker *checker, const cJSON *luks, const cJSON *)
 {
 	if (json_get_int(luks, "clevis.threshold", 0) && is_set(json_get(luks, "clevis.custom")))
 		report(checker, FINDING_ERROR, json_get(luks, "clevis.threshold"), "cannot be used with custom");

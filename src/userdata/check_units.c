@@ -18,7 +18,7 @@ static const char *line_problem(const char *line, bool *in_section)
 	return *in_section && !strchr(line, '=') ? "expected Name=value" : nullptr;
 }
 
-static void check_unit_text(Checker *checker, const cJSON *node, [[maybe_unused]] const cJSON *rule)
+static void check_unit_text(Checker *checker, const cJSON *node, const cJSON *)
 {
 	g_auto(GStrv) lines = g_strsplit(node->valuestring, "\n", -1);
 	bool in_section = false, continued = false;
@@ -39,7 +39,7 @@ static void check_unit_text(Checker *checker, const cJSON *node, [[maybe_unused]
 	}
 }
 
-static void check_install_section(Checker *checker, const cJSON *unit, [[maybe_unused]] const cJSON *rule)
+static void check_install_section(Checker *checker, const cJSON *unit, const cJSON *)
 {
 	const char *contents = json_get_str(unit, "contents", "");
 	if (json_get_bool(unit, "enabled", false) && *contents && !strstr(contents, "[Install]"))
@@ -47,7 +47,7 @@ static void check_install_section(Checker *checker, const cJSON *unit, [[maybe_u
 		       "does nothing, since the unit has no [Install] section");
 }
 
-static void check_unit_paths(Checker *checker, const cJSON *root, [[maybe_unused]] const cJSON *rule)
+static void check_unit_paths(Checker *checker, const cJSON *root, const cJSON *)
 {
 	g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	JSON_EACH(unit, root, "systemd.units") {

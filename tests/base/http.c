@@ -66,7 +66,7 @@ TEST(bad_requests_are_refused_before_anything_is_sent)
 	assert_int_equal(stub_count(stub, "GET"), 0);
 }
 
-static Error *cancel_on_first_byte([[maybe_unused]] const char *piece, size_t length, void *cancel)
+static Error *cancel_on_first_byte(const char *, size_t length, void *cancel)
 {
 	if (length)
 		http_cancel(cancel);

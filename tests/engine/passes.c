@@ -78,7 +78,7 @@ static bool wants_extra(Pass *pass)
 	return json_get_bool(pass->object, "spec.extra", false);
 }
 
-static Error *claims(Pass *, [[maybe_unused]] bool *ours)
+static Error *claims(Pass *, bool *)
 {
 	return cannot_start ? error_new(ERR_UNAVAILABLE, "the store is down") : nullptr;
 }
@@ -282,7 +282,7 @@ TEST(an_unknown_field_is_refused_by_name_and_never_blocks_deletion)
 	assert_eventually(!toy_value(rig, "kind"));
 }
 
-static Error *agree([[maybe_unused]] const char *risk, [[maybe_unused]] const char *text, void *)
+static Error *agree(const char *, const char *, void *)
 {
 	return nullptr;
 }

@@ -72,7 +72,7 @@ static void fuzz_json(char *text, size_t length)
 	g_free(selector_from_json(tree));
 }
 
-static void fuzz_patch(char *text, [[maybe_unused]] size_t length)
+static void fuzz_patch(char *text, size_t)
 {
 	const char *second = cut(text);
 	g_autoptr(cJSON) object = nullptr, patch = nullptr;
@@ -86,7 +86,7 @@ static void fuzz_patch(char *text, [[maybe_unused]] size_t length)
 	cJSON_Delete(json_merge_diff(object, patch));
 }
 
-static void fuzz_packed(char *text, [[maybe_unused]] size_t length)
+static void fuzz_packed(char *text, size_t)
 {
 	const char *second = cut(text);
 	Sample *sample = sample_new(JSON_SPAN(text, strlen(text)));
@@ -109,13 +109,13 @@ static void fuzz_user_data(char *text, size_t length)
 	g_assert(accepted(userdata_check(again)));
 }
 
-static void fuzz_kubeconfig(char *text, [[maybe_unused]] size_t length)
+static void fuzz_kubeconfig(char *text, size_t)
 {
 	g_autoptr(Store) store = nullptr;
 	accepted(store_open_untrusted("input", text, &store));
 }
 
-static void fuzz_words(char *text, [[maybe_unused]] size_t length)
+static void fuzz_words(char *text, size_t)
 {
 	const char *second = cut(text);
 	g_autofree char *safe = text_sanitize(text), *range = nullptr;
@@ -158,7 +158,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* With no target, it lists them. */
-int LLVMFuzzerInitialize([[maybe_unused]] int *argc, [[maybe_unused]] char ***argv)
+int LLVMFuzzerInitialize(int *, char ***)
 {
 	base_init();
 	const char *name = g_getenv("FUZZ_TARGET");

@@ -25,12 +25,12 @@ static KubeOptions hooks;
 /* These take the place of OpenSSL's, through which libcurl loads the system's roots. */
 static atomic_int system_roots_loaded;
 
-int X509_STORE_load_file(X509_STORE *, [[maybe_unused]] const char *file)
+int X509_STORE_load_file(X509_STORE *, const char *)
 {
 	return ++system_roots_loaded;
 }
 
-int X509_STORE_load_path(X509_STORE *, [[maybe_unused]] const char *path)
+int X509_STORE_load_path(X509_STORE *, const char *)
 {
 	return ++system_roots_loaded;
 }

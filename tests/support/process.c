@@ -29,7 +29,7 @@ static const char *keep(char *text)
 	return kept;
 }
 
-static int remove_entry(const char *path, const struct stat *, [[maybe_unused]] int type, struct FTW *)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
 	remove(path);
 	return 0;

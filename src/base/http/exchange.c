@@ -35,7 +35,7 @@ static Error *deliver(Exchange *exchange, const char *piece, size_t length)
 	return nullptr;
 }
 
-static size_t on_body(char *piece, [[maybe_unused]] size_t size, size_t length, void *data)
+static size_t on_body(char *piece, size_t, size_t length, void *data)
 {
 	Exchange *exchange = data;
 	if (!exchange->error)
@@ -51,7 +51,7 @@ static void add_header(GHashTable *headers, const char *line, const char *colon)
 	g_hash_table_insert(headers, name, earlier ? g_strconcat(earlier, "\n", value, nullptr) : g_strdup(value));
 }
 
-static size_t on_header(char *text, [[maybe_unused]] size_t size, size_t length, void *data)
+static size_t on_header(char *text, size_t, size_t length, void *data)
 {
 	Exchange *exchange = data;
 	g_autofree char *line = g_strchomp(g_strndup(text, length));
@@ -67,8 +67,7 @@ static size_t on_header(char *text, [[maybe_unused]] size_t size, size_t length,
 }
 
 /* When a kept connection closes with no reply, libcurl sends the request again, which would create a thing twice. */
-static int before_send(void *data, [[maybe_unused]] char *remote, [[maybe_unused]] char *local,
-                       [[maybe_unused]] int remote_port, [[maybe_unused]] int local_port)
+static int before_send(void *data, char *, char *, int, int)
 {
 	Exchange *exchange = data;
 	if (exchange->sends++ == 0 || !str_eq(exchange->request->method, "POST"))

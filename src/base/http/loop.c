@@ -228,7 +228,7 @@ static void transfer(curl_socket_t socket, int ready)
 	}
 }
 
-static int on_socket(CURL *, curl_socket_t socket, int wanted, void *, [[maybe_unused]] void *socket_data)
+static int on_socket(CURL *, curl_socket_t socket, int wanted, void *, void *)
 {
 	struct epoll_event event = { .events =
 		                             (wanted & CURL_POLL_IN ? EPOLLIN : 0) | (wanted & CURL_POLL_OUT ? EPOLLOUT : 0),

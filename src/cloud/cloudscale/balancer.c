@@ -66,7 +66,7 @@ static cJSON *port_of_pool(const cJSON *pool, const cJSON *listeners, const cJSO
 	                                                  : nullptr) });
 }
 
-static Error *read_ports(Cloud *cloud, const Item *balancer, [[maybe_unused]] bool with_backends, cJSON **out)
+static Error *read_ports(Cloud *cloud, const Item *balancer, bool, cJSON **out)
 {
 	g_autoptr(cJSON) pools = nullptr;
 	g_autoptr(cJSON) listeners = nullptr;

@@ -45,7 +45,7 @@ static cJSON *balancer_body(const cJSON *design)
 	return body;
 }
 
-static cJSON *address_body(const char *region, [[maybe_unused]] int version)
+static cJSON *address_body(const char *region, int)
 {
 	return JSON_OBJECT({ "region", json_str(region) });
 }

@@ -67,7 +67,7 @@ static Error *open_s3(Storage *storage, Clouds *clouds, const cJSON *login)
 	return nullptr;
 }
 
-static char *bucket_id([[maybe_unused]] const cJSON *class_parameters, const char *name)
+static char *bucket_id(const cJSON *, const char *name)
 {
 	return g_strdup(name);
 }
@@ -125,7 +125,7 @@ static Error *delete_bucket(Storage *storage, const cJSON *bucket, bool emptied)
 	return AWS_CALL(storage->s3, nullptr, "DELETE", name, .action = action);
 }
 
-static Error *empty_bucket(Storage *storage, const cJSON *bucket, [[maybe_unused]] const char *holder)
+static Error *empty_bucket(Storage *storage, const cJSON *bucket, const char *)
 {
 	return s3_empty(storage->s3, json_get_str(bucket, "name", ""));
 }
@@ -137,7 +137,7 @@ static cJSON *key_from(const cJSON *element, const char *holder)
 	                   { "secret_key", json_str(json_get_str(element, "SecretAccessKey", nullptr)) });
 }
 
-static Error *list_keys(Storage *storage, const char *holder, [[maybe_unused]] const char *account, cJSON *into)
+static Error *list_keys(Storage *storage, const char *holder, const char *, cJSON *into)
 {
 	g_autofree char *marker = nullptr;
 	do {

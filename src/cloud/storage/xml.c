@@ -8,8 +8,7 @@ typedef struct {
 	GString *text;
 } Reading;
 
-static void on_start(GMarkupParseContext *, [[maybe_unused]] const char *name, [[maybe_unused]] const char **keys,
-                     [[maybe_unused]] const char **values, void *data, GError **error)
+static void on_start(GMarkupParseContext *, const char *, const char **, const char **, void *data, GError **error)
 {
 	Reading *reading = data;
 	if (reading->depth + 1 == DEEPEST)

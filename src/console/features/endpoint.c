@@ -7,7 +7,7 @@
 constexpr int ENDPOINT_EVERY_S = 30;
 #define EVERYONE "all"
 
-static Error *make_endpoint(Request *request, Ref ref, [[maybe_unused]] const cJSON *args, Doc *doc)
+static Error *make_endpoint(Request *request, Ref ref, const cJSON *, Doc *doc)
 {
 	g_autoptr(cJSON) shown = nullptr;
 	TRY(endpoint_show(request, ref, &shown));

@@ -5,22 +5,22 @@
 constexpr int EVENTS_EVERY_S = 10;
 constexpr int LOG_EVERY_S = 3;
 
-static Error *make_description(Request *request, Ref ref, [[maybe_unused]] const cJSON *args, Doc *doc)
+static Error *make_description(Request *request, Ref ref, const cJSON *, Doc *doc)
 {
 	return describe_object(request, ref, doc);
 }
 
-static Error *make_yaml(Request *request, Ref ref, [[maybe_unused]] const cJSON *args, Doc *doc)
+static Error *make_yaml(Request *request, Ref ref, const cJSON *, Doc *doc)
 {
 	return inspect_yaml(request, ref, doc);
 }
 
-static Error *make_secret(Request *request, Ref ref, [[maybe_unused]] const cJSON *args, Doc *doc)
+static Error *make_secret(Request *request, Ref ref, const cJSON *, Doc *doc)
 {
 	return inspect_secret(request, ref, doc);
 }
 
-static Error *make_tree(Request *request, Ref ref, [[maybe_unused]] const cJSON *args, Doc *doc)
+static Error *make_tree(Request *request, Ref ref, const cJSON *, Doc *doc)
 {
 	return inspect_tree(request, ref, doc);
 }

@@ -4,14 +4,14 @@
 #include <slipway/operations/delete.h>
 #include <slipway/operations/orphans.h>
 
-static Error *make_orphans(Request *request, Ref, [[maybe_unused]] const cJSON *args, Doc *doc)
+static Error *make_orphans(Request *request, Ref, const cJSON *, Doc *doc)
 {
 	Error *err = orphans_report(request, doc, nullptr);
 	/* The report itself says what it lacks. */
 	return doc->len ? error_ignore(err, ERR_FAILED) : err;
 }
 
-static Error *run_delete(Request *request, Ref, [[maybe_unused]] cJSON *args)
+static Error *run_delete(Request *request, Ref, cJSON *)
 {
 	return orphans_delete(request);
 }

@@ -4,7 +4,7 @@
 #include <slipway/operations/delete.h>
 #include <slipway/operations/why.h>
 
-static Error *make(Request *request, Ref ref, [[maybe_unused]] const cJSON *args, Doc *doc)
+static Error *make(Request *request, Ref ref, const cJSON *, Doc *doc)
 {
 	g_autoptr(Error) err = why_explain(request, ref, doc, nullptr);
 	if (!error_is(err, ERR_NOT_FOUND))
@@ -13,7 +13,7 @@ static Error *make(Request *request, Ref ref, [[maybe_unused]] const cJSON *args
 	return nullptr;
 }
 
-static Error *run_drain(Request *request, Ref ref, [[maybe_unused]] cJSON *args)
+static Error *run_drain(Request *request, Ref ref, cJSON *)
 {
 	return drain_object(request, ref);
 }

@@ -102,7 +102,7 @@ static int64_t time_to_turn(Index *index)
 }
 
 /* What keeps a kind from loading is the listing's to report. */
-static Error *gather(Request *request, [[maybe_unused]] cJSON *items)
+static Error *gather(Request *request, cJSON *)
 {
 	Cache *cache = request->session->cache;
 	Index *index = index_of(request->session);

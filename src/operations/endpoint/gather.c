@@ -180,7 +180,7 @@ static GPtrArray *due_among(Memory *memory, const GPtrArray *entries)
 	return due;
 }
 
-static gboolean is_absent_from(void *uid, [[maybe_unused]] void *sighting, void *claimed)
+static gboolean is_absent_from(void *uid, void *, void *claimed)
 {
 	return !g_hash_table_contains(claimed, uid);
 }

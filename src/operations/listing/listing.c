@@ -113,7 +113,7 @@ static void on_cache(const char *kind, const Entry *before, const Entry *after, 
 	wake_owner(listing);
 }
 
-static void on_engine(const Ref *ref, [[maybe_unused]] const cJSON *progress, void *data)
+static void on_engine(const Ref *ref, const cJSON *, void *data)
 {
 	Listing *listing = data;
 	if (!ref && listing->table->shows_run_by)

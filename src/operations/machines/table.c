@@ -268,7 +268,7 @@ static void describe(const RowSource *source, Doc *doc)
 }
 
 /* A console reads them before there is a machine, so that the first one has its price. */
-static Error *gather_prices(Request *request, [[maybe_unused]] cJSON *items)
+static Error *gather_prices(Request *request, cJSON *)
 {
 	static const char *const kinds[CLOUD_COUNT] = { [CLOUD_LINODE] = KIND_LINODE_MACHINE,
 		                                            [CLOUD_CLOUDSCALE] = KIND_CLOUDSCALE_MACHINE };

@@ -103,7 +103,7 @@ Error *fetcher_read(Fetcher *fetcher, cJSON *read, cJSON **out)
 	return g_steal_pointer(&fetch->error);
 }
 
-static gboolean note_or_drop([[maybe_unused]] void *text, void *data, void *reads)
+static gboolean note_or_drop(void *, void *data, void *reads)
 {
 	const Fetch *fetch = data;
 	if (fetch->asked)

@@ -253,7 +253,7 @@ static Error *sleep_until_changed(Drain *drain)
 	return err;
 }
 
-static gboolean is_not_in_graph(void *uid, [[maybe_unused]] void *watch_, void *graph)
+static gboolean is_not_in_graph(void *uid, void *, void *graph)
 {
 	return !g_hash_table_contains(((Graph *)graph)->by_uid, uid);
 }

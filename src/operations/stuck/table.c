@@ -275,7 +275,7 @@ static Error *diagnose_all(Request *request, Memory *memory, const cJSON *deleti
 	return nullptr;
 }
 
-static gboolean is_not_among(void *uid, [[maybe_unused]] void *diagnosis, void *shown)
+static gboolean is_not_among(void *uid, void *, void *shown)
 {
 	return !g_hash_table_contains(shown, uid);
 }

@@ -135,7 +135,7 @@ static void survey_account(Account *account, const GPtrArray *entries, void *dat
 		engine_wake(survey->engine, entry->ref);
 }
 
-static gboolean is_forgotten([[maybe_unused]] void *uid, void *seen, void *)
+static gboolean is_forgotten(void *, void *seen, void *)
 {
 	return clock_ms() - ((const Seen *)seen)->surveyed_ms > 10 * LISTING_AGE_MS;
 }

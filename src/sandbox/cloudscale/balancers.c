@@ -7,7 +7,7 @@ static Record *balancer_of(const Record *part)
 }
 
 /* Any change to a part is a change to its load balancer, which takes one at a time. */
-static bool begin_change(Call *call, Record *part, [[maybe_unused]] const cJSON *body)
+static bool begin_change(Call *call, Record *part, const cJSON *)
 {
 	Record *balancer = balancer_of(part);
 	if (!call->direct && !status_settled(balancer) && !status_is_new(balancer))
@@ -121,7 +121,7 @@ const Behaviour member_behaviour = {
 	"members", .created = member_created, .changed = begin_change, .deleting = begin_change, .render = member_render,
 };
 
-static bool monitor_created(Call *call, Record *monitor, [[maybe_unused]] const cJSON *body)
+static bool monitor_created(Call *call, Record *monitor, const cJSON *)
 {
 	return records_first(records_linked(record_follow(monitor, "@parent"), "monitors", "@parent")) == monitor ||
 	       refuse(call, "pool", "The pool already has a health monitor.");

@@ -18,7 +18,7 @@ static void network_render(const Record *network, cJSON *view)
 
 const Behaviour network_behaviour = { "networks", .created = network_created, .render = network_render };
 
-static bool subnet_changed(Call *call, Record *subnet, [[maybe_unused]] const cJSON *body)
+static bool subnet_changed(Call *call, Record *subnet, const cJSON *)
 {
 	const char *cidr = json_get_str(subnet->data, "cidr", "");
 	const char *gateway = json_get_str(subnet->data, "gateway_address", nullptr);
@@ -142,7 +142,7 @@ static bool floating_changed(Call *call, Record *ip, const cJSON *body)
 	return true;
 }
 
-static bool floating_deleting(Call *, Record *ip, [[maybe_unused]] const cJSON *body)
+static bool floating_deleting(Call *, Record *ip, const cJSON *)
 {
 	listeners_touch(record_follow(ip, "@balancer"));
 	return true;

@@ -79,12 +79,12 @@ static bool head_for(Call *call, Record *server, const char *status)
 	return true;
 }
 
-static bool start(Call *call, Record *server, [[maybe_unused]] const cJSON *body)
+static bool start(Call *call, Record *server, const cJSON *)
 {
 	return head_for(call, server, "running");
 }
 
-static bool stop(Call *call, Record *server, [[maybe_unused]] const cJSON *body)
+static bool stop(Call *call, Record *server, const cJSON *)
 {
 	return head_for(call, server, "stopped");
 }

@@ -110,7 +110,7 @@ static char *reservation_identify(const Call *call, const cJSON *body)
 	return call->direct && is_ipv4(chosen) ? g_strdup(chosen) : address_new_public();
 }
 
-static bool reservation_created(Call *call, Record *reservation, [[maybe_unused]] const cJSON *body)
+static bool reservation_created(Call *call, Record *reservation, const cJSON *)
 {
 	Record *ip = record_find(call->account, "ips", reservation->id) ?: ip_new(reservation, reservation->id);
 	record_set(reservation, "address", json_str(ip->id));
@@ -118,7 +118,7 @@ static bool reservation_created(Call *call, Record *reservation, [[maybe_unused]
 	return true;
 }
 
-static bool reservation_deleting(Call *call, Record *reservation, [[maybe_unused]] const cJSON *body)
+static bool reservation_deleting(Call *call, Record *reservation, const cJSON *)
 {
 	Record *ip = record_find(call->account, "ips", reservation->id);
 	record_set(ip, "reserved", json_bool(false));
@@ -149,7 +149,7 @@ static cJSON *ipv6_render(const Record *instance, const char *address, bool publ
 	                   { "region", json_str(region_of(instance)) }, { "public", json_bool(public) });
 }
 
-bool instance_ips_list(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
+bool instance_ips_list(Call *call, Record *instance, const cJSON *)
 {
 	const char *range = json_get_str(instance->data, "ipv6", "");
 	g_autofree char *slaac = g_strndup(range, strcspn(range, "/"));

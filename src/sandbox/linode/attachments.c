@@ -17,7 +17,7 @@ static bool volume_attach(Call *call, Record *volume, const cJSON *body)
 	return same_region(call, "linode_id", volume, instance) && reply_json(call, resource_render(volume));
 }
 
-static bool volume_detach(Call *, Record *volume, [[maybe_unused]] const cJSON *body)
+static bool volume_detach(Call *, Record *volume, const cJSON *)
 {
 	record_link(volume, "@holder", nullptr);
 	record_set(volume, "linode_id", nullptr);
@@ -31,7 +31,7 @@ static bool volume_created(Call *call, Record *volume, const cJSON *body)
 	return json_get(body, "region") || refuse(call, "region", "Must provide a region or a Linode ID");
 }
 
-static bool volume_deleting(Call *call, Record *volume, [[maybe_unused]] const cJSON *body)
+static bool volume_deleting(Call *call, Record *volume, const cJSON *)
 {
 	return !record_follow(volume, "@holder") ||
 	       refuse(call, nullptr, "Volume must be detached before it can be deleted.");
@@ -90,7 +90,7 @@ static bool join_subnet(Call *call, Record *member, const char *owner_field, con
 	return same_region(call, "subnet_id", subnet, owner);
 }
 
-static bool nodebalancer_vpc_created(Call *call, Record *range, [[maybe_unused]] const cJSON *body)
+static bool nodebalancer_vpc_created(Call *call, Record *range, const cJSON *)
 {
 	return join_subnet(call, range, "nodebalancer_id", record_follow(range, "@parent"));
 }

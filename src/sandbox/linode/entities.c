@@ -33,7 +33,7 @@ bool entity_unlocked(Call *call, const Record *entity, bool part)
 	return true;
 }
 
-bool entity_deleting(Call *call, Record *entity, [[maybe_unused]] const cJSON *body)
+bool entity_deleting(Call *call, Record *entity, const cJSON *)
 {
 	ips_release(entity);
 	return entity_unlocked(call, entity, false);

@@ -123,7 +123,7 @@ bool firewall_attach_named(Call *call, Record *entity, const cJSON *body)
 	return !json_get(body, "firewall_id") || attach_to(call, entity, json_get(body, "firewall_id"));
 }
 
-bool firewalls_list(Call *call, Record *entity, [[maybe_unused]] const cJSON *body)
+bool firewalls_list(Call *call, Record *entity, const cJSON *)
 {
 	return reply_page(call, kind_named("firewalls"), firewalls_of(entity));
 }
@@ -153,7 +153,7 @@ static bool firewall_created(Call *call, Record *firewall, const cJSON *body)
 	return store_rules(call, firewall, json_get(body, "rules"));
 }
 
-static bool firewall_changed(Call *call, Record *firewall, [[maybe_unused]] const cJSON *body)
+static bool firewall_changed(Call *call, Record *firewall, const cJSON *)
 {
 	g_autoptr(GPtrArray) devices = records_linked(firewall, "devices", "@parent");
 	ARRAY_EACH(const Record, device, devices)
@@ -170,7 +170,7 @@ static void firewall_render(const Record *firewall, cJSON *view)
 		json_set(view, "entities[]", guarded_by(device));
 }
 
-static bool get_rules(Call *call, Record *firewall, [[maybe_unused]] const cJSON *body)
+static bool get_rules(Call *call, Record *firewall, const cJSON *)
 {
 	return reply_json(call, json_copy(json_get(firewall->data, "rules")));
 }

@@ -105,19 +105,19 @@ static bool start(Call *call, Record *instance, const char *first_status)
 	return true;
 }
 
-static bool instance_boot(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
+static bool instance_boot(Call *call, Record *instance, const cJSON *)
 {
 	if (str_eq(status_now(instance), "running"))
 		return refuse(call, nullptr, "Linode %s already booted.", instance->id);
 	return start(call, instance, "booting");
 }
 
-static bool instance_reboot(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
+static bool instance_reboot(Call *call, Record *instance, const cJSON *)
 {
 	return start(call, instance, "rebooting");
 }
 
-static bool instance_shutdown(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
+static bool instance_shutdown(Call *call, Record *instance, const cJSON *)
 {
 	if (!check_idle(call, instance))
 		return false;
@@ -137,7 +137,7 @@ static bool instance_rebuild(Call *call, Record *instance, const cJSON *body)
 	return true;
 }
 
-static bool instance_volumes(Call *call, Record *instance, [[maybe_unused]] const cJSON *body)
+static bool instance_volumes(Call *call, Record *instance, const cJSON *)
 {
 	return reply_page(call, kind_named("volumes"), records_linked(instance, "volumes", "@holder"));
 }

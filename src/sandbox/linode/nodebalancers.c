@@ -33,7 +33,7 @@ static const Record *balancer_of(const Record *part)
 	return str_eq(part->kind, "nodebalancers") ? part : balancer_of(record_follow(part, "@parent"));
 }
 
-static bool part_deleting(Call *call, Record *part, [[maybe_unused]] const cJSON *body)
+static bool part_deleting(Call *call, Record *part, const cJSON *)
 {
 	return entity_unlocked(call, balancer_of(part), true);
 }
@@ -57,7 +57,7 @@ static const char *node_status(const Record *node)
 	return !status_settled(node) ? "Unknown" : backend_is_up(&backend) ? "UP" : "DOWN";
 }
 
-static bool node_changed(Call *call, Record *node, [[maybe_unused]] const cJSON *body)
+static bool node_changed(Call *call, Record *node, const cJSON *)
 {
 	const char *endpoint = json_get_str(node->data, "address", "");
 	if (json_is(node->before, "address", endpoint))
@@ -91,7 +91,7 @@ static bool config_created(Call *call, Record *config, const cJSON *body)
 	return resource_create_each(call, "nodes", config, body, "nodes");
 }
 
-static bool config_changed(Call *call, Record *config, [[maybe_unused]] const cJSON *body)
+static bool config_changed(Call *call, Record *config, const cJSON *)
 {
 	const cJSON *data = config->data;
 	g_autoptr(GPtrArray) siblings = records_linked(balancer_of(config), "configs", "@parent");

@@ -21,7 +21,7 @@ static bool put_access(Call *call, Record *bucket, const cJSON *body)
 	return body_check(call, "access", body);
 }
 
-static bool get_access(Call *call, Record *bucket, [[maybe_unused]] const cJSON *body)
+static bool get_access(Call *call, Record *bucket, const cJSON *)
 {
 	return reply_json(call, json_copy(json_get(bucket->data, "_access")));
 }

@@ -41,7 +41,7 @@ static void tell(KubeWatch *watch, WatchEvent event)
 
 /* A server takes most of a second to start on a list of thousands, but replays a watch from version 0 at once. So a
  * screenful of that stands in until the list begins, as a listing that the real one then replaces. */
-static Error *on_preview_event(const WatchEvent *event, [[maybe_unused]] JsonSpan version, void *data)
+static Error *on_preview_event(const WatchEvent *event, JsonSpan, void *data)
 {
 	KubeWatch *watch = data;
 	if (watch->listing_began || !event || event->type != WATCH_PUT || watch->previewed == PREVIEW_OBJECTS)

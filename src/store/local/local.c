@@ -34,7 +34,7 @@ static Error *give_back(Local *local, Db *db, Error *err)
 	return err;
 }
 
-static Error *list_resources(Backend *, [[maybe_unused]] bool refresh, GPtrArray **out, GPtrArray **stale)
+static Error *list_resources(Backend *, bool, GPtrArray **out, GPtrArray **stale)
 {
 	*out = g_ptr_array_copy(local_resources(), nullptr, nullptr);
 	if (stale)

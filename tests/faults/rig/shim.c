@@ -58,7 +58,7 @@ static void *wake_sleepers(void *unused)
 }
 
 /* SQLite ends each commit with this. A killed process loses nothing that it wrote, so the disk is spared. */
-int fdatasync([[maybe_unused]] int fildes)
+int fdatasync(int)
 {
 	if (dials_count_write(dials))
 		raise(SIGKILL);

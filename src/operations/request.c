@@ -17,6 +17,7 @@ typedef struct {
 
 	pthread_mutex_t show_lock; /* steps are shown from the workers too */
 	StepLines *steps;
+	GHashTable *own_passes; /* a Ref * to the GThread whose passes over it are the only ones shown */
 } Inside;
 
 static Inside *inside(const Request *request)
@@ -36,6 +37,7 @@ Request *request_new(Session *session, const Face *face, const RequestOptions *o
 		.wake = PTHREAD_COND_INITIALIZER,
 		.show_lock = PTHREAD_MUTEX_INITIALIZER,
 		.steps = step_lines_new(),
+		.own_passes = g_hash_table_new_full(ref_key_hash, ref_key_equal, g_free, nullptr),
 	};
 	self->request.gate = (Gate){
 		.read_only = session->read_only,
@@ -74,11 +76,17 @@ void request_say(Request *request, Tone tone, const char *fmt, ...)
 	request_show(request, doc);
 }
 
+static bool follows(const Inside *self, Ref ref)
+{
+	const GThread *only = g_hash_table_lookup(self->own_passes, &ref);
+	return only ? only == g_thread_self() : step_lines_follows(self->steps, ref);
+}
+
 static void show_changed_steps(Request *request, Ref ref, const cJSON *progress, bool only_if_followed)
 {
 	g_autoptr(Doc) doc = doc_new();
 	LOCKED(&inside(request)->show_lock);
-	if (!request->face->show || (only_if_followed && !step_lines_follows(inside(request)->steps, ref)))
+	if (!request->face->show || (only_if_followed && !follows(inside(request), ref)))
 		return;
 	step_lines_add(inside(request)->steps, ref, progress, doc);
 	if (doc->len)
@@ -148,6 +156,13 @@ void request_follow(Request *request, Ref ref)
 	step_lines_follow(inside(request)->steps, ref);
 }
 
+void request_follow_own(Request *request, Ref ref)
+{
+	subscribe(request);
+	LOCKED(&inside(request)->show_lock);
+	g_hash_table_insert(inside(request)->own_passes, ref_copy(ref), g_thread_self());
+}
+
 /* False if only the time ended it. */
 static bool sleep_until(Inside *self, int64_t until_ms)
 {
@@ -190,6 +205,7 @@ void request_free(Request *request)
 	g_ptr_array_unref(self->journal_ids);
 	g_ptr_array_unref(self->consents);
 	step_lines_free(self->steps);
+	g_hash_table_unref(self->own_passes);
 	g_free(self);
 }
 

@@ -10,6 +10,8 @@
 #define DRAIN(...) IN_SHAPE("drain", "--yes", __VA_ARGS__)
 
 static Store *store;
+static const char *const providers[] = { "cluster-api", "bootstrap-kubeadm", "control-plane-kubeadm",
+	                                     "infrastructure-linode", "infrastructure-cloudscale" };
 
 /* With upstream's controllers installed, slipway only observes; with none of them ready, drain stands in. */
 static int set_up(void **state)
@@ -17,8 +19,6 @@ static int set_up(void **state)
 	test_fresh_home(state);
 	g_autofree char *path = file_state_path("store.db");
 	assert_ok(store_open_local(path, "local", &store));
-	const char *providers[] = { "cluster-api", "bootstrap-kubeadm", "control-plane-kubeadm", "infrastructure-linode",
-		                        "infrastructure-cloudscale" };
 	for (size_t i = 0; i < G_N_ELEMENTS(providers); i++)
 		CREATE(store,
 		       "{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'metadata': {'name': '%s', 'namespace': 'default', "
@@ -148,6 +148,18 @@ TEST(a_token_stands_in_for_a_lost_secret_and_is_not_stored)
 	assert_lacks(said, "token-from-the-operator");
 	g_autofree char *path = file_state_path("journal.jsonl");
 	assert_lacks(assert_run(0, "cat", path), "token-from-the-operator");
+}
+
+TEST(with_a_token_given_the_cores_own_passes_are_not_shown_failing_for_want_of_one)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(providers); i++)
+		assert_ok(store_delete(store, (Ref){ KIND_DEPLOYMENT, "default", providers[i] }, nullptr, DELETE_BACKGROUND));
+	build("lost-token-and-nothing-installed");
+	const char *said = assert_run(0, DRAIN("cluster/edge", "--token-file", scratch_file("token", SANDBOX_TOKEN)));
+	assert_lacks(said, "✖");
+	assert_contains(said, "instance 7101 (edge-md-a-1) is gone");
+	assert_string_equal(sandbox_leftovers(), "");
+	assert_string_equal(shape_remains(), "");
 }
 
 TEST(an_unknown_finalizer_is_forced_only_with_consent)
@@ -297,6 +309,7 @@ int main()
 		CASE(a_paused_cluster_is_released_without_touching_the_cloud),
 		CASE(or_unpaused_with_consent),
 		CASE(a_token_stands_in_for_a_lost_secret_and_is_not_stored),
+		CASE(with_a_token_given_the_cores_own_passes_are_not_shown_failing_for_want_of_one),
 		CASE(an_unknown_finalizer_is_forced_only_with_consent),
 		CASE(a_tenant_is_forced_only_after_saying_what_stays_in_its_data_store),
 		CASE(a_hook_and_an_eviction_each_need_their_own_consent),

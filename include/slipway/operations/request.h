@@ -54,6 +54,8 @@ void request_show(Request *request, const Doc *doc);
 /* Shows each step of any pass in this process as it changes, for the objects that are followed. A step that is waiting
  * is shown by request_wait, once that has lasted. */
 void request_follow(Request *request, Ref ref);
+/* The same, but from now on only for the passes that the calling thread makes. */
+void request_follow_own(Request *request, Ref ref);
 /* Shows the steps that differ from those last shown for the object. */
 void request_show_progress(Request *request, Ref ref, const cJSON *progress);
 

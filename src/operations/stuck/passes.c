@@ -49,6 +49,15 @@ static const char *token_for(Drain *drain, const Node *node, const Hold *hold)
 	return fault ? g_hash_table_lookup(drain->brief->tokens, fault) : nullptr;
 }
 
+/* The core's passes lack the operator's token, and their failing for want of it is no news. */
+static void follow(Drain *drain, const Node *node, const Hold *hold)
+{
+	if (str_empty(token_for(drain, node, hold)))
+		request_follow(drain->request, node->ref);
+	else
+		request_follow_own(drain->request, node->ref);
+}
+
 static Error *run_steps(Drain *drain, const Node *node, const Hold *hold, bool as_leader)
 {
 	Request *request = drain->request;
@@ -62,7 +71,7 @@ static Error *run_steps(Drain *drain, const Node *node, const Hold *hold, bool a
 	options.listings = drain->listings;
 	g_autoptr(cJSON) progress = nullptr;
 	if (!request->options.dry_run)
-		request_follow(request, node->ref);
+		follow(drain, node, hold);
 	Error *outcome = engine_run(request->session->engine, node->ref, &options, &progress);
 	if (node->no_token && str_empty(options.token) &&
 	    (error_is(outcome, ERR_DENIED) || error_is(outcome, ERR_NOT_FOUND)))
@@ -157,7 +166,7 @@ static void serve_managed(Drain *drain, const Node *node, const Hold *hold)
 		clean_up(drain, node, hold, false);
 		return;
 	}
-	request_follow(drain->request, node->ref);
+	follow(drain, node, hold);
 	engine_start(engine);
 	EngineRole role = engine_state(engine).role;
 	drain->awaits_core |= role == ROLE_STARTING;

@@ -23,7 +23,8 @@ support = declare_dependency(
 
 # These start first, so that none of them is left to run alone at the end.
 slow_tests = [
-  'cli-operators', 'console-server', 'operations-stuck', 'reconcile-buckets', 'reconcile-phases', 'store-kube',
+  'cli-operators', 'console-server', 'operations-stuck', 'reconcile-bucket_kills', 'reconcile-buckets',
+  'reconcile-phases', 'store-kube',
 ]
 
 # tests/MODULE/NAME.c is the program MODULE-NAME. Those in threaded_tests also run under ThreadSanitizer.

@@ -1,101 +1,5 @@
 /* Claims, Buckets and accesses in the local store, on the simulated Linode and on a real SeaweedFS. */
-#include "support/buckets.h"
-#include "support/harbour.h"
-#include "support/weed.h"
-
-#include <slipway/base/file.h>
-#include <slipway/cli/cli.h>
-
-#include <signal.h>
-#include <sqlite3.h>
-
-#define DIE_AT "--die-at-commit"
-#define CLAIM "bucketclaim/logs"
-#define ACCESS "bucketaccess/writer"
-constexpr int KILLED = 128 + SIGKILL;
-
-static Store *store;
-static bool on_s3;
-
-static S3Key admin()
-{
-	return (S3Key){ weed_url(), WEED_KEY, WEED_SECRET };
-}
-
-static int occurrences(const char *text, const char *part)
-{
-	int count = 0;
-	for (; (text = strstr(text, part)); text++)
-		count++;
-	return count;
-}
-
-static int real_buckets()
-{
-	return on_s3 ? occurrences(s3_call(admin(), "GET", nullptr, "%s", "").body, "<Bucket>") : sandbox_count("buckets");
-}
-
-static int live_keys(const cJSON *grantee)
-{
-	if (!on_s3)
-		return sandbox_count("keys");
-	return occurrences(iam_call(admin(), "Action=ListAccessKeys&UserName=ba-%s", object_uid(grantee)).body, "<member>");
-}
-
-static void assert_clean()
-{
-	assert_string_equal(cosi_leftovers(store), "");
-	assert_string_equal(sandbox_leftovers(), "");
-	assert_int_equal(real_buckets(), 0);
-	if (on_s3)
-		assert_lacks(iam_call(admin(), "Action=ListUsers").body, "ba-");
-}
-
-static const char *driver()
-{
-	return on_s3 ? DRIVER_S3 : DRIVER_LINODE;
-}
-
-static const char *prefix()
-{
-	return on_s3 ? "" : "cosi.linode.com/v1/";
-}
-
-/* `more` is further parameters, each after a comma. */
-static const cJSON *add_class(const char *name, const char *policy, const char *more)
-{
-	return CREATE(store,
-	              "{" COSI("BucketClass") ", 'metadata': {'name': '%s'}, 'driverName': '%s', 'deletionPolicy': '%s',"
-	                                      "'parameters': {'%s%s': '%s' %s}}",
-	              name, driver(), policy, prefix(), on_s3 ? "endpoint" : "region", on_s3 ? weed_url() : "us-ord", more);
-}
-
-static const cJSON *add_claim(const char *name, const char *field, const char *value)
-{
-	return CREATE(store,
-	              "{" COSI("BucketClaim") ", 'metadata': {'name': '%s', 'namespace': 'default'},"
-	                                      "'spec': {'%s': '%s', 'protocols': ['S3']}}",
-	              name, field, value);
-}
-
-/* Its Secret has its name. */
-static const cJSON *add_access(const char *name, const char *claim, const char *class)
-{
-	return CREATE(
-	    store,
-	    "{" COSI(
-	        "BucketAccess") ", 'metadata': {'name': '%s', 'namespace': 'default'}, 'spec': {"
-	                        "'bucketClaimName': '%s', 'bucketAccessClassName': '%s', 'credentialsSecretName': '%s'}}",
-	    name, claim, class, name);
-}
-
-static const cJSON *claim, *grantee;
-
-static void declare(const char *class)
-{
-	claim = add_claim("logs", "bucketClassName", class);
-	grantee = add_access("writer", "logs", "rw");
-}
+#include "support/claims.h"
 
 static S3Key build(const char *class)
 {
@@ -118,40 +22,6 @@ static void force_away(const cJSON *object)
 {
 	PATCH(store, object, "{'metadata': {'finalizers': null}}");
 	begin_deleting(object);
-}
-
-static void delete_all()
-{
-	assert_run(0, SLIPWAY("delete", CLAIM, "--yes", "--allow", "empty-bucket"));
-	assert_clean();
-}
-
-static int setup(void **state)
-{
-	on_s3 = *state;
-	test_fresh_home(nullptr);
-	sandbox_reset(nullptr);
-	g_setenv("AWS_ACCESS_KEY_ID", WEED_KEY, true);
-	g_setenv("AWS_SECRET_ACCESS_KEY", WEED_SECRET, true);
-	g_autofree char *path = file_state_path("store.db");
-	assert_ok(store_open_local(path, "local", &store));
-	add_class("delete", "Delete", "");
-	CREATE(
-	    store,
-	    "{" COSI("BucketAccessClass") ", 'metadata': {'name': 'rw'}, 'driverName': '%s', 'authenticationType': 'Key',"
-	                                  "'parameters': {'%spermissions': 'read_write'}}",
-	    driver(), prefix());
-	CREATE(store,
-	       "{" COSI(
-	           "BucketAccessClass") ", 'metadata': {'name': 'plain'}, 'driverName': '%s', 'authenticationType': 'Key'}",
-	       driver());
-	return 0;
-}
-
-static int teardown(void **)
-{
-	g_clear_pointer(&store, store_free);
-	return 0;
 }
 
 TEST(a_key_reaches_its_own_bucket_alone_and_is_refused_once_its_access_is_deleted)
@@ -472,119 +342,8 @@ TEST(the_logins_secret_stays_until_the_last_bucket_is_gone)
 	delete_all();
 }
 
-static int commits_left;
-
-static int count_commit(void *)
+int main()
 {
-	if (g_atomic_int_dec_and_test(&commits_left))
-		raise(SIGKILL);
-	return 0;
-}
-
-static int hook_commits(sqlite3 *database)
-{
-	sqlite3_commit_hook(database, count_commit, nullptr);
-	return SQLITE_OK;
-}
-
-/* Runs slipway inside this program, and kills it just before its nth write to the store. False if it ended well. */
-static bool killed_before_commit(int nth, const char *verb, const char *target, const char *flag)
-{
-	g_autofree char *number = g_strdup_printf("%d", nth);
-	g_autoptr(Run) run = RUN("/proc/self/exe", DIE_AT, number, "--local", "--timeout", "120s", verb, target, flag,
-	                         flag ? "--allow=empty-bucket" : nullptr);
-	if (run->status != KILLED && run->status != 0)
-		fail_msg("%s", run->err);
-	return run->status == KILLED;
-}
-
-static void finish_deleting()
-{
-	if (object_now(store, claim))
-		delete_all();
-	assert_int_equal(live_keys(grantee), 0);
-	assert_clean();
-}
-
-static void resume_and_fill()
-{
-	assert_run(0, SLIPWAY("reconcile", ACCESS));
-	S3Key key = key_in(store, "writer");
-	assert_int_equal(s3_call(key, "PUT", "", "%s/a", key.bucket).status, 200);
-	assert_int_equal(live_keys(grantee), 1);
-	assert_int_equal(real_buckets(), 1);
-}
-
-TEST(a_kill_before_any_write_to_the_store_leaves_one_key_and_in_the_end_none)
-{
-	int nth = 1;
-	for (bool killed = true; killed; nth++) {
-		declare("delete");
-		killed = killed_before_commit(nth, "reconcile", ACCESS, nullptr);
-		resume_and_fill();
-		killed |= killed_before_commit(nth, "delete", CLAIM, "--yes");
-		finish_deleting();
-	}
-	assert_true(nth > 10);
-}
-
-TEST(deleting_straight_after_a_kill_leaves_no_key)
-{
-	int nth = 1;
-	for (bool killed = true; killed; nth++) {
-		declare("delete");
-		killed = killed_before_commit(nth, "reconcile", ACCESS, nullptr);
-		/* A claim that was never seen has no finalizer, and takes nothing with it. */
-		assert_run(0, SLIPWAY("delete", ACCESS, "--yes"));
-		finish_deleting();
-	}
-	assert_true(nth > 10);
-}
-
-TEST(a_kill_after_any_write_to_the_cloud_leaves_one_key_and_in_the_end_none)
-{
-	int nth = 1;
-	for (bool killed = true; killed; nth++) {
-		declare("delete");
-		killed = killed_after_write(nth, ARGV(SLIPWAY("reconcile", ACCESS)));
-		resume_and_fill();
-		killed |= killed_after_write(nth, ARGV(SLIPWAY("delete", CLAIM, "--yes", "--allow", "empty-bucket")));
-		finish_deleting();
-	}
-	assert_true(nth > 6);
-}
-
-TEST(a_user_that_a_kill_left_half_made_is_finished_or_removed)
-{
-	declare("delete");
-	assert_int_equal(iam_call(admin(), "Action=CreateUser&UserName=ba-%s", object_uid(grantee)).status, 200);
-	for (int i = 0; i < 2; i++)
-		assert_int_equal(iam_call(admin(), "Action=CreateAccessKey&UserName=ba-%s", object_uid(grantee)).status, 200);
-	resume_and_fill();
-	iam_call(admin(), "Action=DeleteAccessKey&AccessKeyId=%s&UserName=ba-%s", key_in(store, "writer").key,
-	         object_uid(grantee));
-	assert_int_equal(live_keys(grantee), 0);
-	delete_all();
-}
-
-static int stop(void **state)
-{
-	weed_stop();
-	return sandbox_stop(state);
-}
-
-#define ON_LINODE(test) { #test " (Linode)", test, setup, teardown, nullptr }
-#define ON_S3(test) { #test " (S3)", test, setup, teardown, &on_s3 }
-#define ON_BOTH(test) ON_LINODE(test), ON_S3(test)
-
-int main(int argc, char **argv)
-{
-	if (argc > 2 && str_eq(argv[1], DIE_AT)) {
-		base_init();
-		commits_left = (int)g_ascii_strtoll(argv[2], nullptr, 10);
-		sqlite3_auto_extension((void (*)())hook_commits);
-		return cli_main(argc - 2, argv + 2);
-	}
 	test_init();
 	weed_start();
 	const struct CMUnitTest tests[] = {
@@ -598,17 +357,13 @@ int main(int argc, char **argv)
 		ON_LINODE(under_another_accounts_token_nothing_is_taken_for_gone),
 		ON_LINODE(a_bucket_that_was_there_before_is_not_taken_by_its_name),
 		ON_LINODE(a_slip_in_a_class_is_named_before_anything_is_made),
-		ON_LINODE(a_kill_after_any_write_to_the_cloud_leaves_one_key_and_in_the_end_none),
-		ON_LINODE(deleting_straight_after_a_kill_leaves_no_key),
 		ON_BOTH(a_key_reaches_its_own_bucket_alone_and_is_refused_once_its_access_is_deleted),
 		ON_BOTH(objects_are_deleted_only_with_consent_and_after_every_key_is_revoked),
 		ON_BOTH(a_class_that_says_so_empties_its_bucket_whatever_the_objects_are_called),
 		ON_BOTH(retain_keeps_the_data_and_a_record_that_only_its_own_claim_can_bind),
 		ON_BOTH(a_key_is_revoked_though_its_claim_bucket_class_or_secret_went_first),
-		ON_S3(a_kill_before_any_write_to_the_store_leaves_one_key_and_in_the_end_none),
 		ON_S3(old_versions_and_unfinished_uploads_are_contents_too),
 		ON_S3(the_logins_secret_stays_until_the_last_bucket_is_gone),
-		ON_S3(a_user_that_a_kill_left_half_made_is_finished_or_removed),
 	};
-	return cmocka_run_group_tests(tests, sandbox_start, stop);
+	return cmocka_run_group_tests(tests, sandbox_start, claims_stop);
 }

@@ -1,5 +1,6 @@
 tests += [
   'addons',
+  'bucket_kills',
   'buckets',
   'machines',
   'machines_on_kube',

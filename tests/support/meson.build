@@ -1,6 +1,7 @@
 support_sources += files(
   'buckets.c',
   'check.c',
+  'claims.c',
   'harbour.c',
   'lab.c',
   'lab_crds.c',
